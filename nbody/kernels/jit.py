@@ -1,0 +1,138 @@
+"""Every compiler flag, the disk cache, and the dispatch that lets parts plug into the loop.
+
+No kernel uses `fastmath`. It erases compensated sums and tests for NaN, and it lets the compiler
+round differently in the serial and the threaded copy of a loop. Vectors and fused multiply-adds
+are written out instead, with `nbody.kernels.simd`.
+"""
+
+import hashlib
+import tempfile
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+from pathlib import Path
+from typing import Any, Generic, ParamSpec, TypeVar, cast
+
+import numba
+from filelock import FileLock
+from numba.core import event
+from numba.extending import overload
+from platformdirs import user_cache_path
+
+P = ParamSpec("P")
+R = TypeVar("R")
+F = TypeVar("F", bound=Callable[..., Any])
+
+# NumPy's error model gives inf and NaN instead of a branch at each division. The private
+# `_nrt=False` turns off reference counting, which would cost more than a two-body step; the
+# price is that kernels cannot allocate.
+_FLAGS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_INTERNAL = {**_FLAGS, "no_cpython_wrapper": True}
+_INLINE = {**_INTERNAL, "forceinline": True}
+
+
+def inline(function: F) -> F:
+    """Compile a helper into each kernel that calls it."""
+    return cast(F, numba.njit(**_INLINE)(function))
+
+
+def parallel(function: F) -> F:
+    """Compile a helper whose `prange` loop runs on several threads."""
+    return cast(F, numba.njit(**{**_INTERNAL, "_nrt": True}, parallel=True)(function))
+
+
+_implementations: dict[Callable[..., Any], dict[type, Callable[..., Any]]] = {}
+
+
+def operation(declaration: F) -> F:
+    """Declare a function whose body is picked, at compile time, by its first argument's class.
+
+    Parts (methods, step schemes, gravity solvers) are NamedTuples. Unlike functions passed as
+    arguments they keep the disk cache working, and only the parts in use are compiled.
+    """
+    by_class = _implementations[declaration] = {}
+
+    def pick(part: Any, *_: Any) -> Callable[..., Any]:
+        return by_class[part.instance_class]
+
+    overload(declaration, jit_options=_INLINE, strict=False, prefer_literal=False)(pick)
+    return declaration
+
+
+def implements(declaration: Callable[..., Any], *parts: type) -> Callable[[F], F]:
+    """Make the decorated function the body of an `operation` for the given classes of part."""
+
+    def register(function: F) -> F:
+        _implementations[declaration].update(dict.fromkeys(parts, function))
+        return function
+
+    return register
+
+
+@cache
+def _cache_directory() -> Path | None:
+    """Where compiled code is kept, or None if that place cannot be written.
+
+    Numba notices a change only in a kernel's own file, not in what the kernel calls or in the
+    flags, so the directory is named after a hash of all the kernel sources.
+    """
+    digest = hashlib.sha256(numba.__version__.encode())
+    for source in sorted(Path(__file__).parent.rglob("*.py")):
+        digest.update(source.read_bytes())
+    root = Path(numba.config.CACHE_DIR or user_cache_path())
+    directory = root / "nbody" / digest.hexdigest()[:16]
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=directory).close()
+    except OSError:
+        return None
+    return directory
+
+
+class _CompileListener(event.Listener):  # type: ignore[misc]
+    """Calls back once, if Numba finds nothing in the cache and starts to compile."""
+
+    def __init__(self, callback: Callable[[], None] | None) -> None:
+        self._callback = callback
+
+    def on_start(self, _: Any) -> None:
+        if self._callback:
+            self._callback()
+            self._callback = None
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+class Kernel(Generic[P, R]):
+    """Decorates an entry point from Python: cached on disk, and run without the GIL."""
+
+    def __init__(self, function: Callable[P, R]) -> None:
+        self._dispatcher = numba.njit(**_FLAGS, nogil=True)(function)
+        # Numba takes no lock on its cache: two processes that compile different parts at the
+        # same time could each file their code under the other's signature.
+        self._lock: AbstractContextManager[Any] = nullcontext()
+        if directory := _cache_directory():
+            self._lock = FileLock(directory / "lock")
+            users_directory, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(directory)
+            try:
+                self._dispatcher.enable_caching()
+            finally:
+                numba.config.CACHE_DIR = users_directory
+
+    def compiled_for(
+        self, *arguments: Any, on_compile: Callable[[], None] | None = None
+    ) -> Callable[P, R]:
+        """The machine code for arguments of exactly these types. It does not check them again."""
+        signature = tuple(numba.typeof(argument) for argument in arguments)
+        if signature not in self._dispatcher.overloads:
+            # Cached code that calls a threaded helper crashes unless the thread pool is loaded.
+            numba.get_num_threads()
+            with self._lock, event.install_listener("numba:compile", _CompileListener(on_compile)):
+                try:
+                    self._dispatcher.compile(signature)
+                except OSError:
+                    # The code works even when a full disk keeps it out of the cache.
+                    if signature not in self._dispatcher.overloads:
+                        raise
+        return cast(Callable[P, R], self._dispatcher.overloads[signature].entry_point)

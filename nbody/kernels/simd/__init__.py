@@ -1,0 +1,41 @@
+"""Vector arithmetic for kernels, on one body or on several at once.
+
+A `Pack` has components (three for a vector) and lanes (one for each body). `+ - * /` work on
+packs and floats, and repeat a lone component or lane as NumPy would. So a formula is written
+once and compiles to scalar or to SIMD code, according to what was loaded.
+
+Packs are loaded from tables: arrays indexed `[row, body]`, in which a vector takes three rows.
+"""
+
+from nbody.kernels.simd.arithmetic import dot, fma, join, keep_lanes, lane_sum, sqrt
+from nbody.kernels.simd.pack import Pack
+from nbody.kernels.simd.tables import (
+    MANY_LANES,
+    ONE_LANE,
+    Lanes,
+    Table,
+    new_table,
+    scalars,
+    store,
+    vector,
+    vectors,
+)
+
+__all__ = [
+    "MANY_LANES",
+    "ONE_LANE",
+    "Lanes",
+    "Pack",
+    "Table",
+    "dot",
+    "fma",
+    "join",
+    "keep_lanes",
+    "lane_sum",
+    "new_table",
+    "scalars",
+    "sqrt",
+    "store",
+    "vector",
+    "vectors",
+]

@@ -1,0 +1,136 @@
+"""Operators and functions on packs. Each emits its instructions in a fixed order."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, type_callable
+
+from nbody.kernels.simd.pack import (
+    PackType,
+    broadcast_type,
+    from_registers,
+    pack_type,
+    shape,
+    splat,
+    to_registers,
+)
+
+
+def _call_llvm(builder: Any, name: str, *registers: Any) -> Any:
+    kind = registers[0].type
+    suffix = f"v{kind.count}f64" if isinstance(kind, ir.VectorType) else "f64"
+    prototype = ir.FunctionType(kind, [kind] * len(registers))
+    function = cgutils.get_or_insert_function(builder.module, prototype, f"llvm.{name}.{suffix}")
+    return builder.call(function, registers)
+
+
+def _components(context: Any, builder: Any, signature: Any, values: Any) -> list[tuple[Any, ...]]:
+    """The operands' registers, broadcast together and grouped by component."""
+    common = broadcast_type(*signature.args)
+    operands = [
+        to_registers(context, builder, value, given, common)
+        for value, given in zip(values, signature.args, strict=True)
+    ]
+    return list(zip(*operands, strict=True))
+
+
+def _elementwise(emit: Callable[..., Any]) -> Callable[..., Any]:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        components = _components(context, builder, signature, values)
+        return from_registers(builder, [emit(builder, *operands) for operands in components])
+
+    return generate
+
+
+def _define_operator(function: Callable[..., Any], emit: Callable[..., Any]) -> None:
+    def result_type(left: Any, right: Any) -> Any:
+        is_pack = isinstance(left, PackType) or isinstance(right, PackType)
+        return broadcast_type(left, right) if is_pack else None
+
+    type_callable(function)(lambda context: result_type)
+    for operands in (PackType, PackType), (PackType, types.Number), (types.Number, PackType):
+        lower_builtin(function, *operands)(_elementwise(emit))
+
+
+_define_operator(operator.add, ir.IRBuilder.fadd)
+_define_operator(operator.sub, ir.IRBuilder.fsub)
+_define_operator(operator.mul, ir.IRBuilder.fmul)
+_define_operator(operator.truediv, ir.IRBuilder.fdiv)
+
+
+@intrinsic
+def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """a·b + c, in one instruction where the processor has it."""
+    generate = _elementwise(lambda builder, *operands: _call_llvm(builder, "fmuladd", *operands))
+    return broadcast_type(a, b, c)(a, b, c), generate
+
+
+@intrinsic
+def sqrt(typing: Any, a: Any) -> Any:
+    return a(a), _elementwise(lambda builder, operand: _call_llvm(builder, "sqrt", operand))
+
+
+@intrinsic
+def dot(typing: Any, a: Any, b: Any) -> Any:
+    """The scalar product in each lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first, *rest = _components(context, builder, signature, values)
+        total = builder.fmul(*first)
+        for operands in rest:
+            total = _call_llvm(builder, "fmuladd", *operands, total)
+        return from_registers(builder, [total])
+
+    return pack_type(1, shape(broadcast_type(a, b))[1])(a, b), generate
+
+
+@intrinsic
+def join(typing: Any, a: Any, b: Any) -> Any:
+    """The components of `a`, then those of `b`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first = to_registers(context, builder, values[0], a, a)
+        return from_registers(builder, first + to_registers(context, builder, values[1], b, b))
+
+    return pack_type(shape(a)[0] + shape(b)[0], shape(a)[1])(a, b), generate
+
+
+@intrinsic
+def lane_sum(typing: Any, a: Any) -> Any:
+    """Each component summed over the lanes, by adding halves."""
+    components, lanes = shape(a)
+
+    def pick(builder: Any, register: Any, indices: range) -> Any:
+        mask = ir.VectorType(ir.IntType(32), len(indices))(list(indices))
+        return builder.shuffle_vector(register, register, mask)
+
+    def fold(builder: Any, register: Any) -> Any:
+        if lanes == 1:
+            return register
+        while half := register.type.count // 2:
+            low, high = range(half), range(half, 2 * half)
+            register = builder.fadd(pick(builder, register, low), pick(builder, register, high))
+        return builder.extract_element(register, ir.IntType(32)(0))
+
+    return pack_type(components, 1)(a), _elementwise(fold)
+
+
+@intrinsic
+def keep_lanes(typing: Any, a: Any, first: Any, stop: Any, skip: Any) -> Any:
+    """`a`, whose lanes hold bodies from `first` on, with zero for body `skip` and from `stop`."""
+    lanes = shape(a)[1]
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first, stop, skip = (splat(builder, index, lanes) for index in values[1:])
+        body = first if lanes == 1 else builder.add(first, first.type(list(range(lanes))))
+        keep = builder.and_(
+            builder.icmp_signed("<", body, stop), builder.icmp_signed("!=", body, skip)
+        )
+        registers = to_registers(context, builder, values[0], a, a)
+        return from_registers(builder, [builder.select(keep, r, r.type(None)) for r in registers])
+
+    return a(a, types.int64, types.int64, types.int64), generate

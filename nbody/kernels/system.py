@@ -1,0 +1,108 @@
+"""The state that every part shares: a table of the bodies, and a clock."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from nbody.kernels.jit import inline
+from nbody.kernels.simd import MANY_LANES, ONE_LANE, Lanes, Pack, Table, new_table, store, vector
+
+# Rows of the table of bodies. Position and velocity are each the sum of two floats, the second
+# carrying what the first rounds off.
+GM = 0
+POSITION = 1
+POSITION_CARRY = 4
+VELOCITY = 7
+VELOCITY_CARRY = 10
+# A step is first tried, and then kept or not. In the trial a body is at POSITION + SHIFT, and
+# moves at TRIAL_VELOCITY = VELOCITY + KICK. Gravity subtracts the two terms of the position
+# separately, so that a close pair keeps its precision however far it is from the origin.
+SHIFT = 13
+KICK = 16
+TRIAL_VELOCITY = 19
+# The step that the method asks for next; infinite if it has no view.
+WANTED_STEP = 22
+_ROWS = 23
+
+# Up to this many bodies, scalar code is faster than filling and emptying SIMD registers.
+_FEW_BODIES = 6
+
+# Times count from the start of the integration, and are positive in either direction.
+CLOCK = np.dtype(
+    [
+        ("direction", "f8"),  # +1 or -1
+        ("time", "f8"),  # the end of the latest step
+        ("time_carry", "f8"),
+        ("step", "f8"),  # from `time` to the end of the next step
+        ("active", "i8"),  # how many bodies take it
+        ("trial", "f8"),  # from `time` to the end of the trial
+        ("steps", "i8"),
+        ("body_steps", "i8"),
+        ("culprit", "i8"),  # the body that wants the shortest step, or is not finite
+        ("started", "?"),
+    ],
+    align=True,
+)
+
+
+class System(NamedTuple):
+    bodies: Table
+    order: NDArray[np.int64]  # every body; those that take the next step come first
+    sources: int  # the bodies before this column exert gravity, and the rest only feel it
+    lanes: Lanes
+    clock: Any  # one CLOCK record, in an array
+
+
+def new_system(
+    gm: NDArray[np.float64],
+    positions: NDArray[np.float64],
+    velocities: NDArray[np.float64],
+    origin: ArrayLike = 0.0,
+    drift: ArrayLike = 0.0,
+) -> System:
+    """A system of bodies with G·mass `gm`, in which those that have any must come first.
+
+    Positions are taken relative to `origin` and velocities to `drift`, without rounding.
+    """
+    count = len(gm)
+    bodies = new_table(_ROWS, count)
+    bodies[GM, :count] = gm
+    for values, offset, rows, carry_rows in (
+        (positions, origin, [POSITION], [POSITION_CARRY, SHIFT]),
+        (velocities, drift, [VELOCITY, TRIAL_VELOCITY], [VELOCITY_CARRY, KICK]),
+    ):
+        relative, carry = _two_sum(values, np.negative(offset))
+        for row in rows:
+            bodies[row : row + 3, :count] = relative.T
+        for row in carry_rows:
+            bodies[row : row + 3, :count] = carry.T
+    bodies[WANTED_STEP] = np.inf
+    clock = np.zeros(1, CLOCK)
+    clock["direction"] = 1
+    clock["active"] = count
+    lanes = ONE_LANE if count <= _FEW_BODIES else MANY_LANES
+    return System(bodies, np.arange(count, dtype=np.int64), int(np.count_nonzero(gm)), lanes, clock)
+
+
+def _two_sum(a: Pack, b: Pack) -> tuple[Pack, Pack]:
+    """a + b rounded, and exactly what the rounding lost (Knuth's algorithm)."""
+    total = a + b
+    b_part = total - a
+    return total, (a - (total - b_part)) + (b - b_part)
+
+
+two_sum = inline(_two_sum)
+
+
+@inline
+def move_to_trial(bodies: Table, i: int) -> None:
+    """Make the trial position and velocity of body `i` its own."""
+    position, carry = two_sum(vector(bodies, POSITION, i), vector(bodies, SHIFT, i))
+    store(bodies, POSITION, i, position)
+    store(bodies, POSITION_CARRY, i, carry)
+    store(bodies, SHIFT, i, carry)
+    velocity, carry = two_sum(vector(bodies, VELOCITY, i), vector(bodies, KICK, i))
+    store(bodies, VELOCITY, i, velocity)
+    store(bodies, TRIAL_VELOCITY, i, velocity)
+    store(bodies, VELOCITY_CARRY, i, carry)
