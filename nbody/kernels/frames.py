@@ -1,0 +1,57 @@
+"""The buffer in which the loop leaves frames for Python."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nbody.kernels.gravity import evaluate
+from nbody.kernels.gravity.quantities import Potential
+from nbody.kernels.jit import inline
+from nbody.kernels.simd import new_table
+from nbody.kernels.system import KICK, POSITION, SHIFT, VELOCITY, System
+
+
+class FrameBuffer(NamedTuple):
+    times: NDArray[np.float64]  # on the system's clock
+    progress: NDArray[np.int64]  # how many frames are filled, and how many are wanted
+    # [frame, body, term, axis]. Adding the two terms is left to the reader, who may first move
+    # the origin.
+    positions: NDArray[np.float64]
+    velocities: NDArray[np.float64]
+    potentials: NDArray[np.float64]  # [frame, body]
+    potential: Potential
+
+
+FILLED, WANTED = 0, 1
+_BYTES_PER_BODY = 13 * 8
+_BUFFER_BYTES = 2**22
+
+
+def frame_buffer(bodies: int, frames: int) -> FrameBuffer:
+    """Room for that many frames, or for fewer if they would take over a few megabytes."""
+    frames = max(1, min(frames, _BUFFER_BYTES // (bodies * _BYTES_PER_BODY)))
+    return FrameBuffer(
+        np.zeros(frames),
+        np.zeros(2, np.int64),
+        np.zeros((frames, bodies, 2, 3)),
+        np.zeros((frames, bodies, 2, 3)),
+        np.zeros((frames, bodies)),
+        Potential(new_table(1, bodies)),
+    )
+
+
+@inline
+def record_trial(frames: FrameBuffer, gravity: Any, system: System) -> None:
+    """Fill the next frame from a trial that every body took."""
+    frame, bodies = frames.progress[FILLED], system.bodies
+    evaluate(gravity, frames.potential, system, 0, len(system.order))
+    for slot in range(len(system.order)):
+        i = system.order[slot]
+        frames.potentials[frame, i] = frames.potential.sums[0, slot]
+        for axis in range(3):
+            frames.positions[frame, i, 0, axis] = bodies[POSITION + axis, i]
+            frames.positions[frame, i, 1, axis] = bodies[SHIFT + axis, i]
+            frames.velocities[frame, i, 0, axis] = bodies[VELOCITY + axis, i]
+            frames.velocities[frame, i, 1, axis] = bodies[KICK + axis, i]
+    frames.progress[FILLED] = frame + 1

@@ -1,0 +1,36 @@
+"""Integration methods. Each is a NamedTuple that implements these operations.
+
+The bodies that move are the first `active` of `system.order`. Body `i` moves over the signed
+interval `trial_interval(steps, system, i, lanes)`.
+"""
+
+from typing import Any
+
+from nbody.kernels.jit import inline, operation
+from nbody.kernels.simd import Lanes, Pack
+from nbody.kernels.steps import lag
+from nbody.kernels.system import System
+
+
+@operation
+def start(method: Any, gravity: Any, system: System) -> None:
+    """Prepare for the first step, and write WANTED_STEP for every body."""
+    raise NotImplementedError
+
+
+@operation
+def try_step(method: Any, steps: Any, gravity: Any, system: System, active: int) -> None:
+    """Write SHIFT and KICK for the active bodies. Unless it is accepted, this changes nothing."""
+    raise NotImplementedError
+
+
+@operation
+def accept_step(method: Any, steps: Any, gravity: Any, system: System, active: int) -> None:
+    """Keep what the next step needs of the trial, and write WANTED_STEP for the active bodies."""
+    raise NotImplementedError
+
+
+@inline
+def trial_interval(steps: Any, system: System, first: int, lanes: Lanes) -> Pack:
+    clock = system.clock[0]
+    return clock.direction * (lag(steps, first, lanes, clock.time) + clock.trial)

@@ -1,0 +1,23 @@
+"""Step schemes: which bodies move next, and how far. Each is a NamedTuple with these operations.
+
+A scheme reads the row WANTED_STEP, and writes the clock and the order of the bodies. It never
+sees the frame times or the end time, so neither can change the trajectory.
+"""
+
+from typing import Any
+
+from nbody.kernels.jit import operation
+from nbody.kernels.simd import Lanes, Pack
+from nbody.kernels.system import System
+
+
+@operation
+def plan_step(steps: Any, system: System) -> None:
+    """Set the clock's `step`, `active` and `culprit`, at the start and after each step."""
+    raise NotImplementedError
+
+
+@operation
+def lag(steps: Any, first: int, lanes: Lanes, time: float) -> Pack:
+    """How long before `time`, the clock's, consecutive bodies finished their own latest steps."""
+    raise NotImplementedError
