@@ -15,7 +15,7 @@ from nbody.kernels.system import KICK, POSITION, SHIFT, VELOCITY, System
 class FrameBuffer(NamedTuple):
     times: NDArray[np.float64]  # on the system's clock
     progress: NDArray[np.int64]  # how many frames are filled, and how many are wanted
-    # [frame, body, term, axis]. Adding the two terms is left to the reader, who may first move
+    # [term, frame, body, axis]. Adding the two terms is left to the reader, who may first move
     # the origin.
     positions: NDArray[np.float64]
     velocities: NDArray[np.float64]
@@ -34,8 +34,8 @@ def frame_buffer(bodies: int, frames: int) -> FrameBuffer:
     return FrameBuffer(
         np.zeros(frames),
         np.zeros(2, np.int64),
-        np.zeros((frames, bodies, 2, 3)),
-        np.zeros((frames, bodies, 2, 3)),
+        np.zeros((2, frames, bodies, 3)),
+        np.zeros((2, frames, bodies, 3)),
         np.zeros((frames, bodies)),
         Potential(new_table(1, bodies)),
     )
@@ -50,8 +50,8 @@ def record_trial(frames: FrameBuffer, gravity: Any, system: System) -> None:
         i = system.order[slot]
         frames.potentials[frame, i] = frames.potential.sums[0, slot]
         for axis in range(3):
-            frames.positions[frame, i, 0, axis] = bodies[POSITION + axis, i]
-            frames.positions[frame, i, 1, axis] = bodies[SHIFT + axis, i]
-            frames.velocities[frame, i, 0, axis] = bodies[VELOCITY + axis, i]
-            frames.velocities[frame, i, 1, axis] = bodies[KICK + axis, i]
+            frames.positions[0, frame, i, axis] = bodies[POSITION + axis, i]
+            frames.positions[1, frame, i, axis] = bodies[SHIFT + axis, i]
+            frames.velocities[0, frame, i, axis] = bodies[VELOCITY + axis, i]
+            frames.velocities[1, frame, i, axis] = bodies[KICK + axis, i]
     frames.progress[FILLED] = frame + 1

@@ -1,0 +1,63 @@
+"""The exceptions and warnings that users can catch."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from nbody.results.run import Run
+
+_PROBLEMS_SHOWN = 20
+
+
+class Problem(NamedTuple):
+    """One fault in a scenario. A dict has no file or line."""
+
+    cause: str
+    key: str | None = None
+    file: str | None = None
+    line: int | None = None
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}" if self.file and self.line else self.file
+        return ": ".join(part for part in (place, self.key, self.cause) if part)
+
+
+class ScenarioError(ValueError):
+    """A scenario cannot be run. `file`, `line`, `key` and `cause` are of its first problem."""
+
+    def __init__(self, *problems: Problem) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+        self.cause, self.key, self.file, self.line = problems[0]
+
+    def __str__(self) -> str:
+        lines = [str(problem) for problem in self.problems[:_PROBLEMS_SHOWN]]
+        if more := self.problems[_PROBLEMS_SHOWN:]:
+            lines.append(f"... and {len(more):,} more problems")
+        return "\n".join(lines)
+
+
+class IntegrationError(RuntimeError):
+    """The integration cannot go on. From `simulate`, `run` holds the frames so far."""
+
+    def __init__(self, time: float, bodies: Sequence[str], cause: str) -> None:
+        super().__init__(time, bodies, cause)
+        self.time = time
+        self.bodies = tuple(bodies)
+        self.cause = cause
+        self.run: Run | None = None
+
+    def __str__(self) -> str:
+        return f"the integration failed at t = {self.time:.12g}: {self.cause}"
+
+
+class RunFileError(ValueError):
+    """A file is not a run that this version can read."""
+
+
+class AccuracyWarning(UserWarning):
+    """The results are not to be trusted as they are."""
+
+
+class ScenarioWarning(UserWarning):
+    """A scenario runs, but may not say what its author meant."""

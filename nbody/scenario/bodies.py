@@ -1,0 +1,83 @@
+"""Bodies as arrays, and the checks that concern several of them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Bodies:
+    names: tuple[str, ...]  # empty strings, until unnamed bodies are numbered
+    masses: NDArray[np.float64]  # (bodies,)
+    positions: NDArray[np.float64]  # (bodies, 3)
+    velocities: NDArray[np.float64]
+
+    def __post_init__(self) -> None:
+        # So that an edit in place fails, instead of being ignored by a running simulation.
+        for array in self.masses, self.positions, self.velocities:
+            array.flags.writeable = False
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @classmethod
+    def joined(cls, groups: Sequence["Bodies"]) -> Self:
+        """All the groups in one. A body without a name is called after its index: body0, ..."""
+        names = [name for group in groups for name in group.names]
+        taken = set(names)
+        for index, name in enumerate(names):
+            number = index
+            while not name or (not names[index] and name in taken):
+                name, number = f"body{number}", number + 1
+            names[index] = name
+            taken.add(name)
+        return cls(
+            tuple(names),
+            np.concatenate([group.masses for group in groups]),
+            np.concatenate([group.positions for group in groups]),
+            np.concatenate([group.velocities for group in groups]),
+        )
+
+    def without(self, index: int) -> "Bodies":
+        arrays = (np.delete(a, index, 0) for a in (self.masses, self.positions, self.velocities))
+        return Bodies(self.names[:index] + self.names[index + 1 :], *arrays)
+
+    def barycenter(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Its position and velocity; zero if there is no mass."""
+        weights = (self.masses / (self.masses.sum() or 1.0))[:, None]
+        # Not a matrix product, whose last bits depend on how many threads BLAS has.
+        return (weights * self.positions).sum(0), (weights * self.velocities).sum(0)
+
+    def moved(self, position: NDArray[np.float64], velocity: NDArray[np.float64]) -> Self:
+        return replace(
+            self, positions=self.positions + position, velocities=self.velocities + velocity
+        )
+
+    def centered(self) -> Self:
+        # The second pass removes what rounding left of a distant barycentre.
+        for _ in range(2):
+            position, velocity = self.barycenter()
+            self = self.moved(-position, -velocity)
+        return self
+
+
+def repeated_names(bodies: Bodies) -> Iterator[tuple[int, int]]:
+    """Pairs of indices: the first body with a name, and a later one."""
+    first_with: dict[str, int] = {}
+    for index, name in enumerate(bodies.names):
+        if first_with.setdefault(name, index) != index:
+            yield first_with[name], index
+
+
+def coincident_pairs(
+    positions: NDArray[np.float64], masses: NDArray[np.float64]
+) -> Iterator[tuple[int, int]]:
+    """Pairs of bodies at one point, of which at least one has mass, the lower index first."""
+    order = np.lexsort((masses == 0, *positions.T))
+    same_as_previous = np.all(positions[order[1:]] == positions[order[:-1]], axis=1)
+    for slot in np.flatnonzero(same_as_previous & (masses[order[:-1]] != 0)):
+        first, second = sorted(order[slot : slot + 2].tolist())
+        yield first, second

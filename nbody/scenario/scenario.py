@@ -1,0 +1,78 @@
+"""The public face of a checked scenario."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nbody.scenario.bodies import Bodies
+from nbody.scenario.document import Document
+from nbody.scenario.examples import find_scenario
+from nbody.scenario.resolve import resolve
+from nbody.scenario.settings import Settings
+from nbody.scenario.yaml_reader import read_yaml
+
+ScenarioLike: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | Scenario"
+
+
+class Scenario:
+    """A scenario that has been read and checked.
+
+    `source` is a path, an example's name, a dict or another Scenario. `changes` sets keys on top
+    of it, as in `{"time.end": 50, "bodies.Planet.mass": 0}`. Raises ScenarioError.
+    """
+
+    _document: Document
+
+    def __init__(self, source: ScenarioLike, changes: Mapping[str, Any] | None = None) -> None:
+        if isinstance(source, Scenario):
+            document = source._document.copy()
+        elif isinstance(source, Mapping):
+            document = Document(source)
+        elif isinstance(source, str | os.PathLike):
+            document = read_yaml(find_scenario(os.fspath(source)))
+        else:
+            raise TypeError(f"a scenario is a path, a name or a dict, not {type(source).__name__}")
+        for key, value in (changes or {}).items():
+            document.change(key, value)
+        self._settings, self._bodies = resolve(document)
+        self._document = document.copy()
+
+    @property
+    def name(self) -> str:
+        """The scenario's `name`, or else that of its file."""
+        file = self._document.file
+        return self._settings.name or (file.stem if file else "")
+
+    @property
+    def description(self) -> str:
+        return self._settings.description or ""
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._bodies.names)
+
+    @property
+    def masses(self) -> NDArray[np.float64]:
+        return self._bodies.masses
+
+    @property
+    def positions(self) -> NDArray[np.float64]:
+        """(bodies, 3), as given: before `center` moves them."""
+        return self._bodies.positions
+
+    @property
+    def velocities(self) -> NDArray[np.float64]:
+        return self._bodies.velocities
+
+    def __repr__(self) -> str:
+        return f"<Scenario {self.name!r}: {len(self._bodies):,} bodies>"
+
+
+def unpack(source: ScenarioLike) -> tuple[Settings, Bodies, Document]:
+    """The insides of a scenario, for the rest of the package."""
+    scenario = source if isinstance(source, Scenario) else Scenario(source)
+    settings = scenario._settings.model_copy(update={"name": scenario.name or None})
+    return settings, scenario._bodies, scenario._document

@@ -1,0 +1,68 @@
+"""The times of the frames. They are worked out as needed, since there may be very many."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nbody.errors import ScenarioError
+from nbody.scenario.document import Document
+from nbody.scenario.settings import Settings
+
+# By default a run holds about a million states at most: (up to this many bodies, frames).
+_DEFAULT_FRAMES = ((100, 1001), (10_000, 101), (math.inf, 11))
+
+
+@dataclass(frozen=True)
+class Schedule:
+    start: float
+    end: float
+    frames: int
+    every: float | None = None  # if None, the frames divide the run evenly
+
+    @property
+    def span(self) -> float:
+        return abs(self.end - self.start)
+
+    @property
+    def direction(self) -> float:
+        return -1.0 if self.end < self.start else 1.0
+
+    def times(self, first: int, stop: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """For those frames, the time elapsed since the start, and the time."""
+        index = np.arange(first, min(stop, self.frames))
+        elapsed = index * self.every if self.every else index * self.span / max(self.frames - 1, 1)
+        is_last = index == self.frames - 1
+        times = self.start + self.direction * elapsed
+        return np.where(is_last, self.span, elapsed), np.where(is_last, self.end, times)
+
+
+def plan_frames(settings: Settings, bodies: int, document: Document) -> Schedule:
+    start, end, output = settings.time.start, settings.time.end, settings.output
+    if end is None:
+        cause = "is required; say when to stop, as in `time: {end: 100}`"
+        raise ScenarioError(document.problem(("time", "end"), cause))
+    span = abs(end - start)
+    if span == 0:
+        return Schedule(start, end, 1)
+    # Times closer than this cannot be told apart.
+    resolution = 4 * math.ulp(max(abs(start), abs(end)))
+    if output.every is None and output.frames is None:
+        frames = next(frames for most, frames in _DEFAULT_FRAMES if bodies <= most)
+        return Schedule(start, end, frames if span > frames * resolution else 2)
+
+    interval = output.every or span / ((output.frames or 2) - 1)
+    if interval < min(resolution, span):
+        cause = (
+            f"asks for frames {interval:.3g} apart, too close to tell apart "
+            f"at t = {max(start, end, key=abs):g}; ask for fewer"
+        )
+        raise ScenarioError(
+            document.problem(("output", "every" if output.every else "frames"), cause)
+        )
+    if output.frames:
+        return Schedule(start, end, output.frames)
+    # A frame that misses the end only by rounding is the end.
+    intervals = math.ceil((span - max(resolution / 2, 1e-9 * interval)) / interval)
+    return Schedule(start, end, max(intervals, 1) + 1, interval)

@@ -1,0 +1,49 @@
+"""From a table's lines to cells, and from cells to numbers."""
+
+import csv
+import re
+from collections.abc import Sequence
+
+from nbody.scenario.text import parse_number
+
+# None is any run of white space. Of two that fit equally well the earlier is taken.
+_SEPARATORS = (";", "\t", "|", ",", None)
+_SAMPLE_LINES = 40
+_WORD_OR_QUOTED = re.compile(r'"([^"]*)"|(\S+)')
+_MAY_BE_THOUSANDS = re.compile(r"[+−-]?[1-9]\d{0,2},\d{3}")
+
+
+def split(line: str, separator: str | None) -> list[str]:
+    if '"' not in line:
+        return [cell.strip() for cell in line.split(separator)] if separator else line.split()
+    if separator is None:
+        return [quoted or word for quoted, word in _WORD_OR_QUOTED.findall(line)]
+    try:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        cells = line.split(separator)
+    return [cell.strip() for cell in cells]
+
+
+def is_number(cell: str) -> bool:
+    """With either decimal mark."""
+    return not cell.endswith(",") and parse_number(cell.replace(",", ".")) is not None
+
+
+def find_separator(lines: Sequence[str]) -> str | None:
+    """The first that gives most lines several numbers, and leaves none of them run together."""
+    sample = lines[:: max(1, len(lines) // _SAMPLE_LINES)]
+
+    def fits(line: str, separator: str | None) -> bool:
+        cells = split(line, separator)
+        run_together = (len(w) > 1 and all(map(is_number, w)) for w in map(str.split, cells))
+        return sum(map(is_number, cells)) >= 2 and not any(run_together)
+
+    return max(_SEPARATORS, key=lambda separator: sum(fits(line, separator) for line in sample))
+
+
+def uses_decimal_commas(cells: Sequence[str]) -> bool:
+    """True only if no number has a point, and some comma cannot be a thousands separator."""
+    with_comma = (cell for cell in cells if "," in cell)
+    is_certain = any(not _MAY_BE_THOUSANDS.fullmatch(cell) for cell in with_comma)
+    return is_certain and not any("." in cell for cell in cells)

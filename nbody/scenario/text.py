@@ -1,0 +1,77 @@
+"""Text as people save and type it: encodings, numbers and near misses."""
+
+import codecs
+import difflib
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from nbody.errors import Problem, ScenarioError
+
+# Longer marks come first: UTF-32's begins with UTF-16's.
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_DIGITS = r"[0-9]+(?:_[0-9]+)*"
+_NUMBER = re.compile(rf"[+-]?(?:{_DIGITS}\.?(?:{_DIGITS})?|\.{_DIGITS})(?:e[+-]?[0-9]+)?")
+# Typeset minus signs, and Fortran's exponent letter.
+_PLAIN_NUMBER = str.maketrans("−–dDE", "--eee")
+_QUOTED_LENGTH = 60
+
+
+def read_text(path: Path, most_bytes: int) -> str:
+    """The file's text, with every line ending as a newline. May raise OSError."""
+    data = bytearray()
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            data += block
+            if len(data) > most_bytes:
+                cause = f"is larger than the limit of {most_bytes // 2**20:,} MiB"
+                raise ScenarioError(Problem(cause, file=str(path)))
+    text = _decode(data)
+    if "\0" in text:
+        raise ScenarioError(Problem("is not a text file", file=str(path)))
+    # Programs from the days of DOS end a file with Ctrl-Z.
+    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+
+
+def _decode(data: bytearray) -> str:
+    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark)), None)
+    if (
+        encoding is None
+        and len(data) > 3
+        and (data[0] == data[2] == 0) != (data[1] == data[3] == 0)
+    ):
+        encoding = "utf-16-le" if data[0] else "utf-16-be"
+    try:
+        return data.decode(encoding or "utf-8-sig")
+    except UnicodeDecodeError:
+        return data.decode("cp1252", errors="replace")
+
+
+def parse_number(text: str) -> float | None:
+    """The decimal number that `text` spells, if it does. `010` is ten."""
+    plain = text.strip().translate(_PLAIN_NUMBER)
+    return float(plain) if _NUMBER.fullmatch(plain) else None
+
+
+def quote(value: object) -> str:
+    """A user's value, short and printable enough for a message."""
+    text = repr(value)
+    return text if len(text) <= _QUOTED_LENGTH else text[: _QUOTED_LENGTH - 3] + "..."
+
+
+def suggestion(word: str, choices: Iterable[str], noun: str) -> str:
+    """The nearest of the choices as a question, or else the whole list."""
+    by_lowercase = {choice.lower(): choice for choice in choices}
+    typed = word.lower()
+    nearest = difflib.get_close_matches(typed, by_lowercase, n=1, cutoff=0.7) or [
+        choice for choice in by_lowercase if typed and choice.startswith(typed)
+    ]
+    if nearest:
+        return f"did you mean {by_lowercase[nearest[0]]!r}?"
+    listed = list(by_lowercase.values())
+    return f"the {noun} are {', '.join(listed[:20])}{', ...' if len(listed) > 20 else ''}"
