@@ -1,0 +1,58 @@
+"""A Numba-compiled gravity simulator. The names listed here are the whole public interface."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from nbody.errors import (
+    AccuracyWarning,
+    IntegrationError,
+    RunFileError,
+    ScenarioError,
+    ScenarioWarning,
+)
+from nbody.version import __version__
+
+if TYPE_CHECKING:
+    from nbody.gravity import accelerations, accelerations_and_jerks
+    from nbody.results.reader import load
+    from nbody.results.run import Run
+    from nbody.scenario.scenario import Scenario
+    from nbody.simulation.by_hand import Simulation
+    from nbody.simulation.simulate import simulate
+
+# Imported on first use, so that reading a run file or asking for help does not load a compiler.
+_MODULE_OF = {
+    "Run": "nbody.results.run",
+    "Scenario": "nbody.scenario.scenario",
+    "Simulation": "nbody.simulation.by_hand",
+    "accelerations": "nbody.gravity",
+    "accelerations_and_jerks": "nbody.gravity",
+    "load": "nbody.results.reader",
+    "simulate": "nbody.simulation.simulate",
+}
+
+__all__ = [
+    "AccuracyWarning",
+    "IntegrationError",
+    "Run",
+    "RunFileError",
+    "Scenario",
+    "ScenarioError",
+    "ScenarioWarning",
+    "Simulation",
+    "__version__",
+    "accelerations",
+    "accelerations_and_jerks",
+    "load",
+    "simulate",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'nbody' has no attribute {name!r}")
+    return getattr(import_module(_MODULE_OF[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Runs: in memory, and in their HDF5 files."""

@@ -1,0 +1,48 @@
+"""Files that appear whole or not at all, and that replace another only when told to."""
+
+import errno
+import os
+import secrets
+from pathlib import Path
+
+
+def check_writable(path: Path, force: bool) -> None:
+    """Raise now the OSError that would otherwise come after the work is done."""
+    if path.is_dir():
+        raise IsADirectoryError(errno.EISDIR, "it is a folder", str(path))
+    if path.exists() and not path.is_file():
+        raise OSError(errno.EINVAL, "it is not an ordinary file", str(path))
+    if path.exists() and not force:
+        cause = "it exists; choose another name, or replace it with --force (force=True in Python)"
+        raise FileExistsError(errno.EEXIST, cause, str(path))
+    if not path.resolve().parent.is_dir():
+        raise FileNotFoundError(errno.ENOENT, "its folder does not exist", str(path))
+    if not os.access(path.resolve().parent, os.W_OK) or (
+        path.exists() and not os.access(path, os.W_OK)
+    ):
+        raise PermissionError(errno.EACCES, "permission denied", str(path))
+
+
+class Destination:
+    """Write to `partial`, then `publish` it. Closing discards what was not published."""
+
+    def __init__(self, path: Path, force: bool) -> None:
+        check_writable(path, force)
+        self.path = path
+        self._force = force
+        self._target = path.resolve()
+        self.partial = self._target.with_name(f"{path.name[:50]}.{secrets.token_hex(4)}.partial")
+
+    def publish(self) -> None:
+        if not self._force:
+            try:
+                # Claims the name, which another process may have taken since the first check.
+                self._target.touch(exist_ok=False)
+            except FileExistsError:
+                kept = self.partial.rename(self.partial.with_suffix(self.path.suffix))
+                cause = f"it was made by something else meanwhile, so the result is in {kept}"
+                raise FileExistsError(errno.EEXIST, cause, str(self.path)) from None
+        self.partial.replace(self._target)
+
+    def close(self) -> None:
+        self.partial.unlink(missing_ok=True)

@@ -1,0 +1,41 @@
+"""Where frames go as they are made: the interface, and the recorder that keeps them in memory."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from nbody.results.records import VARIABLES, Event, Frames, Outcome, Setup
+from nbody.results.run import Run
+
+
+class Recorder(Protocol):
+    def append(self, frames: Frames) -> None: ...
+
+    def finish(self, events: Sequence[Event], outcome: Outcome) -> Run: ...
+
+    def close(self) -> None:
+        """Let go of anything that was not finished."""
+
+
+class MemoryRecorder:
+    def __init__(self, setup: Setup, frames: int) -> None:
+        self._setup = setup
+        self._count = 0
+        self._arrays = {
+            name: np.empty(variable.shape(frames, len(setup.bodies)))
+            for name, variable in VARIABLES.items()
+        }
+
+    def append(self, frames: Frames) -> None:
+        stop = self._count + len(frames.time)
+        for name, values in frames._asdict().items():
+            self._arrays[name][self._count : stop] = values
+        self._count = stop
+
+    def finish(self, events: Sequence[Event], outcome: Outcome) -> Run:
+        arrays = {name: array[: self._count] for name, array in self._arrays.items()}
+        return Run(self._setup, arrays, events, outcome)
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,76 @@
+"""What a run consists of, wherever it is kept."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nbody.scenario.bodies import Bodies
+from nbody.version import __version__
+
+
+class Frames(NamedTuple):
+    """Consecutive frames. The fields have the names that they have in the run file."""
+
+    time: NDArray[np.float64]
+    position: NDArray[np.float64]
+    velocity: NDArray[np.float64]
+    mass: NDArray[np.float64]
+    energy: NDArray[np.float64]
+    energy_error: NDArray[np.float64]
+    momentum_error: NDArray[np.float64]
+    angular_momentum_error: NDArray[np.float64]
+
+
+class Variable(NamedTuple):
+    dimensions: tuple[str, ...]
+    quantity: str  # a key of Setup.units
+
+    def shape(self, frames: int, bodies: int) -> tuple[int, ...]:
+        return (frames, bodies, 3)[: len(self.dimensions)]
+
+
+VARIABLES = {
+    "time": Variable(("time",), "time"),
+    "position": Variable(("time", "body", "axis"), "length"),
+    "velocity": Variable(("time", "body", "axis"), "velocity"),
+    "mass": Variable(("time", "body"), "mass"),
+    "energy": Variable(("time",), "energy"),
+    "energy_error": Variable(("time",), "ratio"),
+    "momentum_error": Variable(("time",), "ratio"),
+    "angular_momentum_error": Variable(("time",), "ratio"),
+}
+ERRORS = ("energy_error", "momentum_error", "angular_momentum_error")
+
+
+def bytes_for(frames: int, bodies: int) -> int:
+    return 8 * frames * sum(int(np.prod(v.shape(1, bodies))) for v in VARIABLES.values())
+
+
+class Event(NamedTuple):
+    time: float
+    kind: str
+    bodies: tuple[str, ...]
+
+
+class Setup(NamedTuple):
+    """What is known before the first step."""
+
+    settings: dict[str, Any]  # the scenario but for its bodies, with the defaults filled in
+    bodies: Bodies
+    units: dict[str, str]
+
+
+@dataclass
+class Outcome:
+    """What is known after the last step. Each field is an attribute of the run file."""
+
+    status: str = "finished"
+    failure: str = ""
+    warnings: list[str] = field(default_factory=list)
+    steps: int = 0
+    body_steps: int = 0
+    threads: int = 1
+    wall_time: float = 0.0
+    nbody_version: str = __version__

@@ -1,0 +1,189 @@
+"""The result of a simulation."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nbody.results.records import ERRORS, Event, Outcome, Setup
+from nbody.scenario.text import suggestion
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from nbody.scenario.scenario import Scenario
+
+
+class Run:
+    """Frames of every body, from `nbody.simulate` or `nbody.load`.
+
+    The arrays of a large run file are read when they are first used.
+    """
+
+    def __init__(
+        self,
+        setup: Setup,
+        arrays: Mapping[str, Any],
+        events: Sequence[Event],
+        outcome: Outcome,
+        file: Path | None = None,
+    ) -> None:
+        self._setup = setup
+        self._arrays = dict(arrays)  # NumPy arrays, or datasets that are yet to be read
+        self._outcome = outcome
+        self._file = file
+        self.names = list(setup.bodies.names)
+        self.events = list(events)
+        self.status = outcome.status
+
+    def _whole(self, variable: str) -> NDArray[np.float64]:
+        array: NDArray[np.float64] = np.asarray(self._arrays[variable])
+        self._arrays[variable] = array
+        return array
+
+    @property
+    def times(self) -> NDArray[np.float64]:
+        """(frames,)"""
+        return self._whole("time")
+
+    @property
+    def positions(self) -> NDArray[np.float64]:
+        """(frames, bodies, 3)"""
+        return self._whole("position")
+
+    @property
+    def velocities(self) -> NDArray[np.float64]:
+        """(frames, bodies, 3)"""
+        return self._whole("velocity")
+
+    @property
+    def masses(self) -> NDArray[np.float64]:
+        """(frames, bodies)"""
+        return self._whole("mass")
+
+    @property
+    def energy(self) -> NDArray[np.float64]:
+        """(frames,) kinetic plus potential, with the softened potential if there is softening."""
+        return self._whole("energy")
+
+    @property
+    def energy_error(self) -> NDArray[np.float64]:
+        """(frames,) |E − E₀|/|E₀|, in the barycentric frame."""
+        return self._whole("energy_error")
+
+    @property
+    def momentum_error(self) -> NDArray[np.float64]:
+        """(frames,) |P − P₀|/Σm|v|, in the barycentric frame."""
+        return self._whole("momentum_error")
+
+    @property
+    def angular_momentum_error(self) -> NDArray[np.float64]:
+        """(frames,) |L − L₀|/Σm|r||v|, in the barycentric frame."""
+        return self._whole("angular_momentum_error")
+
+    @cached_property
+    def scenario(self) -> "Scenario":
+        """The scenario as it was run. It needs none of the files that it was read from."""
+        from nbody.scenario.scenario import Scenario
+
+        bodies = self._setup.bodies
+        arrays = {
+            "mass": bodies.masses,
+            "position": bodies.positions,
+            "velocity": bodies.velocities,
+        }
+        return Scenario({**self._setup.settings, "bodies": [{"name": bodies.names, **arrays}]})
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What `nbody info --json` prints. Each error is the largest of any frame."""
+        times, outcome = self._arrays["time"], self._outcome
+        return {
+            "name": self._setup.settings.get("name", ""),
+            "status": outcome.status,
+            "failure": outcome.failure or None,
+            "bodies": len(self.names),
+            "frames": len(times),
+            "start": float(times[0]) if len(times) else None,
+            "end": float(times[-1]) if len(times) else None,
+            "integrator": dict(self._setup.settings["integrator"]),
+            "steps": outcome.steps,
+            "body_steps": outcome.body_steps,
+            "threads": outcome.threads,
+            "wall_time": outcome.wall_time,
+            **{error: _largest(self._arrays[error]) for error in ERRORS},
+            "events": len(self.events),
+            "warnings": list(outcome.warnings),
+            "nbody_version": outcome.nbody_version,
+            "file": str(self._file) if self._file else None,
+        }
+
+    @cached_property
+    def _index_of(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self._setup.bodies.names)}
+
+    def __getitem__(self, name: str) -> "Track":
+        if name not in self._index_of:
+            hint = suggestion(str(name), self._index_of, "bodies")
+            raise KeyError(f"no body is named {name!r}; {hint}")
+        return Track(self, name, self._index_of[name])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def plot(self, ax: "Axes | None" = None, *, around: str | None = None) -> "Axes":
+        """Draw the orbits, relative to the body `around` if given, and return the axes."""
+        from nbody import plotting
+
+        return plotting.plot(self, "orbits", ax, around)
+
+    def __repr__(self) -> str:
+        frames = len(self._arrays["time"])
+        return f"<Run, {self.status}: {len(self.names):,} bodies, {frames:,} frames>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """An open file cannot go to another process, but its contents can."""
+        return {**vars(self), "_arrays": {name: self._whole(name) for name in self._arrays}}
+
+
+class Track:
+    """One body's part of a run."""
+
+    def __init__(self, run: Run, name: str, index: int) -> None:
+        self.name = name
+        self._run = run
+        self._index = index
+
+    @cached_property
+    def positions(self) -> NDArray[np.float64]:
+        """(frames, 3)"""
+        return read(self._run, "position", np.s_[:, self._index])
+
+    @cached_property
+    def velocities(self) -> NDArray[np.float64]:
+        """(frames, 3)"""
+        return read(self._run, "velocity", np.s_[:, self._index])
+
+    @cached_property
+    def masses(self) -> NDArray[np.float64]:
+        """(frames,)"""
+        return read(self._run, "mass", np.s_[:, self._index])
+
+
+def read(run: Run, variable: str, part: Any) -> NDArray[np.float64]:
+    """Part of a variable, without reading the rest of it from the file."""
+    return np.asarray(run._arrays[variable][part])
+
+
+def setup_of(run: Run) -> Setup:
+    return run._setup
+
+
+def _largest(values: Any) -> float:
+    block = 2**18
+    return max(
+        (float(values[i : i + block].max()) for i in range(0, len(values), block)), default=0
+    )

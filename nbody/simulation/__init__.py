@@ -1,0 +1,1 @@
+"""Runs the kernels on a scenario: from start to end, or by hand."""

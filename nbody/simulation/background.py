@@ -1,0 +1,54 @@
+"""Runs slices of work on another thread, so that this one can show progress and hear Ctrl-C.
+
+Compiled code cannot be interrupted, and one step of a large system may take many seconds.
+"""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_POLL_SECONDS = 0.1
+# How long to wait, after Ctrl-C, for the frames of the slice under way.
+_GRACE_SECONDS = 0.3
+
+
+@contextmanager
+def deferred_interrupts() -> Iterator[threading.Event]:
+    """Turns Ctrl-C into a flag, so that it cannot tear a write in two."""
+    interrupted = threading.Event()
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield interrupted
+        return
+    signal.signal(signal.SIGINT, lambda *_: interrupted.set())
+    try:
+        yield interrupted
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def in_background(
+    work: Iterator[T | None], interrupted: threading.Event, on_poll: Callable[[], None]
+) -> Iterator[T]:
+    """The items of `work` that are not None. Raises KeyboardInterrupt once `interrupted` is set."""
+    worker = ThreadPoolExecutor(1, "nbody")
+    try:
+        while not interrupted.is_set():
+            pending = worker.submit(next, work)
+            while not wait([pending], _POLL_SECONDS).done:
+                on_poll()
+                if interrupted.is_set() and not wait([pending], _GRACE_SECONDS).done:
+                    raise KeyboardInterrupt
+            if isinstance(pending.exception(), StopIteration):
+                return
+            if (item := pending.result()) is not None:
+                yield item
+            on_poll()
+        raise KeyboardInterrupt
+    finally:
+        worker.shutdown(wait=False)

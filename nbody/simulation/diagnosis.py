@@ -1,0 +1,82 @@
+"""Says what went wrong with an integration, and what to change."""
+
+import math
+
+import numpy as np
+
+from nbody.errors import IntegrationError
+from nbody.kernels.system import GM, POSITION, POSITION_CARRY, VELOCITY, System
+from nbody.scenario.settings import Integrator
+from nbody.simulation.parts import METHODS
+
+LARGE_ENERGY_ERROR = 1e-4
+_ENERGY_ERROR_TO_AIM_FOR = 1e-6
+
+
+def encounter(system: System, body: int) -> tuple[list[int], float]:
+    """The body and the source that changes its motion fastest, in order; and their distance."""
+    table = system.bodies
+
+    def relative(row: int) -> np.ndarray:
+        return table[row : row + 3, : system.sources] - table[row : row + 3, body, None]
+
+    with np.errstate(all="ignore"):
+        r2 = ((relative(POSITION) + relative(POSITION_CARRY)) ** 2).sum(0)
+        gm = table[GM, : system.sources] + table[GM, body]
+        rates = np.nan_to_num(gm / r2**1.5 + (relative(VELOCITY) ** 2).sum(0) / r2, nan=np.inf)
+    others = np.flatnonzero(np.arange(system.sources) != body)
+    if not len(others):
+        return [body], math.nan
+    other = int(others[rates[others].argmax()])
+    return sorted([body, other]), math.sqrt(r2[other])
+
+
+def _listed(names: list[str]) -> str:
+    return " and ".join(map(repr, names))
+
+
+def collapse(
+    time: float, names: list[str], distance: float, step: float, integrator: Integrator
+) -> IntegrationError:
+    if integrator.dt is not None:
+        cause = f"a step of {step:.3g} would never reach the end; raise `integrator.dt`"
+        return IntegrationError(time, (), cause)
+    cause = (
+        f"the step collapsed to {step:.3g}, with {_listed(names)} {distance:.3g} apart. "
+        "Point masses that collide cannot be followed: move them, or set `gravity.softening`"
+    )
+    return IntegrationError(time, names, cause)
+
+
+def not_finite(time: float, names: list[str]) -> IntegrationError:
+    cause = (
+        f"the motion of {_listed(names)} is no longer finite. If they meet, set "
+        "`gravity.softening`; if not, use units in which the numbers are nearer 1"
+    )
+    return IntegrationError(time, names, cause)
+
+
+def large_energy_error(error: float, integrator: Integrator, softening: float) -> str:
+    order = METHODS[integrator.method].order
+    key, value = ("dt", integrator.dt) if integrator.dt else ("eta", integrator.eta)
+    better = (value or 0) * (_ENERGY_ERROR_TO_AIM_FOR / min(error, 1.0)) ** (1 / order)
+    advice = f"Lower `integrator.{key}` from {value:g} to about {better:.1g}"
+    if integrator.dt:
+        advice += ", or remove it to get adaptive steps"
+    if not softening:
+        advice += "; if bodies nearly collide, set `gravity.softening`"
+    return f"the energy error reached {error:.1e}, so the results are not reliable. {advice}."
+
+
+def long_fixed_step(time: float, name: str, wanted: float, integrator: Integrator) -> str:
+    return (
+        f"the fixed step of {integrator.dt:g} is too long to follow {name!r} near t = {time:.6g}. "
+        f"Lower `integrator.dt` to {wanted / 5:.1g} or less, or remove it to get adaptive steps."
+    )
+
+
+def coarse_eta(integrator: Integrator) -> str:
+    return (
+        f"an `integrator.eta` of {integrator.eta:g} gives steps too long to follow an orbit. "
+        f"Lower it toward the default, {METHODS[integrator.method].default_eta:g}."
+    )

@@ -1,0 +1,153 @@
+"""One unbroken integration, in one direction: drives the compiled loop and makes frames."""
+
+import time
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nbody.errors import IntegrationError
+from nbody.kernels.frames import FILLED, WANTED, frame_buffer
+from nbody.kernels.gravity.direct import direct_sum
+from nbody.kernels.loop import COLLAPSE, Status, advance
+from nbody.kernels.steps.shared import FixedStep
+from nbody.kernels.system import new_system
+from nbody.kernels.threads import thread_count, using_threads
+from nbody.results.records import Frames
+from nbody.scenario.bodies import Bodies
+from nbody.scenario.schedule import Schedule
+from nbody.scenario.settings import Settings
+from nbody.simulation import diagnosis
+from nbody.simulation.conservation import Conservation
+from nbody.simulation.parts import (
+    FIXED_STEP_ALARM,
+    METHODS,
+    build_method,
+    build_steps,
+    with_defaults,
+)
+
+# Enough to take in a close encounter that passes, as well as the steps on either side of it.
+_STEPS_TO_JUDGE_A_STALL = 100_000
+
+
+class Integration:
+    """The kernels work in the barycentric frame, from time zero, with the sources first."""
+
+    def __init__(
+        self, settings: Settings, bodies: Bodies, schedule: Schedule, threads: int | None
+    ) -> None:
+        self.integrator = with_defaults(settings.integrator, len(bodies))
+        self.wall_time = 0.0
+        self._softening = settings.gravity.softening
+        self._bodies = bodies
+        self._start, self._direction = schedule.start, schedule.direction
+        self._origin, self._drift = bodies.barycenter()
+        self._conservation = Conservation(bodies.masses)
+        self._largest_energy_error = 0.0
+        self._latest_frame = 0.0  # as time elapsed
+
+        gm = settings.gravity.G * bodies.masses
+        self._body_in_column = order = np.argsort(gm == 0, kind="stable")
+        self._column_of_body = np.argsort(order)
+        self._system = new_system(
+            gm[order], bodies.positions[order], bodies.velocities[order], self._origin, self._drift
+        )
+        self._clock = self._system.clock[0]
+        self._clock["direction"] = self._direction
+        self._steps = build_steps(self.integrator, len(bodies))
+        self._buffer = frame_buffer(len(bodies), schedule.frames)
+        gravity = direct_sum(self._system, self._softening, thread_count(threads))
+        self.threads = gravity.threads
+        method = build_method(self.integrator, len(bodies))
+        self._parts = method, self._steps, gravity, self._system, self._buffer
+        self._advance: Callable[..., int] | None = None
+
+    @property
+    def elapsed(self) -> float:
+        return float(self._clock["time"])
+
+    @property
+    def steps(self) -> int:
+        return int(self._clock["steps"]) + self._ends_inside_a_step()
+
+    @property
+    def body_steps(self) -> int:
+        return int(self._clock["body_steps"]) + self._ends_inside_a_step() * len(self._bodies)
+
+    def _ends_inside_a_step(self) -> bool:
+        return self._latest_frame > self.elapsed * (1 + 4 * COLLAPSE)
+
+    def frames(
+        self, schedule: Schedule, on_compile: Callable[[], None] | None = None, first: int = 0
+    ) -> Iterator[Frames | None]:
+        """Yields the new frames, if any, after each slice of work. Raises IntegrationError."""
+        self._advance = self._advance or advance.compiled_for(*self._parts, on_compile=on_compile)
+        buffer, capacity = self._buffer, len(self._buffer.times)
+        for batch in range(first, schedule.frames, capacity):
+            elapsed, times = schedule.times(batch, batch + capacity)
+            buffer.times[: len(times)] = elapsed
+            buffer.progress[[FILLED, WANTED]] = 0, len(times)
+            while (done := buffer.progress[FILLED]) < len(times):
+                status = self._run_slice(self._advance, schedule.span)
+                new = slice(done, buffer.progress[FILLED])
+                yield self._frames(new, times[new]) if new.stop > new.start else None
+                if status in (Status.NOT_FINITE, Status.STEP_COLLAPSED):
+                    raise self._failure(status)
+
+    def _run_slice(self, kernel: Callable[..., int], span: float) -> int:
+        began, elapsed, steps = time.perf_counter(), self.elapsed, int(self._clock["steps"])
+        with using_threads(self.threads):
+            status = kernel(*self._parts)
+        self.wall_time += time.perf_counter() - began
+        # Steps that are short from the start, as in a tight orbit, would take years to collapse.
+        steps = int(self._clock["steps"]) - steps
+        if steps > _STEPS_TO_JUDGE_A_STALL and self.elapsed - elapsed < steps * COLLAPSE * span:
+            return Status.STEP_COLLAPSED
+        return status
+
+    def _frames(self, part: slice, times: NDArray[np.float64]) -> Frames:
+        buffer, bodies, columns = self._buffer, self._bodies, self._column_of_body
+        elapsed = buffer.times[part]
+        x, dx = buffer.positions[:, part][:, :, columns]
+        v, dv = buffer.velocities[:, part][:, :, columns]
+        potentials = buffer.potentials[part][:, columns]
+        with np.errstate(all="ignore"):
+            origin = self._origin + self._direction * elapsed[:, None, None] * self._drift
+            positions, velocities = (origin + x) + dx, (self._drift + v) + dv
+            positions[elapsed == 0], velocities[elapsed == 0] = bodies.positions, bodies.velocities
+            energy = self._conservation.energy(velocities, potentials)
+            errors = self._conservation.errors(x + dx, v + dv, potentials)
+            is_finite = np.isfinite(energy + sum(errors) + positions.sum((1, 2)))
+        if not is_finite.all():
+            cause = (
+                "the energy is too large to compute; use units in which the numbers are nearer 1"
+            )
+            raise IntegrationError(float(times[is_finite.argmin()]), (), cause)
+        self._largest_energy_error = max(self._largest_energy_error, errors[0].max())
+        self._latest_frame = float(elapsed[-1])
+        masses = np.broadcast_to(bodies.masses, potentials.shape)
+        return Frames(times, positions, velocities, masses, energy, *errors)
+
+    def _failure(self, status: int) -> IntegrationError:
+        columns, distance = diagnosis.encounter(self._system, int(self._clock["culprit"]))
+        names = [self._bodies.names[i] for i in sorted(self._body_in_column[columns])]
+        now = self._start + self._direction * self.elapsed
+        if status == Status.NOT_FINITE:
+            return diagnosis.not_finite(now, names)
+        return diagnosis.collapse(now, names, distance, self._clock["step"], self.integrator)
+
+    def warnings(self) -> list[str]:
+        """Reasons to distrust the frames so far. The energy is blind to massless bodies."""
+        integrator, error = self.integrator, self._largest_energy_error
+        if error > diagnosis.LARGE_ENERGY_ERROR:
+            return [diagnosis.large_energy_error(error, integrator, self._softening)]
+        if isinstance(self._steps, FixedStep):
+            wanted, elapsed, column = self._steps.shortest[0].item()
+            if wanted < FIXED_STEP_ALARM * min(self._steps.step, self._latest_frame):
+                name = self._bodies.names[self._body_in_column[column]]
+                when = self._start + self._direction * elapsed
+                return [diagnosis.long_fixed_step(when, name, wanted, integrator)]
+        if (integrator.eta or 0) > METHODS[integrator.method].coarsest_eta:
+            return [diagnosis.coarse_eta(integrator)]
+        return []
