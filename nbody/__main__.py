@@ -1,0 +1,3 @@
+from nbody.cli import main
+
+main(prog_name="nbody")

@@ -1,0 +1,22 @@
+"""The `nbody` command. Commands import what is heavy only when they run."""
+
+import click
+
+from nbody.cli.examples import examples
+from nbody.cli.exits import Commands
+from nbody.cli.info import info
+from nbody.cli.plot import plot
+from nbody.cli.run import run
+from nbody.version import __version__
+
+
+@click.group(
+    cls=Commands,
+    commands=[run, plot, info, examples],
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="Exit status: 0 done, 1 a file could not be written, 2 bad input, "
+    "3 the integration failed, 130 interrupted.",
+)
+@click.version_option(__version__, prog_name="nbody")
+def main() -> None:
+    """Simulate gravity. Try: nbody run figure_eight --plot"""

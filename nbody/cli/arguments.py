@@ -1,0 +1,63 @@
+"""Options and arguments that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from nbody.cli.exits import BadInput
+from nbody.errors import ScenarioError
+
+if TYPE_CHECKING:
+    from nbody.results.run import Run
+    from nbody.scenario.scenario import Scenario
+
+set_option = click.option(
+    "--set",
+    "changes",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Change a key of the scenario, as in time.end=50. May be repeated.",
+)
+threads_option = click.option(
+    "--threads",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Use at most N threads. Default: every core.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
+
+
+def read_scenario(source: str, changes: tuple[str, ...]) -> "Scenario":
+    from nbody.scenario.scenario import Scenario
+    from nbody.scenario.yaml_reader import parse_yaml
+
+    values = {}
+    for change in changes:
+        key, equals, text = change.partition("=")
+        if not (equals and key.strip()):
+            raise BadInput(f"--set {change}: write KEY=VALUE, as in --set time.end=50")
+        try:
+            values[key.strip()] = parse_yaml(text).values
+        except ScenarioError as error:
+            raise BadInput(f"--set {change}: the value {error.cause}") from None
+    return Scenario(source, values)
+
+
+def read_run(path: str) -> "Run":
+    from nbody.results.reader import load
+
+    try:
+        return load(path)
+    except OSError as error:
+        raise BadInput(f"{path}: cannot be read: {error.strerror}") from None
+
+
+def checked_picture_file(path: str | Path) -> Path:
+    from nbody.plotting import check_picture_file
+
+    try:
+        check_picture_file(Path(path))
+    except ValueError as error:
+        raise BadInput(str(error)) from None
+    return Path(path)

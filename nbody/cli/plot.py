@@ -1,0 +1,70 @@
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from nbody.cli.arguments import (
+    checked_picture_file,
+    read_run,
+    read_scenario,
+    set_option,
+    threads_option,
+)
+from nbody.cli.exits import BadInput
+from nbody.errors import IntegrationError
+
+
+@click.command()
+@click.argument("source", metavar="RUN|SCENARIO")
+@click.option(
+    "-o", "--output", metavar="FILE", help="PNG, SVG or PDF. Default: a PNG named after the input."
+)
+@click.option("--kind", default="orbits", metavar="KIND", help="orbits (the default) or energy.")
+@click.option("--around", metavar="BODY", help="Show the motion relative to this body.")
+@set_option
+@threads_option
+def plot(
+    source: str,
+    output: str | None,
+    kind: str,
+    around: str | None,
+    changes: tuple[str, ...],
+    threads: int | None,
+) -> None:
+    """Draw a run file, or run a scenario and draw that."""
+    from nbody.plotting import KINDS, save_plot
+    from nbody.results.reader import is_hdf5
+
+    _check_choice("--kind", kind, list(KINDS), "kinds")
+    path = Path(source)
+    picture = checked_picture_file(
+        output or f"{path.stem}{'' if kind == 'orbits' else '-' + kind}.png"
+    )
+    failure = None
+    if path.suffix in (".h5", ".hdf5") or is_hdf5(path):
+        if changes:
+            raise BadInput(f"--set changes a scenario, but {source} is a run file")
+        run = read_run(source)
+        _check_choice("--around", around, run.names, "bodies")
+    else:
+        scenario = read_scenario(source, changes)
+        _check_choice("--around", around, scenario.names, "bodies")
+        from nbody.simulation.simulate import simulate
+
+        try:
+            run = simulate(scenario, threads=threads, progress=True)
+        except IntegrationError as error:
+            if error.run is None or not len(error.run.times):
+                raise
+            run, failure = error.run, error
+    save_plot(run, kind, picture, around)
+    click.echo(f"wrote {picture}")
+    if failure:
+        raise failure
+
+
+def _check_choice(option: str, given: str | None, choices: Sequence[str], noun: str) -> None:
+    from nbody.scenario.text import suggestion
+
+    if given is not None and given not in choices:
+        raise BadInput(f"{option} {given!r} is unknown; {suggestion(given, choices, noun)}")

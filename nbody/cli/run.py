@@ -1,0 +1,85 @@
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from nbody.cli.arguments import (
+    checked_picture_file,
+    json_option,
+    read_scenario,
+    set_option,
+    threads_option,
+)
+from nbody.cli.exits import BadInput
+from nbody.cli.summary import print_summary
+from nbody.errors import IntegrationError
+
+if TYPE_CHECKING:
+    from nbody.results.run import Run
+
+
+@click.command()
+@click.argument("scenario")
+@click.option(
+    "-o", "--output", metavar="RUN.h5", help="The run file. Default: named after the scenario."
+)
+@click.option(
+    "--plot",
+    is_flag=False,
+    flag_value="",
+    metavar="[FILE]",
+    help="Also draw the orbits. Default: a PNG named after the run file.",
+)
+@set_option
+@threads_option
+@click.option("--force", is_flag=True, help="Replace the run file if it exists.")
+@json_option
+def run(
+    scenario: str,
+    output: str | None,
+    plot: str | None,
+    changes: tuple[str, ...],
+    threads: int | None,
+    force: bool,
+    as_json: bool,
+) -> None:
+    """Run a scenario and write its run file.
+
+    SCENARIO is a YAML file, or the name of an example.
+    """
+    checked = read_scenario(scenario, changes)
+    run_file = Path(output) if output else _default_run_file(Path(scenario).stem, force)
+    picture = None if plot is None else checked_picture_file(plot or run_file.with_suffix(".png"))
+    for other, role in (Path(scenario), "scenario"), (picture, "picture"):
+        if other and other.resolve() == run_file.resolve():
+            raise BadInput(f"{run_file}: cannot be both the run file and the {role}")
+
+    from nbody.simulation.simulate import Interrupted, simulate
+
+    try:
+        result = simulate(checked, run_file, threads, progress=True, force=force)
+    except (IntegrationError, Interrupted) as stop:
+        if stop.run is not None:
+            _report(stop.run, picture if isinstance(stop, IntegrationError) else None, as_json)
+        raise
+    _report(result, picture, as_json)
+
+
+def _default_run_file(stem: str, force: bool) -> Path:
+    """In the current folder, and numbered so as to leave earlier runs alone."""
+    paths = (Path(f"{stem}-{number}.h5" if number > 1 else f"{stem}.h5") for number in count(1))
+    return next(path for path in paths if force or not path.exists())
+
+
+def _report(result: "Run", picture: Path | None, as_json: bool) -> None:
+    summary = result.summary | {"plot": None}
+    try:
+        if picture and summary["frames"]:
+            from nbody.plotting import save_plot
+
+            save_plot(result, "orbits", picture)
+            summary["plot"] = str(picture)
+    finally:
+        written = ", ".join(filter(None, [summary["file"], summary["plot"]]))
+        print_summary(summary, result.names, as_json, [("wrote", written)])

@@ -1,0 +1,65 @@
+"""Prints what a run was and how well it went."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+_NAMES_SHOWN = 12
+
+
+def print_summary(
+    summary: dict[str, Any], names: Sequence[str], as_json: bool, notes: Sequence[tuple[str, str]]
+) -> None:
+    """`notes` are more rows for the plain form."""
+    if as_json:
+        click.echo(json.dumps(summary, indent=2))
+        return
+    rows = [
+        ("scenario", summary["name"]),
+        ("status", summary["status"]),
+        (
+            "bodies",
+            f"{len(names):,}" + (f": {', '.join(names)}" if len(names) <= _NAMES_SHOWN else ""),
+        ),
+        ("time", _span(summary)),
+        ("method", _method(summary["integrator"])),
+        ("steps", _steps(summary)),
+        ("wall time", f"{summary['wall_time']:.3g} s on {_counted(summary['threads'], 'thread')}"),
+        ("energy error", f"{summary['energy_error']:.1e}"),
+        ("momentum error", f"{summary['momentum_error']:.1e}"),
+        ("angular momentum error", f"{summary['angular_momentum_error']:.1e}"),
+        *notes,
+    ]
+    width = max(len(label) for label, _ in rows)
+    for label, value in rows:
+        if value:
+            click.echo(f"{label:<{width}}  {value}")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _span(summary: dict[str, Any]) -> str:
+    frames = _counted(summary["frames"], "frame")
+    return (
+        f"{summary['start']:.12g} to {summary['end']:.12g}, {frames}"
+        if summary["frames"]
+        else frames
+    )
+
+
+def _method(integrator: dict[str, Any]) -> str:
+    if "dt" in integrator:
+        return f"{integrator['method']}, fixed step {integrator['dt']:g}"
+    return f"{integrator['method']}, {integrator['steps']} steps, eta {integrator['eta']:g}"
+
+
+def _steps(summary: dict[str, Any]) -> str:
+    if summary["integrator"]["steps"] == "block":
+        return (
+            f"{summary['body_steps']:,} of single bodies, in {_counted(summary['steps'], 'block')}"
+        )
+    return f"{summary['steps']:,}"
