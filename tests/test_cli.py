@@ -1,0 +1,119 @@
+"""The commands, run in this process."""
+
+import json
+from pathlib import Path
+
+import pytest
+import yaml
+from systems import ROOT, head_on, write
+
+import nbody
+
+EXAMPLES = sorted(path.stem for path in (ROOT / "scenarios").glob("*.yaml"))
+PNG = b"\x89PNG"
+
+
+def test_examples_lists_them_all(cli):
+    assert [line.split()[0] for line in cli("examples").stdout.splitlines()] == EXAMPLES
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_every_example_runs_and_plots_without_a_warning(cli, name):
+    result = cli("run", name, "--plot", "--json")
+    assert result.exit_code == 0
+    assert "warning" not in result.stderr
+    summary = json.loads(result.stdout)
+    assert summary["energy_error"] < 1e-8
+    assert Path(summary["plot"]).read_bytes().startswith(PNG)
+
+
+def test_the_summary_of_run_and_of_info(cli):
+    ran = cli("run", "figure_eight", "-o", "eight.h5", "--set", "time.end=2").stdout
+    error = nbody.load("eight.h5").energy_error.max()
+    for text in ran, cli("info", "eight.h5").stdout:
+        rows = {line[:24].strip(): line[24:] for line in text.splitlines()}
+        assert rows["bodies"] == "3: A, B, C"
+        assert rows["time"] == "0 to 2, 1,001 frames"
+        assert rows["method"] == "hermite4, shared steps, eta 0.02"
+        assert rows["energy error"] == f"{error:.1e}"
+        assert {"steps", "wall time", "momentum error", "angular momentum error"} <= rows.keys()
+    assert ran.rstrip().endswith("eight.h5")
+    assert json.loads(cli("info", "eight.h5", "--json").stdout)["end"] == 2
+
+
+def test_a_run_file_is_replaced_only_by_force(cli):
+    write("run.h5", "precious")
+    refused = cli("run", "figure_eight", "-o", "run.h5")
+    assert (refused.exit_code, Path("run.h5").read_text()) == (1, "precious")
+    assert "--force" in refused.stderr
+    assert cli("run", "figure_eight", "-o", "run.h5", "--force").exit_code == 0
+    assert nbody.load("run.h5").names == ["A", "B", "C"]
+
+
+def test_without_a_name_each_run_gets_a_new_file(cli):
+    for end in 1, 2:
+        cli("run", "figure_eight", "--set", f"time.end={end}")
+    ends = [nbody.load(name).times[-1] for name in ("figure_eight.h5", "figure_eight-2.h5")]
+    assert ends == [1, 2]
+
+
+def test_a_failed_run_exits_with_3_and_keeps_its_frames(cli):
+    result = cli("run", write("crash.yaml", yaml.dump(head_on())), "--plot")
+    assert result.exit_code == 3
+    assert "t = 0.785398" in result.stderr
+    assert "'Left' and 'Right'" in cli("info", "crash.h5").stdout
+    assert Path("crash.png").exists()
+    assert cli("plot", "crash.yaml", "-o", "crash.svg").exit_code == 3
+    assert Path("crash.svg").exists()
+
+
+def test_warnings_go_to_stderr_and_stay_with_the_run(cli):
+    result = cli("run", "two_body", "--set", "integrator.dt=0.2", "--json")
+    assert result.exit_code == 0
+    assert "warning: the energy error reached" in result.stderr
+    assert json.loads(result.stdout)["warnings"][0] in cli("info", "two_body.h5").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "file", "start"),
+    [
+        (["run.h5"], "run.png", PNG),
+        (["run.h5", "--kind", "energy"], "run-energy.png", PNG),
+        (["run.h5", "--around", "A", "-o", "a.pdf"], "a.pdf", b"%PDF"),
+        (["two_body", "-o", "b.SVG"], "b.SVG", b"<?xml"),
+    ],
+)
+def test_plot(cli, arguments, file, start):
+    nbody.simulate("figure_eight", "run.h5")
+    assert cli("plot", *arguments).stdout == f"wrote {file}\n"
+    assert Path(file).read_bytes().startswith(start)
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "message"),
+    [
+        ("run figure-eight", 2, "did you mean 'figure_eight'?"),
+        ("run gone/s.yaml", 2, "gone/s.yaml: no such file"),
+        ("run .", 2, "cannot be read"),
+        ("run two_body --threads 0", 2, "--threads"),
+        ("run two_body --set time.end", 2, "KEY=VALUE"),
+        ("run two_body --set time.end=[", 2, "not valid YAML"),
+        ("run two_body --set time.end=soon", 2, "error: time.end: must be a number"),
+        ("run two_body --set tim.end=5", 2, "error: tim: is not a key here; did you mean 'time'?"),
+        ("run two_body --set bodies.Moon.mass=5", 2, "no entry 'Moon'"),
+        ("run two_body --plot picture.doc", 2, ".png"),
+        ("run two_body -o same.png --plot", 2, "both the run file and the picture"),
+        ("run two_body --plot gone/p.png", 1, "folder does not exist"),
+        ("run two_body -o gone/run.h5", 1, "cannot write gone/run.h5"),
+        ("run two_body -o . --force", 1, "it is a folder"),
+        ("plot two_body --around Sol", 2, "the bodies are Star, Planet"),
+        ("plot two_body --kind orbit", 2, "did you mean 'orbits'?"),
+        ("plot gone.h5", 2, "cannot be read"),
+        ("info gone.h5", 2, "cannot be read"),
+    ],
+)
+def test_refusals_come_before_any_work(cli, command, status, message):
+    result = cli(*command.split())
+    assert (result.exit_code, result.stdout) == (status, "")
+    assert message in result.stderr
+    assert not list(Path().iterdir())

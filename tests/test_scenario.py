@@ -1,0 +1,221 @@
+"""Reading scenarios, from YAML and from Python."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from systems import kepler, write
+
+import nbody
+
+SMALLEST = """\
+bodies:
+  - {name: Star, mass: 1}
+  - {name: Planet, mass: 1e-3, position: [1, 0], velocity: [0, 1]}
+time: {end: 100}
+"""
+
+
+def read(text):
+    return nbody.Scenario(write("s.yaml", text))
+
+
+def test_the_smallest_file():
+    run = nbody.simulate(write("orbit.yaml", SMALLEST))
+    assert run.names == ["Star", "Planet"]
+    assert run.masses[0].tolist() == [1, 0.001]
+    assert run.positions[0].tolist() == [[0, 0, 0], [1, 0, 0]]
+    assert run.velocities[0].tolist() == [[0, 0, 0], [0, 1, 0]]
+    assert (run.times[-1], run.status, run.summary["name"]) == (100, "finished", "orbit")
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        *[("1e-3", 0.001), ("2e30", 2e30), ("1.0e30", 1e30), ("1_000", 1000), ("−1.5", -1.5)],
+        *[("010", 10), ("+.5", 0.5), ("5.", 5), ("1.5D2", 150), ("1E−2", 0.01), ("'7'", 7)],
+    ],
+)
+def test_numbers(text, value):
+    assert read(f"bodies: [{{mass: 1, position: [{text}, 0]}}]").positions[0, 0] == value
+
+
+@pytest.mark.parametrize("name", ["no", "010", "1e3", "null", "2026-01-01", "1.10", "Ærø 星"])
+def test_names_stay_as_typed(name):
+    assert read(f"bodies: [{{name: {name}, mass: 1}}]").names == [name]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_encodings_and_line_ends(encoding, newline):
+    text = SMALLEST.replace("Star", "Étoile").replace("\n", newline)
+    Path("s.yaml").write_bytes(text.encode(encoding))
+    assert nbody.Scenario("s.yaml").names == ["Étoile", "Planet"]
+
+
+def test_no_break_spaces_from_a_web_page():
+    assert read(SMALLEST.replace(" ", "\xa0")).masses.tolist() == [1, 0.001]
+
+
+def test_anchors_merges_and_empty_sections():
+    scenario = read(
+        "gravity:\nbodies:\n"
+        "  - &first {name: A, mass: 2, position: [1, 0], velocity: [0, 3]}\n"
+        "  - {<<: *first, name: B, position: [5, 0]}\n"
+    )
+    assert scenario.masses.tolist() == [2, 2]
+    assert scenario.positions[:, 0].tolist() == [1, 5]
+
+
+@pytest.mark.parametrize(
+    ("good", "bad", "line", "message"),
+    [
+        ("[1, 0]", "[1,5, 2,5]", 3, "decimals take a point"),
+        ("[1, 0]", "[1]", 3, "two or three numbers"),
+        ("[1, 0]", "1 0", 3, "in brackets"),
+        ("[1, 0]", "[.inf, 0]", 3, "finite"),
+        ("[1, 0]", "[1e999, 0]", 3, "finite"),
+        ("[1, 0]", "[0, 0]", 3, "'Star' and 'Planet' are at the same position"),
+        ("1e-3, position: [1, 0]", "0", 3, "same position"),
+        ("mass: 1}", "mass: true}", 2, "bodies[0].mass: must be a number"),
+        ("mass: 1}", "mass: -1}", 2, "zero or more"),
+        ("mass: 1}", "mass: .nan}", 2, "finite"),
+        ("mass: 1}", "mass: 3 km}", 2, "`units`"),
+        ("mass: 1}", "mass: 0x10}", 2, "must be a number"),
+        ("mass: 1}", "mass: 1,5}", 2, "decimal point"),
+        ("mass: 1}", "mass: }", 2, "has no value"),
+        ("mass: 1}", "mass:1}", 2, "a colon and then a space"),
+        ("mass: 1}", "mas: 1}", 2, "did you mean 'mass'?"),
+        (", mass: 1}", "}", 2, "bodies[0].mass: is required"),
+        ("mass: 1}", "mass: 1, mass: 2}", 2, "given twice"),
+        ("mass: 1}", "mass: !!python/object/apply:os.getpid []}", 2, "no YAML tags"),
+        ("mass: 1}", "mass: *nothing}", 2, "alias"),
+        ("Planet", "Star", 3, "'Star' is given twice"),
+        ("Planet", '"a\\nb"', 3, "one line"),
+        ("Planet", "\x1b", 3, "control character"),
+        ("{name: Star, mass: 1}", "Star", 2, "`key: value` pairs"),
+        ("  - {name: Planet", "\t- {name: Planet", 3, "spaces, not tabs"),
+        ("[0, 1]}", "[0, 1]", 4, "starts on line 3"),
+        ("time:", "Time:", 4, "did you mean 'time'?"),
+        ("{end: 100}", "100", 4, "(start, end)"),
+        ("{end: 100}", "{start: 1}", 4, "time.end: is required"),
+        ("100}", "100}\ntime: {end: 5}", 5, "first on line 4"),
+        ("100}", "100}\n---\ntime: {end: 5}", 5, "second YAML document"),
+        ("100}", "100}\nintegrator: {method: hermit4}", 5, "did you mean 'hermite4'?"),
+        ("100}", "100}\nintegrator: {dt: 0}", 5, "above zero"),
+        ("100}", "100}\nintegrator:\n  eta: 0.1\n  dt: 0.1", 7, "keep one"),
+        ("100}", "100}\nintegrator: {dt: 0.1, steps: block}", 5, "keep one"),
+        ("100}", "100}\noutput: {every: 1, frames: 5}", 5, "keep one"),
+        ("100}", "100}\noutput: {frames: 1}", 5, "at least 2"),
+        ("100}", "100}\noutput: {frames: 2.5}", 5, "whole number"),
+        ("100}", "100}\noutput: {every: 1e-20}", 5, "too close"),
+        ("100}", "100}\ncenter: maybe", 5, "true or false"),
+        ("100}", "100}\nname: " + "[" * 99 + "]" * 99, 5, "nested"),
+    ],
+)
+def test_bad_input_exits_with_file_line_and_cause(cli, good, bad, line, message):
+    result = cli("run", write("s.yaml", SMALLEST.replace(good, bad, 1)))
+    assert result.exit_code == 2
+    assert result.stderr.startswith(f"error: s.yaml:{line}: ")
+    assert message in result.stderr
+    assert [path.name for path in Path().iterdir()] == ["s.yaml"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        ("# nothing\n", "is empty"),
+        ("bodies: []", "bodies: is empty"),
+        ("bodies:", "must be a list"),
+        ("time: {end: 1}", "bodies: is required"),
+        ("- 1", "`key: value` pairs"),
+        ("bodies: [{mass: 0}]\ncenter: true", "no body has mass"),
+        ("\0\1\2\3\0\0", "not a text file"),
+    ],
+)
+def test_files_without_bodies(text, message):
+    with pytest.raises(nbody.ScenarioError, match=message):
+        read(text)
+
+
+def test_all_problems_are_reported_at_once_in_order():
+    with pytest.raises(nbody.ScenarioError) as caught:
+        read(SMALLEST.replace("mass: 1}", "mas: 1}").replace("1e-3", "-1").replace("100", "x"))
+    error = caught.value
+    assert isinstance(error, ValueError)
+    assert (error.file, error.line, error.key) == ("s.yaml", 2, "bodies[0].mas")
+    assert [problem.line for problem in error.problems] == [2, 3, 4]
+
+
+def test_a_vector_that_may_hide_a_decimal_comma_warns():
+    with pytest.warns(nbody.ScenarioWarning, match=r"s.yaml:3: .*write 1\.5"):
+        read(SMALLEST.replace("[1, 0]", "[1,5, 0]"))
+
+
+def test_aliases_cannot_blow_up():
+    levels = [f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]" for n in range(1, 12)]
+    with pytest.raises(nbody.ScenarioError, match="aliases expand"):
+        read("\n".join(["a0: &a0 [1]", *levels]))
+
+
+def test_damaged_yaml_gives_a_scenario_or_a_scenario_error():
+    rng = np.random.default_rng(0)
+    refused = 0
+    for _ in range(400):
+        text = list(SMALLEST)
+        for place in rng.integers(len(text), size=rng.integers(1, 4)):
+            text[place] = rng.choice(list("[]{}:,-&*!|>?#%@'\"\n\t 0e"))
+        try:
+            read("".join(text))
+        except nbody.ScenarioError as error:
+            refused += error.line is not None
+    assert refused > 300
+
+
+def test_arrays_and_single_bodies_mix():
+    arrays = {"mass": np.array([1, 2]), "position": np.eye(2, dtype="f4"), "velocity": [0, 0, 3]}
+    scenario = nbody.Scenario({"bodies": [{"name": "Sun", "mass": np.int64(5)}, arrays]})
+    arrays["mass"][0] = 99
+    assert scenario.names == ["Sun", "body1", "body2"]
+    assert nbody.Scenario(scenario).masses.tolist() == [5, 1, 2]
+    assert scenario.positions.tolist() == [[0, 0, 0], [1, 0, 0], [0, 1, 0]]
+    assert scenario.velocities[:, 2].tolist() == [0, 3, 3]
+
+
+class Quantity(np.ndarray):
+    unit = "km"
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"mass": np.ones(2)}, "position: has 3 items, but `mass` has 2"),
+        ({"mass": np.array([1, np.nan, 1])}, "item 1 must be a finite number"),
+        ({"mass": np.array([1, 1, -2])}, "item 2 is -2"),
+        ({"mass": np.ones((3, 1))}, "must be a number"),
+        ({"mass": np.array([True, True, False])}, "must be a number"),
+        ({"mass": np.ma.array([1, 2, 3], mask=[0, 1, 0])}, "masked"),
+        ({"position": np.ones((3, 4))}, "two or three numbers, not 4"),
+        ({"position": np.eye(3) * 1j}, "must be a number"),
+        ({"position": np.eye(3).view(Quantity)}, "has a unit"),
+        ({"position": np.zeros((3, 3))}, "same position"),
+        ({"name": "Rock"}, "a name for each body"),
+    ],
+)
+def test_bad_arrays(change, message):
+    with pytest.raises(nbody.ScenarioError, match=message):
+        nbody.Scenario({"bodies": [{"mass": np.ones(3), "position": np.eye(3), **change}]})
+
+
+def test_changes_leave_their_source_alone():
+    source = kepler(output={"every": 1})
+    changes = {"bodies.Planet.mass": 0.5, "bodies.0.position": [-1, 0], "output.frames": 3}
+    run = nbody.simulate(nbody.Scenario(source, changes))
+    assert (run.masses[0, 1], run.positions[0, 0, 0], len(run.times)) == (0.5, -1, 3)
+    assert source == kepler(output={"every": 1})
+
+
+def test_more_frames_than_memory_holds_are_refused():
+    with pytest.raises(nbody.ScenarioError, match="GB of memory"):
+        nbody.simulate(kepler(output={"frames": 1e13}))
