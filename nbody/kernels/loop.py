@@ -7,7 +7,7 @@ from typing import Any
 from nbody.kernels.frames import FILLED, WANTED, FrameBuffer, record_trial
 from nbody.kernels.jit import Kernel, inline
 from nbody.kernels.methods import accept_step, start, try_step
-from nbody.kernels.simd import dot, vector
+from nbody.kernels.simd import ONE_LANE, dot, fold_to, vectors
 from nbody.kernels.steps import plan_step
 from nbody.kernels.system import KICK, SHIFT, System, move_to_trial, two_sum
 
@@ -28,13 +28,12 @@ class Status(IntEnum):
 
 @inline
 def _trial_is_finite(system: System, active: int) -> bool:
-    for slot in range(active):
+    lanes, total = system.lanes.targets, 0.0
+    for slot in range(0, active, len(lanes)):
         i = system.order[slot]
-        change = vector(system.bodies, SHIFT, i) + vector(system.bodies, KICK, i)
-        if not math.isfinite(dot(change, 1.0)):
-            system.clock[0].culprit = i
-            return False
-    return True
+        change = vectors(system.bodies, SHIFT, i, lanes) + vectors(system.bodies, KICK, i, lanes)
+        total = total + dot(change, 1.0)
+    return math.isfinite(fold_to(total, ONE_LANE))
 
 
 @Kernel
@@ -67,8 +66,8 @@ def advance(method: Any, steps: Any, gravity: Any, system: System, frames: Frame
             continue
 
         accept_step(method, steps, gravity, system, active)
-        for slot in range(active):
-            move_to_trial(system.bodies, system.order[slot])
+        for slot in range(0, active, len(system.lanes.targets)):
+            move_to_trial(system.bodies, system.order[slot], system.lanes.targets)
         clock.time, clock.time_carry = two_sum(clock.time, clock.step + clock.time_carry)
         clock.steps += 1
         clock.body_steps += active

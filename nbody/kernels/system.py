@@ -6,7 +6,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nbody.kernels.jit import inline
-from nbody.kernels.simd import MANY_LANES, ONE_LANE, Lanes, Pack, Table, new_table, store, vector
+from nbody.kernels.simd import (
+    FEW_LANES,
+    MANY_LANES,
+    ONE_LANE,
+    Lanes,
+    Pack,
+    Table,
+    new_table,
+    store,
+    vectors,
+)
 
 # Rows of the table of bodies. Position and velocity are each the sum of two floats, the second
 # carrying what the first rounds off.
@@ -25,9 +35,6 @@ TRIAL_VELOCITY = 19
 WANTED_STEP = 22
 _ROWS = 23
 
-# Up to this many bodies, scalar code is faster than filling and emptying SIMD registers.
-_FEW_BODIES = 6
-
 # Times count from the start of the integration, and are positive in either direction.
 CLOCK = np.dtype(
     [
@@ -39,18 +46,36 @@ CLOCK = np.dtype(
         ("trial", "f8"),  # from `time` to the end of the trial
         ("steps", "i8"),
         ("body_steps", "i8"),
-        ("culprit", "i8"),  # the body that wants the shortest step, or is not finite
+        ("culprit", "i8"),  # the body that wants the shortest step
         ("started", "?"),
     ],
     align=True,
 )
 
 
+class Layout(NamedTuple):
+    """How many bodies share a SIMD register: in a pass over them all, and on each side of a pair.
+
+    Only one side of a pair has several lanes. Which one is fixed for a whole integration, since
+    it decides the order in which forces are added.
+    """
+
+    bulk: Lanes
+    targets: Lanes
+    sources: Lanes
+
+
+def _layout(count: int, in_step: bool) -> Layout:
+    """Bodies that all move `in_step` are consecutive targets; otherwise only sources are."""
+    lanes = FEW_LANES if count <= len(FEW_LANES) else MANY_LANES
+    return Layout(lanes, lanes, ONE_LANE) if in_step else Layout(lanes, ONE_LANE, lanes)
+
+
 class System(NamedTuple):
     bodies: Table
     order: NDArray[np.int64]  # every body; those that take the next step come first
     sources: int  # the bodies before this column exert gravity, and the rest only feel it
-    lanes: Lanes
+    lanes: Layout
     clock: Any  # one CLOCK record, in an array
 
 
@@ -60,6 +85,7 @@ def new_system(
     velocities: NDArray[np.float64],
     origin: ArrayLike = 0.0,
     drift: ArrayLike = 0.0,
+    in_step: bool = True,
 ) -> System:
     """A system of bodies with G·mass `gm`, in which those that have any must come first.
 
@@ -81,7 +107,7 @@ def new_system(
     clock = np.zeros(1, CLOCK)
     clock["direction"] = 1
     clock["active"] = count
-    lanes = ONE_LANE if count <= _FEW_BODIES else MANY_LANES
+    lanes = _layout(count, in_step)
     return System(bodies, np.arange(count, dtype=np.int64), int(np.count_nonzero(gm)), lanes, clock)
 
 
@@ -96,13 +122,11 @@ two_sum = inline(_two_sum)
 
 
 @inline
-def move_to_trial(bodies: Table, i: int) -> None:
-    """Make the trial position and velocity of body `i` its own."""
-    position, carry = two_sum(vector(bodies, POSITION, i), vector(bodies, SHIFT, i))
+def move_to_trial(bodies: Table, i: int, lanes: Lanes) -> None:
+    """Make the trial position and velocity of the bodies from `i` their own."""
+    position, carry = two_sum(vectors(bodies, POSITION, i, lanes), vectors(bodies, SHIFT, i, lanes))
     store(bodies, POSITION, i, position)
     store(bodies, POSITION_CARRY, i, carry)
-    store(bodies, SHIFT, i, carry)
-    velocity, carry = two_sum(vector(bodies, VELOCITY, i), vector(bodies, KICK, i))
+    velocity, carry = two_sum(vectors(bodies, VELOCITY, i, lanes), vectors(bodies, KICK, i, lanes))
     store(bodies, VELOCITY, i, velocity)
-    store(bodies, TRIAL_VELOCITY, i, velocity)
     store(bodies, VELOCITY_CARRY, i, carry)

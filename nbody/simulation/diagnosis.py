@@ -5,12 +5,17 @@ import math
 import numpy as np
 
 from nbody.errors import IntegrationError
-from nbody.kernels.system import GM, POSITION, POSITION_CARRY, VELOCITY, System
+from nbody.kernels.system import GM, KICK, POSITION, POSITION_CARRY, SHIFT, VELOCITY, System
 from nbody.scenario.settings import Integrator
 from nbody.simulation.parts import METHODS
 
 LARGE_ENERGY_ERROR = 1e-4
 _ENERGY_ERROR_TO_AIM_FOR = 1e-6
+
+
+def first_not_finite(system: System) -> int:
+    trial = system.bodies[np.r_[SHIFT : SHIFT + 3, KICK : KICK + 3]][:, system.order]
+    return int(system.order[np.isfinite(trial).all(0).argmin()])
 
 
 def encounter(system: System, body: int) -> tuple[list[int], float]:

@@ -50,9 +50,9 @@ class Integration:
         gm = settings.gravity.G * bodies.masses
         self._body_in_column = order = np.argsort(gm == 0, kind="stable")
         self._column_of_body = np.argsort(order)
-        self._system = new_system(
-            gm[order], bodies.positions[order], bodies.velocities[order], self._origin, self._drift
-        )
+        states = gm[order], bodies.positions[order], bodies.velocities[order]
+        in_step = self.integrator.steps == "shared"
+        self._system = new_system(*states, self._origin, self._drift, in_step)
         self._clock = self._system.clock[0]
         self._clock["direction"] = self._direction
         self._steps = build_steps(self.integrator, len(bodies))
@@ -130,10 +130,14 @@ class Integration:
         return Frames(times, positions, velocities, masses, energy, *errors)
 
     def _failure(self, status: int) -> IntegrationError:
-        columns, distance = diagnosis.encounter(self._system, int(self._clock["culprit"]))
+        is_finite = status != Status.NOT_FINITE
+        culprit = (
+            int(self._clock["culprit"]) if is_finite else diagnosis.first_not_finite(self._system)
+        )
+        columns, distance = diagnosis.encounter(self._system, culprit)
         names = [self._bodies.names[i] for i in sorted(self._body_in_column[columns])]
         now = self._start + self._direction * self.elapsed
-        if status == Status.NOT_FINITE:
+        if not is_finite:
             return diagnosis.not_finite(now, names)
         return diagnosis.collapse(now, names, distance, self._clock["step"], self.integrator)
 

@@ -10,7 +10,8 @@ from nbody.kernels.system import System
 def evaluate(gravity: Any, quantity: Any, system: System, first: int, stop: int) -> None:
     """Sum a quantity over the sources, at the trial state, for the bodies `order[first:stop]`.
 
-    The sum for body `order[slot]` goes to column `slot` of `quantity.sums`.
+    The sum for body `order[slot]` goes to column `slot` of `quantity.sums`. Neighbours that share
+    a register with those bodies get their sums too.
     """
     raise NotImplementedError
 

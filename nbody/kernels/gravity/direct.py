@@ -14,25 +14,23 @@ from nbody.kernels.gravity import evaluate
 from nbody.kernels.gravity.quantities import pair_term
 from nbody.kernels.jit import implements, inline, parallel
 from nbody.kernels.simd import (
-    MANY_LANES,
-    ONE_LANE,
     Lanes,
-    Pack,
     Table,
     dot,
     fma,
-    keep_lanes,
-    lane_sum,
+    fold_to,
+    keep_pairs,
     scalars,
     sqrt,
     store,
-    vector,
     vectors,
 )
 from nbody.kernels.system import GM, POSITION, SHIFT, TRIAL_VELOCITY, System
 
-# Waking the threads takes some microseconds: about as long as this many pairs save.
-_PAIRS_WORTH_THREADS = 8000
+# Waking a thread takes about as long as some thousands of pairs, and sending the sources to its
+# core about as long as some dozens of targets.
+_PAIRS_WORTH_THREADS = 20_000
+_TARGETS_WORTH_THREADS = 48
 
 
 class SerialSum(NamedTuple):
@@ -49,46 +47,55 @@ class ThreadedSum(NamedTuple):
 
 def direct_sum(system: System, softening: float, threads: int) -> SerialSum | ThreadedSum:
     softening_squared = float(softening) * float(softening)
-    if system.lanes == ONE_LANE:
+    if len(system.order) * system.sources < _PAIRS_WORTH_THREADS:
         return SerialSum(softening_squared, 1)
-    worthwhile = len(system.order) * system.sources >= _PAIRS_WORTH_THREADS
-    return ThreadedSum(softening_squared, threads if worthwhile else 1)
+    return ThreadedSum(softening_squared, threads)
 
 
 @inline
 def _sum_over_sources(
-    quantity: Any, bodies: Table, i: int, sources: int, softening_squared: float, lanes: Lanes
-) -> Pack:
-    position = vector(bodies, POSITION, i)
-    shift = vector(bodies, SHIFT, i)
-    velocity = vector(bodies, TRIAL_VELOCITY, i)
+    quantity: Any,
+    bodies: Table,
+    order: NDArray[np.int64],
+    slot: int,
+    sources: int,
+    softening_squared: float,
+    target_lanes: Lanes,
+    source_lanes: Lanes,
+) -> None:
+    i = order[slot]
+    position = vectors(bodies, POSITION, i, target_lanes)
+    shift = vectors(bodies, SHIFT, i, target_lanes)
+    velocity = vectors(bodies, TRIAL_VELOCITY, i, target_lanes)
+    target_gm = scalars(bodies, GM, i, target_lanes)
     total = 0.0
-    for j in range(0, sources, len(lanes)):
-        if len(lanes) == 1 and j == i:
-            continue
-        r = (vectors(bodies, POSITION, j, lanes) - position) + (
-            vectors(bodies, SHIFT, j, lanes) - shift
+    for j in range(0, sources, len(source_lanes)):
+        r = (vectors(bodies, POSITION, j, source_lanes) - position) + (
+            vectors(bodies, SHIFT, j, source_lanes) - shift
         )
-        v = vectors(bodies, TRIAL_VELOCITY, j, lanes) - velocity
-        inverse_r = keep_lanes(1.0 / sqrt(dot(r, r) + softening_squared), j, sources, i)
-        source_gm = scalars(bodies, GM, j, lanes)
-        weight, term = pair_term(quantity, r, v, inverse_r, source_gm, bodies[GM, i])
+        v = vectors(bodies, TRIAL_VELOCITY, j, source_lanes) - velocity
+        pairs = (j, i, len(order)) if len(source_lanes) == 1 else (i, j, sources)
+        inverse_r = keep_pairs(1.0 / sqrt(dot(r, r) + softening_squared), *pairs)
+        source_gm = scalars(bodies, GM, j, source_lanes)
+        weight, term = pair_term(quantity, r, v, inverse_r, source_gm, target_gm)
         total = fma(weight, term, total)
-    return lane_sum(total)
+    store(quantity.sums, 0, slot, fold_to(total, target_lanes))
 
 
 @implements(evaluate, SerialSum)
 def _evaluate_serially(gravity: Any, quantity: Any, system: System, first: int, stop: int) -> None:
-    for slot in range(first, stop):
-        total = _sum_over_sources(
+    lanes = system.lanes
+    for slot in range(first - first % len(lanes.targets), stop, len(lanes.targets)):
+        _sum_over_sources(
             quantity,
             system.bodies,
-            system.order[slot],
+            system.order,
+            slot,
             system.sources,
             gravity.softening_squared,
-            system.lanes,
+            lanes.targets,
+            lanes.sources,
         )
-        store(quantity.sums, 0, slot, total)
 
 
 @parallel
@@ -98,22 +105,36 @@ def _evaluate_in_parallel(
     order: NDArray[np.int64],
     sources: int,
     softening_squared: float,
+    target_lanes: Lanes,
+    source_lanes: Lanes,
     first: int,
     stop: int,
 ) -> None:
-    for slot in prange(first, stop):
-        total = _sum_over_sources(
-            quantity, bodies, order[slot], sources, softening_squared, MANY_LANES
+    width = len(target_lanes)
+    for group in prange(first // width, (stop + width - 1) // width):
+        slot = np.int64(group) * width
+        _sum_over_sources(
+            quantity, bodies, order, slot, sources, softening_squared, target_lanes, source_lanes
         )
-        store(quantity.sums, 0, slot, total)
 
 
 @implements(evaluate, ThreadedSum)
 def _evaluate_threaded(gravity: Any, quantity: Any, system: System, first: int, stop: int) -> None:
-    softening_squared = gravity.softening_squared
-    if gravity.threads > 1 and (stop - first) * system.sources >= _PAIRS_WORTH_THREADS:
+    softening_squared, targets = gravity.softening_squared, stop - first
+    is_large = (
+        targets >= _TARGETS_WORTH_THREADS and targets * system.sources >= _PAIRS_WORTH_THREADS
+    )
+    if gravity.threads > 1 and is_large:
         _evaluate_in_parallel(
-            quantity, system.bodies, system.order, system.sources, softening_squared, first, stop
+            quantity,
+            system.bodies,
+            system.order,
+            system.sources,
+            softening_squared,
+            system.lanes.targets,
+            system.lanes.sources,
+            first,
+            stop,
         )
     else:
         evaluate(SerialSum(softening_squared, 1), quantity, system, first, stop)

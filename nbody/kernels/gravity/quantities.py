@@ -8,7 +8,7 @@ from nbody.kernels.simd import Pack, Table, dot, fma, join
 
 @operation
 def pair_term(
-    quantity: Any, r: Pack, v: Pack, inverse_r: Pack, source_gm: Pack, target_gm: float
+    quantity: Any, r: Pack, v: Pack, inverse_r: Pack, source_gm: Pack, target_gm: Pack
 ) -> tuple[Pack, Pack]:
     """Two factors whose product is a source's term in the sum.
 
@@ -26,7 +26,7 @@ class Potential(NamedTuple):
 
 @implements(pair_term, Potential)
 def _potential(
-    quantity: Any, r: Pack, v: Pack, inverse_r: Pack, source_gm: Pack, target_gm: float
+    quantity: Any, r: Pack, v: Pack, inverse_r: Pack, source_gm: Pack, target_gm: Pack
 ) -> tuple[Pack, Pack]:
     return -1.0 * source_gm, inverse_r
 
@@ -39,7 +39,7 @@ class Acceleration(NamedTuple):
 
 @implements(pair_term, Acceleration)
 def _acceleration(
-    quantity: Any, r: Pack, v: Pack, inverse_r: Pack, source_gm: Pack, target_gm: float
+    quantity: Any, r: Pack, v: Pack, inverse_r: Pack, source_gm: Pack, target_gm: Pack
 ) -> tuple[Pack, Pack]:
     return (source_gm * inverse_r) * (inverse_r * inverse_r), r
 
@@ -52,7 +52,7 @@ class AccelerationAndJerk(NamedTuple):
 
 @implements(pair_term, AccelerationAndJerk)
 def _acceleration_and_jerk(
-    quantity: Any, r: Pack, v: Pack, inverse_r: Pack, source_gm: Pack, target_gm: float
+    quantity: Any, r: Pack, v: Pack, inverse_r: Pack, source_gm: Pack, target_gm: Pack
 ) -> tuple[Pack, Pack]:
     inverse_r2 = inverse_r * inverse_r
     return (source_gm * inverse_r) * inverse_r2, join(r, fma(-3.0 * dot(r, v) * inverse_r2, r, v))
@@ -70,7 +70,7 @@ class Encounters(NamedTuple):
 
 @implements(pair_term, Encounters)
 def _encounters(
-    quantity: Any, r: Pack, v: Pack, inverse_r: Pack, source_gm: Pack, target_gm: float
+    quantity: Any, r: Pack, v: Pack, inverse_r: Pack, source_gm: Pack, target_gm: Pack
 ) -> tuple[Pack, Pack]:
     inverse_r2 = inverse_r * inverse_r
     free_fall = (source_gm + target_gm) * inverse_r * inverse_r2

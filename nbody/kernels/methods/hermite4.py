@@ -12,7 +12,20 @@ from nbody.kernels.gravity import evaluate
 from nbody.kernels.gravity.quantities import AccelerationAndJerk, Encounters
 from nbody.kernels.jit import implements, inline
 from nbody.kernels.methods import accept_step, start, trial_interval, try_step
-from nbody.kernels.simd import ONE_LANE, Lanes, Table, dot, fma, new_table, store, vector, vectors
+from nbody.kernels.simd import (
+    ONE_LANE,
+    Lanes,
+    Pack,
+    Table,
+    dot,
+    fma,
+    join,
+    new_table,
+    sqrt,
+    store,
+    vector,
+    vectors,
+)
 from nbody.kernels.system import (
     KICK,
     POSITION_CARRY,
@@ -47,12 +60,17 @@ def hermite4(count: int, eta: float) -> Hermite4:
 
 
 @inline
+def _acceleration_and_jerk(table: Table, first: int, lanes: Lanes) -> tuple[Pack, Pack]:
+    return vectors(table, _ACCELERATION, first, lanes), vectors(table, _JERK, first, lanes)
+
+
+@inline
 def _pairwise_step(method: Hermite4, slot: int) -> float:
     """A step from free-fall and fly-by times, which exist even where a or j is zero.
 
     On a Kepler orbit it is a little shorter than Aarseth's.
     """
-    return 0.5 * method.eta / math.sqrt(math.sqrt(method.encounters.sums[1, slot]))
+    return 0.5 * method.eta / sqrt(sqrt(method.encounters.sums[1, slot]))
 
 
 @implements(start, Hermite4)
@@ -62,8 +80,8 @@ def _start(method: Hermite4, gravity: Any, system: System) -> None:
     evaluate(gravity, method.encounters, system, 0, count)
     for slot in range(count):
         i = system.order[slot]
-        store(method.derivatives, _ACCELERATION, i, vector(method.forces.sums, _ACCELERATION, slot))
-        store(method.derivatives, _JERK, i, vector(method.forces.sums, _JERK, slot))
+        a, j = _acceleration_and_jerk(method.forces.sums, slot, ONE_LANE)
+        store(method.derivatives, _ACCELERATION, i, join(a, j))
         system.bodies[WANTED_STEP, i] = _pairwise_step(method, slot)
 
 
@@ -72,8 +90,7 @@ def _predict(method: Hermite4, steps: Any, system: System, i: int, lanes: Lanes)
     """Δx = v h + a h²/2 + j h³/6 + s h⁴/24 + c h⁵/120, and its derivative."""
     h = trial_interval(steps, system, i, lanes)
     v = vectors(system.bodies, VELOCITY, i, lanes)
-    a = vectors(method.derivatives, _ACCELERATION, i, lanes)
-    j = vectors(method.derivatives, _JERK, i, lanes)
+    a, j = _acceleration_and_jerk(method.derivatives, i, lanes)
     s = vectors(method.derivatives, _SNAP, i, lanes)
     c = vectors(method.derivatives, _CRACKLE, i, lanes)
     h2, h3, h4, h5 = h * (1 / 2), h * (1 / 3), h * (1 / 4), h * (1 / 5)
@@ -91,16 +108,16 @@ def _correct(method: Hermite4, steps: Any, system: System, slot: int) -> None:
     Δv = (a₀ + a₁) h/2 + (j₀ − j₁) h²/12
     Δx = (v₀ + v₁) h/2 + (a₀ − a₁) h²/10 + (j₀ + j₁) h³/120
     """
-    bodies, forces, i = system.bodies, method.forces.sums, system.order[slot]
-    h = trial_interval(steps, system, i, ONE_LANE)
-    a0, j0 = vector(method.derivatives, _ACCELERATION, i), vector(method.derivatives, _JERK, i)
-    a1, j1 = vector(forces, _ACCELERATION, slot), vector(forces, _JERK, slot)
+    bodies, i, lanes = system.bodies, system.order[slot], system.lanes.targets
+    h = trial_interval(steps, system, i, lanes)
+    a0, j0 = _acceleration_and_jerk(method.derivatives, i, lanes)
+    a1, j1 = _acceleration_and_jerk(method.forces.sums, slot, lanes)
     kick = (h * (1 / 2)) * fma(h * (1 / 6), j0 - j1, a0 + a1)
     bend = (h * (1 / 10)) * fma(h * (1 / 12), j0 + j1, a0 - a1)
-    v_carry = vector(bodies, VELOCITY_CARRY, i)
-    mean_v = vector(bodies, VELOCITY, i) + fma(0.5, kick, bend + v_carry)
+    v_carry = vectors(bodies, VELOCITY_CARRY, i, lanes)
+    mean_v = vectors(bodies, VELOCITY, i, lanes) + fma(0.5, kick, bend + v_carry)
     store(bodies, KICK, i, kick + v_carry)
-    store(bodies, SHIFT, i, fma(h, mean_v, vector(bodies, POSITION_CARRY, i)))
+    store(bodies, SHIFT, i, fma(h, mean_v, vectors(bodies, POSITION_CARRY, i, lanes)))
 
 
 @implements(try_step, Hermite4)
@@ -108,45 +125,60 @@ def _try_step(method: Hermite4, steps: Any, gravity: Any, system: System, active
     # Every source is needed, but a massless body only when it moves.
     count = len(system.order)
     in_bulk = count if active == count else system.sources
-    for i in range(0, in_bulk, len(system.lanes)):
-        _predict(method, steps, system, i, system.lanes)
+    for i in range(0, in_bulk, len(system.lanes.bulk)):
+        _predict(method, steps, system, i, system.lanes.bulk)
     if in_bulk < count:
         for slot in range(active):
             if system.order[slot] >= in_bulk:
                 _predict(method, steps, system, system.order[slot], ONE_LANE)
 
     evaluate(gravity, method.forces, system, 0, active)
-    for slot in range(active):
+    for slot in range(0, active, len(system.lanes.targets)):
         _correct(method, steps, system, slot)
+
+
+@inline
+def _keep_derivatives(method: Hermite4, steps: Any, system: System, slot: int) -> None:
+    """Also applies Aarseth's criterion: dt = eta √((|a||s| + |j|²)/(|j||c| + |s|²))."""
+    i, lanes = system.order[slot], system.lanes.targets
+    h = trial_interval(steps, system, i, lanes)
+    a0, j0 = _acceleration_and_jerk(method.derivatives, i, lanes)
+    a, j = _acceleration_and_jerk(method.forces.sums, slot, lanes)
+    # The derivatives at the end of the step, each times a power of h to make it a change in a.
+    jh, jh0 = h * j, h * j0
+    sh2 = fma(6.0, a0 - a, 2.0 * fma(2.0, jh, jh0))
+    ch3 = fma(12.0, a0 - a, 6.0 * (jh + jh0))
+    inverse_h = 1.0 / h
+    store(method.derivatives, _ACCELERATION, i, join(a, j))
+    store(method.derivatives, _SNAP, i, sh2 * (inverse_h * inverse_h))
+    store(method.derivatives, _CRACKLE, i, ch3 * (inverse_h * inverse_h * inverse_h))
+
+    a2, j2, s2, c2 = dot(a, a), dot(jh, jh), dot(sh2, sh2), dot(ch3, ch3)
+    steps_per_timescale = sqrt((sqrt(a2 * s2) + j2) / (sqrt(j2 * c2) + s2))
+    store(system.bodies, WANTED_STEP, i, (method.eta * abs(h)) * steps_per_timescale)
+
+
+@inline
+def _doubt_the_criterion(
+    method: Hermite4, steps: Any, gravity: Any, system: System, slot: int
+) -> None:
+    """Where the pulls on a body cancel, or the step is tiny, s and c are zero or round-off.
+
+    The criterion then has no value, or would go on halving the step.
+    """
+    i = system.order[slot]
+    h, wanted = abs(trial_interval(steps, system, i, ONE_LANE)), system.bodies[WANTED_STEP, i]
+    if not 0.5 * h < wanted < math.inf:
+        evaluate(gravity, method.encounters, system, slot, slot + 1)
+        ch3 = vector(method.derivatives, _CRACKLE, i) * h * h * h
+        is_noise = sqrt(dot(ch3, ch3)) <= _NOISE * method.encounters.sums[0, slot]
+        if is_noise or not 0.0 < wanted < math.inf:
+            system.bodies[WANTED_STEP, i] = _pairwise_step(method, slot)
 
 
 @implements(accept_step, Hermite4)
 def _accept_step(method: Hermite4, steps: Any, gravity: Any, system: System, active: int) -> None:
-    derivatives, forces = method.derivatives, method.forces.sums
+    for slot in range(0, active, len(system.lanes.targets)):
+        _keep_derivatives(method, steps, system, slot)
     for slot in range(active):
-        i = system.order[slot]
-        h = trial_interval(steps, system, i, ONE_LANE)
-        a, j = vector(forces, _ACCELERATION, slot), vector(forces, _JERK, slot)
-        # The derivatives at the end of the step, each times a power of h to make it a change in a.
-        change = a - vector(derivatives, _ACCELERATION, i)
-        jh, jh0 = h * j, h * vector(derivatives, _JERK, i)
-        sh2 = fma(-6.0, change, 2.0 * fma(2.0, jh, jh0))
-        ch3 = fma(-12.0, change, 6.0 * (jh + jh0))
-        inverse_h = 1.0 / h
-        store(derivatives, _ACCELERATION, i, a)
-        store(derivatives, _JERK, i, j)
-        store(derivatives, _SNAP, i, sh2 * (inverse_h * inverse_h))
-        store(derivatives, _CRACKLE, i, ch3 * (inverse_h * inverse_h * inverse_h))
-
-        # Aarseth's criterion: dt = eta √((|a||s| + |j|²)/(|j||c| + |s|²)).
-        a2, j2, s2, c2 = dot(a, a), dot(jh, jh), dot(sh2, sh2), dot(ch3, ch3)
-        growth = method.eta * math.sqrt((math.sqrt(a2 * s2) + j2) / (math.sqrt(j2 * c2) + s2))
-        wanted = growth * abs(h)
-        if not 0.5 < growth < math.inf:
-            # Where the pulls on a body cancel, or the step is tiny, s and c are zero or noise,
-            # and the criterion would go on shrinking the step.
-            evaluate(gravity, method.encounters, system, slot, slot + 1)
-            is_noise = math.sqrt(c2) <= _NOISE * method.encounters.sums[0, slot]
-            if is_noise or not 0.0 < growth < math.inf:
-                wanted = _pairwise_step(method, slot)
-        system.bodies[WANTED_STEP, i] = wanted
+        _doubt_the_criterion(method, steps, gravity, system, slot)

@@ -7,9 +7,10 @@ once and compiles to scalar or to SIMD code, according to what was loaded.
 Packs are loaded from tables: arrays indexed `[row, body]`, in which a vector takes three rows.
 """
 
-from nbody.kernels.simd.arithmetic import dot, fma, join, keep_lanes, lane_sum, sqrt
+from nbody.kernels.simd.arithmetic import dot, fma, fold_to, join, keep_pairs, sqrt
 from nbody.kernels.simd.pack import Pack
 from nbody.kernels.simd.tables import (
+    FEW_LANES,
     MANY_LANES,
     ONE_LANE,
     Lanes,
@@ -22,6 +23,7 @@ from nbody.kernels.simd.tables import (
 )
 
 __all__ = [
+    "FEW_LANES",
     "MANY_LANES",
     "ONE_LANE",
     "Lanes",
@@ -29,9 +31,9 @@ __all__ = [
     "Table",
     "dot",
     "fma",
+    "fold_to",
     "join",
-    "keep_lanes",
-    "lane_sum",
+    "keep_pairs",
     "new_table",
     "scalars",
     "sqrt",

@@ -100,37 +100,41 @@ def join(typing: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
-def lane_sum(typing: Any, a: Any) -> Any:
-    """Each component summed over the lanes, by adding halves."""
-    components, lanes = shape(a)
+def keep_pairs(typing: Any, a: Any, fixed: Any, first: Any, stop: Any) -> Any:
+    """`a`, whose lanes pair body `fixed` with those from `first` on, where that is a real pair.
 
-    def pick(builder: Any, register: Any, indices: range) -> Any:
-        mask = ir.VectorType(ir.IntType(32), len(indices))(list(indices))
-        return builder.shuffle_vector(register, register, mask)
-
-    def fold(builder: Any, register: Any) -> Any:
-        if lanes == 1:
-            return register
-        while half := register.type.count // 2:
-            low, high = range(half), range(half, 2 * half)
-            register = builder.fadd(pick(builder, register, low), pick(builder, register, high))
-        return builder.extract_element(register, ir.IntType(32)(0))
-
-    return pack_type(components, 1)(a), _elementwise(fold)
-
-
-@intrinsic
-def keep_lanes(typing: Any, a: Any, first: Any, stop: Any, skip: Any) -> Any:
-    """`a`, whose lanes hold bodies from `first` on, with zero for body `skip` and from `stop`."""
+    A lane becomes zero if its body is `fixed` itself, or is `stop` or beyond.
+    """
     lanes = shape(a)[1]
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        first, stop, skip = (splat(builder, index, lanes) for index in values[1:])
+        fixed, first, stop = (splat(builder, index, lanes) for index in values[1:])
         body = first if lanes == 1 else builder.add(first, first.type(list(range(lanes))))
         keep = builder.and_(
-            builder.icmp_signed("<", body, stop), builder.icmp_signed("!=", body, skip)
+            builder.icmp_signed("<", body, stop), builder.icmp_signed("!=", body, fixed)
         )
         registers = to_registers(context, builder, values[0], a, a)
         return from_registers(builder, [builder.select(keep, r, r.type(None)) for r in registers])
 
     return a(a, types.int64, types.int64, types.int64), generate
+
+
+@intrinsic
+def fold_to(typing: Any, a: Any, lanes: Any) -> Any:
+    """`a` in that many lanes at most, by adding its halves as often as needed."""
+
+    def half(builder: Any, register: Any, which: int) -> Any:
+        size = register.type.count // 2
+        if size == 1:
+            return builder.extract_element(register, ir.IntType(32)(which))
+        mask = ir.VectorType(ir.IntType(32), size)([which * size + k for k in range(size)])
+        return builder.shuffle_vector(register, register, mask)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        registers = to_registers(context, builder, values[0], a, a)
+        while getattr(registers[0].type, "count", 1) > len(lanes):
+            registers = [builder.fadd(half(builder, r, 0), half(builder, r, 1)) for r in registers]
+        return from_registers(builder, registers)
+
+    components, have = shape(a)
+    return pack_type(components, min(have, len(lanes)))(a, lanes), generate

@@ -16,7 +16,8 @@ Lanes: TypeAlias = tuple[int, ...]
 """How many bodies to load at once, as the length of a tuple, which the compiler can see."""
 
 ONE_LANE: Lanes = (0,)
-# Eight on every processor, so that sums are added in the same order on all of them.
+# The same on every processor, so that sums are added in the same order on all of them.
+FEW_LANES: Lanes = tuple(range(4))
 MANY_LANES: Lanes = tuple(range(8))
 
 _CACHE_LINE = 8  # in doubles
