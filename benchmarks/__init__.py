@@ -1,0 +1,1 @@
+"""Speed beside peers. `make bench` runs them all."""

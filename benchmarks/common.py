@@ -1,0 +1,39 @@
+"""Timing, and starting states for nbody and for REBOUND."""
+
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import rebound
+
+
+class Row(NamedTuple):
+    job: str
+    ours: str
+    peer: str = ""
+    ratio: str = ""
+
+
+def best_times(*jobs: Callable[[], Any], repeats: int) -> list[float]:
+    """Each job's shortest time. They take turns, so that a slow spell falls on all alike."""
+    best = [float("inf")] * len(jobs)
+    for _ in range(repeats):
+        for index, job in enumerate(jobs):
+            began = time.perf_counter()
+            job()
+            best[index] = min(best[index], time.perf_counter() - began)
+    return best
+
+
+def random_bodies(count: int) -> dict[str, np.ndarray]:
+    rng = np.random.default_rng(1)
+    positions, velocities = rng.normal(0, 0.45, (2, count, 3))
+    return {"mass": np.full(count, 1 / count), "position": positions, "velocity": velocities}
+
+
+def in_rebound(bodies: dict[str, Any]) -> rebound.Simulation:
+    sim = rebound.Simulation()
+    for m, (x, y, z), (vx, vy, vz) in zip(*bodies.values(), strict=True):
+        sim.add(m=m, x=x, y=y, z=z, vx=vx, vy=vy, vz=vz)
+    return sim
