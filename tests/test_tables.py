@@ -36,6 +36,7 @@ FORMS = {
     "decimal commas": CSV.replace(",", ";").replace(".", ","),
     "title": "Two bodies, 25 December 2026\n\n" + CSV,
     "comments": "# mass x y are in code units\n" + CSV.replace("\nPlanet", "\n# gap\n,,,\nPlanet"),
+    "code fence": f"```csv\n{CSV}```\n",
     "commented header": "# " + CSV,
     "trailing separators": CSV.replace("\n", ",\n"),
     "other headings": CSV.replace("name,mass,x,y,z,vx,vy,vz", "Body,M,X0,pos_y,rz,V_x,vel y,VZ"),
@@ -111,6 +112,7 @@ def test_an_extra_column_is_ignored_aloud():
         (CSV.replace("mass", "mass [kg]"), 1, "has a unit"),
         ("m;x;y\n1,000;0;0\n", 2, "has a comma"),
         ("m;x;y\n1.000;0,5;0\n", 2, "has a comma"),
+        (CSV + "Total,2.501,1.5,-2,3.5,4,5,6.25", 4, "looks like a sum"),
         ("m,x,y\n", 1, "no rows"),
     ],
 )

@@ -19,6 +19,7 @@ _DIGITS = r"[0-9]+(?:_[0-9]+)*"
 _NUMBER = re.compile(rf"[+-]?(?:{_DIGITS}\.?(?:{_DIGITS})?|\.{_DIGITS})(?:e[+-]?[0-9]+)?")
 # Typeset minus signs, and Fortran's exponent letter.
 _PLAIN_NUMBER = str.maketrans("−–dDE", "--eee")
+_CODE_FENCE = re.compile(r"^```\w* *$", re.MULTILINE)  # copied along from Markdown
 _QUOTED_LENGTH = 60
 
 
@@ -35,7 +36,8 @@ def read_text(path: Path, most_bytes: int) -> str:
     if "\0" in text:
         raise ScenarioError(Problem("is not a text file", file=str(path)))
     # Programs from the days of DOS end a file with Ctrl-Z.
-    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    return _CODE_FENCE.sub("", text) if "```" in text else text
 
 
 def _decode(data: bytearray) -> str:

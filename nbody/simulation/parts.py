@@ -19,8 +19,7 @@ class Method(NamedTuple):
 
 METHODS = {"hermite4": Method(hermite4, order=4, default_eta=0.02, coarsest_eta=0.5)}
 
-# Block steps are faster from a few bodies on, but a shared step conserves momentum to round-off
-# and costs little until there are more than this.
+# Up to here a shared step is as fast as block steps, and it conserves momentum to round-off.
 _MOST_BODIES_ON_A_SHARED_STEP = 16
 
 # A fixed step is too long if the method, at this share of its coarsest eta, wants less than this

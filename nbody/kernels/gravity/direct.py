@@ -112,7 +112,7 @@ def _evaluate_in_parallel(
 ) -> None:
     width = len(target_lanes)
     for group in prange(first // width, (stop + width - 1) // width):
-        slot = np.int64(group) * width
+        slot = int(np.int64(group)) * width  # prange counts unsigned
         _sum_over_sources(
             quantity, bodies, order, slot, sources, softening_squared, target_lanes, source_lanes
         )

@@ -65,7 +65,7 @@ def _acceleration_and_jerk(table: Table, first: int, lanes: Lanes) -> tuple[Pack
 
 
 @inline
-def _pairwise_step(method: Hermite4, slot: int) -> float:
+def _pairwise_step(method: Hermite4, slot: int) -> Pack:
     """A step from free-fall and fly-by times, which exist even where a or j is zero.
 
     On a Kepler orbit it is a little shorter than Aarseth's.

@@ -26,6 +26,7 @@ from nbody.scenario.values import LARGEST, checked_name, why_not_a_number
 _MOST_BYTES = 2**31
 _COMMENT = re.compile(r"\s*(#+|%+|//|!)")
 _BLANK = re.compile(r'[\s,;|"]*')
+_TOTALS = ("total", "totals", "grand total", "sum")
 _EXAMPLE = "`columns: [mass, x, y, z, vx, vy, vz]`"
 
 
@@ -128,6 +129,8 @@ class _Table:
         return Bodies(names, numbers[weight] / (G if weight == "gm" else 1), positions, velocities)
 
     def _names(self, rows: list[_Row], cells: list[str]) -> tuple[str, ...]:
+        if cells[-1].lower().rstrip(":") in _TOTALS:
+            self.fail(rows[-1].line, f"{quote(cells[-1])} looks like a sum; delete or rename it")
         for row, cell in zip(rows, cells, strict=True):
             try:
                 if cell:
