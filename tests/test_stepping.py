@@ -250,3 +250,26 @@ def test_a_run_of_no_length_is_its_start():
     run = nbody.simulate(kepler(end=0))
     assert run.times.tolist() == [0]
     assert run["Planet"].positions.tolist() == [[0.5, 0, 0]]
+
+
+@pytest.mark.parametrize("steps", ["shared", "block"])
+@pytest.mark.parametrize("seed", range(5))
+def test_a_fly_by_of_a_light_body_is_not_stepped_over(steps, seed):
+    # Two circular orbits that cross at right angles, with both bodies near the crossing at once.
+    lead, mass, miss = np.random.default_rng(seed).uniform(0.5, 1.5), 5e-10, 1e-5
+    c, s = np.cos(lead), np.sin(lead)
+    probe = {"position": (1 + miss) * np.array([c, 0, -s]), "velocity": [s, 0, c]}
+    asteroid = {"mass": mass, "position": [c, -s, 0], "velocity": [s, c, 0]}
+    bodies = [{"mass": 1}, asteroid, {"mass": 0, **probe}]
+    run = nbody.simulate({"bodies": bodies, "time": {"end": 2}, "integrator": {"steps": steps}})
+
+    def derivative(_, state):
+        positions, velocities = state.reshape(2, -1, 3)
+        return np.ravel([velocities, plain_accelerations(positions, run.masses[0])])
+
+    state = np.ravel([run.positions[0], run.velocities[0]])
+    # The reference is stopped in the encounter, so that it cannot step over it either.
+    for span in (0, lead), (lead, 2):
+        state = solve_ivp(derivative, span, state, "DOP853", rtol=1e-13, atol=1e-14).y[:, -1]
+    kick = 2 * mass / (miss * np.sqrt(2))
+    assert np.abs(run.velocities[-1].ravel() - state[9:]).max() < 1e-3 * kick

@@ -58,6 +58,24 @@ def _acceleration_and_jerk(
     return (source_gm * inverse_r) * inverse_r2, join(r, fma(-3.0 * dot(r, v) * inverse_r2, r, v))
 
 
+class ForcesAndFlyBys(NamedTuple):
+    """Seven rows: a and j, then Σ τ⁻⁴ over each pair's fly-by time r/v.
+
+    The last sees a light body coming long before its pull shows in a or j.
+    """
+
+    sums: Table
+
+
+@implements(pair_term, ForcesAndFlyBys)
+def _forces_and_fly_bys(
+    quantity: Any, r: Pack, v: Pack, inverse_r: Pack, source_gm: Pack, target_gm: Pack
+) -> tuple[Pack, Pack]:
+    w, term = pair_term(AccelerationAndJerk(quantity.sums), r, v, inverse_r, source_gm, target_gm)
+    fly_by, weights = dot(v, v) * (inverse_r * inverse_r), join(join(w, w), w)
+    return join(join(weights, weights), fly_by), join(term, fly_by)
+
+
 class Encounters(NamedTuple):
     """Two rows of scales that, unlike a and j, cannot cancel between sources.
 

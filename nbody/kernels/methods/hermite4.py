@@ -9,7 +9,7 @@ import math
 from typing import Any, NamedTuple
 
 from nbody.kernels.gravity import evaluate
-from nbody.kernels.gravity.quantities import AccelerationAndJerk, Encounters
+from nbody.kernels.gravity.quantities import Encounters, ForcesAndFlyBys
 from nbody.kernels.jit import implements, inline
 from nbody.kernels.methods import accept_step, start, trial_interval, try_step
 from nbody.kernels.simd import (
@@ -20,7 +20,9 @@ from nbody.kernels.simd import (
     dot,
     fma,
     join,
+    minimum,
     new_table,
+    scalars,
     sqrt,
     store,
     vector,
@@ -42,6 +44,10 @@ _ACCELERATION = 0
 _JERK = 3
 _SNAP = 6
 _CRACKLE = 9
+_FLY_BYS = 6  # the last row of the force sums
+
+# No step is longer than this many times eta of a fly-by time. On an orbit the limit is not reached.
+_FLY_BY_MARGIN = 4.0
 
 # A change in acceleration below this fraction of the gross pull may be round-off.
 _NOISE = 1e-13
@@ -50,12 +56,12 @@ _NOISE = 1e-13
 class Hermite4(NamedTuple):
     eta: float
     derivatives: Table  # at the end of each body's latest step
-    forces: AccelerationAndJerk
+    forces: ForcesAndFlyBys
     encounters: Encounters
 
 
 def hermite4(count: int, eta: float) -> Hermite4:
-    forces, encounters = AccelerationAndJerk(new_table(6, count)), Encounters(new_table(2, count))
+    forces, encounters = ForcesAndFlyBys(new_table(7, count)), Encounters(new_table(2, count))
     return Hermite4(float(eta), new_table(12, count), forces, encounters)
 
 
@@ -154,8 +160,10 @@ def _keep_derivatives(method: Hermite4, steps: Any, system: System, slot: int) -
     store(method.derivatives, _CRACKLE, i, ch3 * (inverse_h * inverse_h * inverse_h))
 
     a2, j2, s2, c2 = dot(a, a), dot(jh, jh), dot(sh2, sh2), dot(ch3, ch3)
-    steps_per_timescale = sqrt((sqrt(a2 * s2) + j2) / (sqrt(j2 * c2) + s2))
-    store(system.bodies, WANTED_STEP, i, (method.eta * abs(h)) * steps_per_timescale)
+    timescale2 = (h * h) * ((sqrt(a2 * s2) + j2) / (sqrt(j2 * c2) + s2))
+    fly_by2 = _FLY_BY_MARGIN**2 / sqrt(scalars(method.forces.sums, _FLY_BYS, slot, lanes))
+    # In this order, a timescale that is NaN stays NaN.
+    store(system.bodies, WANTED_STEP, i, method.eta * sqrt(minimum(fly_by2, timescale2)))
 
 
 @inline
