@@ -28,9 +28,13 @@ _BYTES_PER_BODY = 13 * 8
 _BUFFER_BYTES = 2**22
 
 
+def frames_per_batch(bodies: int, frames: int) -> int:
+    """All of them, or fewer if they would take over a few megabytes."""
+    return max(1, min(frames, _BUFFER_BYTES // (bodies * _BYTES_PER_BODY)))
+
+
 def frame_buffer(bodies: int, frames: int) -> FrameBuffer:
-    """Room for that many frames, or for fewer if they would take over a few megabytes."""
-    frames = max(1, min(frames, _BUFFER_BYTES // (bodies * _BYTES_PER_BODY)))
+    frames = frames_per_batch(bodies, frames)
     return FrameBuffer(
         np.zeros(frames),
         np.zeros(2, np.int64),

@@ -31,14 +31,37 @@ _INTERNAL = {**_FLAGS, "no_cpython_wrapper": True}
 _INLINE = {**_INTERNAL, "forceinline": True}
 
 
+def _compiled(function: F, **flags: Any) -> F:
+    """Numba would compile it again for each constant that it is called with."""
+    dispatcher = numba.njit(**flags)(function)
+    template_for = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda arguments, keywords: template_for(
+        tuple(map(numba.types.unliteral, arguments)), keywords
+    )
+    return cast(F, dispatcher)
+
+
 def inline(function: F) -> F:
     """Compile a helper into each kernel that calls it."""
-    return cast(F, numba.njit(**_INLINE)(function))
+    return _compiled(function, **_INLINE)
+
+
+def helper(function: F) -> F:
+    """Compile a helper once: for one that is large, and called from several places."""
+    return _compiled(function, **_INTERNAL)
+
+
+def spliced(function: F) -> F:
+    """Paste a function into its caller before compiling: for one that calls large helpers.
+
+    Compiled by itself, it would have all that it calls optimised once more.
+    """
+    return _compiled(function, **_INTERNAL, inline="always")
 
 
 def parallel(function: F) -> F:
     """Compile a helper whose `prange` loop runs on several threads."""
-    return cast(F, numba.njit(**{**_INTERNAL, "_nrt": True}, parallel=True)(function))
+    return _compiled(function, **{**_INTERNAL, "_nrt": True}, parallel=True)
 
 
 _implementations: dict[Callable[..., Any], dict[type, Callable[..., Any]]] = {}

@@ -7,7 +7,17 @@ once and compiles to scalar or to SIMD code, according to what was loaded.
 Packs are loaded from tables: arrays indexed `[row, body]`, in which a vector takes three rows.
 """
 
-from nbody.kernels.simd.arithmetic import dot, fma, fold_to, join, keep_pairs, sqrt
+from nbody.kernels.simd.arithmetic import (
+    component,
+    dot,
+    fma,
+    fold_to,
+    join,
+    keep_pairs,
+    maximum,
+    minimum,
+    sqrt,
+)
 from nbody.kernels.simd.pack import Pack
 from nbody.kernels.simd.tables import (
     FEW_LANES,
@@ -29,11 +39,14 @@ __all__ = [
     "Lanes",
     "Pack",
     "Table",
+    "component",
     "dot",
     "fma",
     "fold_to",
     "join",
     "keep_pairs",
+    "maximum",
+    "minimum",
     "new_table",
     "scalars",
     "sqrt",

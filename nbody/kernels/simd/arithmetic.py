@@ -75,6 +75,32 @@ def sqrt(typing: Any, a: Any) -> Any:
 
 
 @intrinsic
+def minimum(typing: Any, a: Any, b: Any) -> Any:
+    return broadcast_type(a, b)(a, b), _elementwise(_choose("<"))
+
+
+@intrinsic
+def maximum(typing: Any, a: Any, b: Any) -> Any:
+    return broadcast_type(a, b)(a, b), _elementwise(_choose(">"))
+
+
+def _choose(comparison: str) -> Callable[..., Any]:
+    return lambda builder, a, b: builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
+
+
+@intrinsic
+def component(typing: Any, a: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        chosen, *others = to_registers(context, builder, values[0], a, a)
+        for k, register in enumerate(others, 1):
+            is_it = builder.icmp_signed("==", values[1], values[1].type(k))
+            chosen = builder.select(is_it, register, chosen)
+        return from_registers(builder, [chosen])
+
+    return pack_type(1, shape(a)[1])(a, types.int64), generate
+
+
+@intrinsic
 def dot(typing: Any, a: Any, b: Any) -> Any:
     """The scalar product in each lane."""
 

@@ -1,0 +1,78 @@
+"""The gap between two shapes. Seen from one body's position, the other is a rounded box."""
+
+import math
+from typing import NamedTuple
+
+from nbody.kernels.jit import inline
+from nbody.kernels.simd import Pack, component, dot, maximum, minimum, vector
+from nbody.kernels.uniform.laws import Motion
+from nbody.kernels.uniform.scene import HIGH, LOW, Scene
+from nbody.kernels.uniform.vectors import EPSILON, along_axis, length, sizes
+
+CURVED = -1
+
+
+class Pair(NamedTuple):
+    """Body i relative to body j."""
+
+    motion: Motion
+    low: Pack  # the box that i's position would touch if neither were rounded
+    high: Pack
+    radius: float
+    # Round-off in a gap, and in the speed at which it closes.
+    tolerance: float
+    speed_tolerance: float
+
+
+class Gap(NamedTuple):
+    distance: float  # negative if they overlap
+    normal: Pack  # from j toward i
+    face: int  # the axis of the flat face that is nearest, or CURVED
+
+
+@inline
+def pair_of(scene: Scene, i: int, j: int, own: Motion, other: Motion, time: float) -> Pair:
+    relative = Motion(
+        own.position - other.position,
+        own.velocity - other.velocity,
+        own.acceleration - other.acceleration,
+        own.jerk_bound + other.jerk_bound,
+    )
+    low = vector(scene.shapes, LOW, j) - vector(scene.shapes, HIGH, i)
+    high = vector(scene.shapes, HIGH, j) - vector(scene.shapes, LOW, i)
+    radius = scene.bodies[i].radius + scene.bodies[j].radius
+    speeds = dot(sizes(own.velocity) + sizes(other.velocity), 1.0)
+    lengths = dot(sizes(own.position) + sizes(other.position), 1.0) + scene.state[0].scale
+    tolerance = 4 * EPSILON * (lengths + time * speeds)
+    return Pair(relative, low, high, radius, tolerance, 16 * EPSILON * speeds)
+
+
+@inline
+def gap_on_axis(pair: Pair, axis: int) -> Gap:
+    """To the plane of the nearer face on that axis, which separates them if the gap is open."""
+    x = component(pair.motion.position, axis)
+    below, above = component(pair.low, axis) - x, x - component(pair.high, axis)
+    normal = along_axis(axis, 1.0 if above >= below else -1.0)
+    return Gap(max(below, above) - pair.radius, normal, axis)
+
+
+@inline
+def gap_between(pair: Pair) -> Gap:
+    x = pair.motion.position
+    outside = x - minimum(maximum(x, pair.low), pair.high)
+    distance = length(outside)
+    best, best_approach = Gap(-math.inf, outside, CURVED), math.inf
+    beyond = 0
+    for axis in range(3):
+        gap = gap_on_axis(pair, axis)
+        # A box has no face on an axis along which it has no length.
+        is_flat = component(pair.high - pair.low, axis) > 0
+        beyond += (gap.distance + pair.radius > pair.tolerance) + (not is_flat)
+        # On an edge, take the face that is met most gently: a slide then crosses a seam.
+        approach = -dot(gap.normal, pair.motion.velocity)
+        is_tie = abs(gap.distance - best.distance) <= pair.tolerance
+        if (approach < best_approach) if is_tie else (gap.distance > best.distance):
+            best, best_approach = gap, approach
+    if beyond > 1 and distance > 0:
+        return Gap(distance - pair.radius, outside / distance, CURVED)
+    return best

@@ -1,0 +1,52 @@
+"""Small operations on single vectors."""
+
+import math
+
+from nbody.kernels.jit import inline
+from nbody.kernels.simd import Pack, component, dot, join, maximum
+
+EPSILON = 2.0**-52
+
+
+@inline
+def length(a: Pack) -> float:
+    return math.sqrt(dot(a, a))
+
+
+@inline
+def sizes(a: Pack) -> Pack:
+    """Each component without its sign."""
+    return maximum(a, -1.0 * a)
+
+
+@inline
+def direction(a: Pack) -> Pack:
+    """The unit vector, or zero for zero."""
+    return a / (length(a) or 1.0)
+
+
+@inline
+def along_axis(axis: int, value: float) -> Pack:
+    x, y, z = (
+        (value if axis == 0 else 0.0),
+        (value if axis == 1 else 0.0),
+        (value if axis == 2 else 0.0),
+    )
+    return join(join(x, y), z)
+
+
+@inline
+def zero() -> Pack:
+    return along_axis(0, 0.0)
+
+
+@inline
+def with_component(a: Pack, axis: int, value: float) -> Pack:
+    return (a - along_axis(axis, component(a, axis))) + along_axis(axis, value)
+
+
+@inline
+def are_parallel(a: Pack, b: Pack) -> bool:
+    """Or opposite, to round-off. Zero is parallel to everything."""
+    unit = direction(b)
+    return length(b) == 0.0 or length(a - dot(a, unit) * unit) <= 8 * EPSILON * length(a)
