@@ -19,12 +19,14 @@ if TYPE_CHECKING:
     from nbody.scenario.scenario import Scenario
     from nbody.simulation.by_hand import Simulation
     from nbody.simulation.simulate import simulate
+    from nbody.simulation.uniform.world import World
 
 # Imported on first use, so that reading a run file or asking for help does not load a compiler.
 _MODULE_OF = {
     "Run": "nbody.results.run",
     "Scenario": "nbody.scenario.scenario",
     "Simulation": "nbody.simulation.by_hand",
+    "World": "nbody.simulation.uniform.world",
     "accelerations": "nbody.gravity",
     "accelerations_and_jerks": "nbody.gravity",
     "load": "nbody.results.reader",
@@ -40,6 +42,7 @@ __all__ = [
     "ScenarioError",
     "ScenarioWarning",
     "Simulation",
+    "World",
     "__version__",
     "accelerations",
     "accelerations_and_jerks",

@@ -85,3 +85,17 @@ def plain_jerks(positions, velocities, masses, softening=0.0):
 def plain_energy(positions, velocities, masses, softening=0.0):
     _, r2 = _pairs(positions, softening)
     return 0.5 * masses @ (velocities**2).sum(1) - 0.5 * masses @ r2**-0.5 @ masses
+
+
+def uniform(*bodies, end=5, gravity=10, **keys):
+    return {
+        "mode": "uniform",
+        "gravity": gravity,
+        "bodies": list(bodies),
+        "time": {"end": end},
+        **keys,
+    }
+
+
+def times_of(run, kind):
+    return [event.time for event in run.events if event.kind == kind]

@@ -23,7 +23,7 @@ def test_every_example_runs_and_plots_without_a_warning(cli, name):
     assert result.exit_code == 0
     assert "warning" not in result.stderr
     summary = json.loads(result.stdout)
-    assert summary["energy_error"] < 1e-8
+    assert (summary["energy_error"] or 0) < 1e-8
     assert Path(summary["plot"]).read_bytes().startswith(PNG)
 
 
@@ -48,6 +48,16 @@ def test_a_run_file_is_replaced_only_by_force(cli):
     assert "--force" in refused.stderr
     assert cli("run", "figure_eight", "-o", "run.h5", "--force").exit_code == 0
     assert nbody.load("run.h5").names == ["A", "B", "C"]
+
+
+def test_force_replaces_neither_an_input_nor_a_good_run_with_a_failed_one(cli):
+    write("t.csv", "m,x,y\n1,0,0\n1,1,0\n")
+    write("s.yaml", "bodies: [{file: t.csv}]\ntime: {end: 2}")
+    assert cli("run", "s.yaml", "-o", "t.csv", "--force").exit_code == 2
+    cli("run", "two_body", "-o", "run.h5")
+    assert cli("run", "s.yaml", "-o", "run.h5", "--force").exit_code == 3
+    assert nbody.load("run.h5").status == "finished"
+    assert nbody.load("run-failed.h5").status == "failed"
 
 
 def test_without_a_name_each_run_gets_a_new_file(cli):
@@ -106,6 +116,9 @@ def test_plot(cli, arguments, file, start):
         ("run two_body --plot gone/p.png", 1, "folder does not exist"),
         ("run two_body -o gone/run.h5", 1, "cannot write gone/run.h5"),
         ("run two_body -o . --force", 1, "it is a folder"),
+        ("run two_body -o . --plot", 1, "it is a folder"),
+        ("run two_body -o new/", 1, "it is a folder"),
+        ("run --plot two_body", 2, "put --plot last"),
         ("plot two_body --around Sol", 2, "the bodies are Star, Planet"),
         ("plot two_body --kind orbit", 2, "did you mean 'orbits'?"),
         ("plot gone.h5", 2, "cannot be read"),

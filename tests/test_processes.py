@@ -44,8 +44,8 @@ def started(*arguments, **options):
     return process
 
 
-def interrupt(process):
-    process.send_signal(signal.SIGINT)
+def interrupt(process, number=signal.SIGINT):
+    process.send_signal(number)
     try:
         # A guard against hanging. benchmarks/ measures how long it takes.
         return process.communicate(timeout=20)
@@ -81,11 +81,12 @@ def test_reading_a_run_loads_no_compiler():
 
 
 @posix_only
-def test_ctrl_c_keeps_the_frames_so_far():
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_and_kill_keep_the_frames_so_far(number):
     nbody.simulate("two_body")  # fills the cache
     process = started(*LONG_RUN)
     assert "left" in process.stderr.readline()
-    out, err = interrupt(process)
+    out, err = interrupt(process, number)
     assert (process.returncode, "Traceback" in err) == (130, False)
     run = nbody.load("two_body.h5")
     assert run.status == "interrupted"

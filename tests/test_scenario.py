@@ -148,9 +148,10 @@ def test_all_problems_are_reported_at_once_in_order():
     assert [problem.line for problem in error.problems] == [2, 3, 4]
 
 
-def test_a_vector_that_may_hide_a_decimal_comma_warns():
-    with pytest.warns(nbody.ScenarioWarning, match=r"s.yaml:3: .*write 1\.5"):
-        read(SMALLEST.replace("[1, 0]", "[1,5, 0]"))
+@pytest.mark.parametrize(("vector", "advice"), [("[1,5, 0]", "1.5"), ("[0, 30,000]", "30000")])
+def test_a_vector_that_may_hide_a_comma_in_a_number_warns(vector, advice):
+    with pytest.warns(nbody.ScenarioWarning, match=f"s.yaml:3: .*write {advice}"):
+        read(SMALLEST.replace("[1, 0]", vector))
 
 
 def test_aliases_cannot_blow_up():

@@ -37,7 +37,7 @@ FORMS = {
     "title": "Two bodies, 25 December 2026\n\n" + CSV,
     "comments": "# mass x y are in code units\n" + CSV.replace("\nPlanet", "\n# gap\n,,,\nPlanet"),
     "code fence": f"```csv\n{CSV}```\n",
-    "commented header": "# " + CSV,
+    "commented header": "# " + CSV.replace("vz\n", "vz\n# x y z in pc\n"),
     "trailing separators": CSV.replace("\n", ",\n"),
     "other headings": CSV.replace("name,mass,x,y,z,vx,vy,vz", "Body,M,X0,pos_y,rz,V_x,vel y,VZ"),
     "fortran": CSV.replace("1e-3", "0.1D-02").replace("-2", "−2"),
@@ -53,7 +53,9 @@ def test_forms_with_a_header(form):
     assert scenario.names == ["Sun", "Planet 9"]
 
 
-@pytest.mark.parametrize("above", ["", "# a comment\n", "2\n", "a b c d e f g h\n"])
+@pytest.mark.parametrize(
+    "above", ["", "# a comment\n", "2\n", "Two stars, N = 2\n", "a b c d e f g h\n"]
+)
 def test_columns_in_place_of_a_header(above):
     assert_right(read(above + BARE, columns=COLUMNS))
 
@@ -102,20 +104,23 @@ def test_an_extra_column_is_ignored_aloud():
         (CSV.replace("2.5", "2,5"), 2, "9 values for 8 columns"),
         (CSV.replace("1.5", ""), 3, "x: is empty"),
         (CSV.replace("1.5", "nan"), 3, "finite"),
-        (CSV.replace("1.5", "1.5 au"), 3, "has a unit"),
+        (CSV.replace("1.5", "1.5 au"), 3, "must be a number"),
         (CSV.replace("2.5", "-2.5"), 2, "mass: must be zero or more"),
         (CSV.replace("Planet 9", "Sun"), 3, "'Sun' is given twice"),
         (CSV.replace("1.5,-2,3", "0,0,0"), 3, "same position"),
         (CSV.replace("vx,vy,vz", "u,v,w"), 1, "unknown columns 'u', 'v', 'w'"),
         (CSV.replace("mass", "weight"), 1, "no column for mass"),
         (CSV.replace("vz", "vx"), 1, "two columns for vx"),
-        (CSV.replace("mass", "mass [kg]"), 1, "has a unit"),
+        (CSV.replace("mass", "mass [kg]"), 1, "set `units`"),
         ("m;x;y\n1,000;0;0\n", 2, "has a comma"),
         ("m;x;y\n1.000;0,5;0\n", 2, "has a comma"),
         (CSV + "Total,2.501,1.5,-2,3.5,4,5,6.25", 4, "looks like a sum"),
+        ("# " + CSV.replace("2.5,0,0,0,0,0,0.25", "1,,,,,,"), 2, "x: is empty"),
+        ("# m x y vx vy vz z radius\n0 1 2 3 4 5 6\n", 2, "7 values for 8 columns"),
         ("m,x,y\n", 1, "no rows"),
     ],
 )
+@pytest.mark.filterwarnings("ignore::nbody.ScenarioWarning")
 def test_faults_are_placed_in_the_table(text, line, message):
     with pytest.raises(nbody.ScenarioError, match=message) as caught:
         read(text)
@@ -126,6 +131,10 @@ def test_faults_are_placed_in_the_table(text, line, message):
     ("text", "columns", "message"),
     [
         (BARE.replace("2.5", "2.5x"), COLUMNS, "t.txt:1: mass"),
+        ("1 nan nan nan nan nan nan nan\n" + BARE, COLUMNS, "t.txt:1: mass"),
+        ("Sun 1 - - - - - -\n" + BARE, COLUMNS, "t.txt:1: x"),
+        ("1.0-0.5-0.2-0.1\n" + BARE, COLUMNS, "t.txt:1: has 1 values"),
+        ("Sun,1,,\nEarth,2,3,4\n", ["name", "mass", "x", "y"], "t.txt:1: x: is empty"),
         (BARE, COLUMNS[1:], "8 values for 7 columns"),
         (BARE, ["_", "mas", "x", "y"], "did you mean 'mass'"),
         (BARE, ["mass", "x", "y", "vx"], "no column for vy"),

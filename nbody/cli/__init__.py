@@ -5,6 +5,7 @@ import click
 from nbody.cli.examples import examples
 from nbody.cli.exits import Commands
 from nbody.cli.info import info
+from nbody.cli.play import play
 from nbody.cli.plot import plot
 from nbody.cli.run import run
 from nbody.version import __version__
@@ -12,7 +13,7 @@ from nbody.version import __version__
 
 @click.group(
     cls=Commands,
-    commands=[run, plot, info, examples],
+    commands=[run, plot, play, info, examples],
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="Exit status: 0 done, 1 a file could not be written, 2 bad input, "
     "3 the integration failed, 130 interrupted.",

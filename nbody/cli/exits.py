@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 import sys
 import warnings
 from enum import IntEnum
@@ -33,6 +34,8 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # for names that a console lacks
+        # `kill` and batch queues send this, and the frames so far are worth as much as on Ctrl-C.
+        on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = _show_warning
@@ -55,6 +58,8 @@ class Commands(click.Group):
             sys.stdout.flush()
             # An ordinary exit would wait for the compiler, or for a long step, to finish.
             os._exit(Exit.INTERRUPTED)
+        finally:
+            signal.signal(signal.SIGTERM, on_terminate)
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

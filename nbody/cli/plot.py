@@ -19,27 +19,30 @@ from nbody.errors import IntegrationError
 @click.option(
     "-o", "--output", metavar="FILE", help="PNG, SVG or PDF. Default: a PNG named after the input."
 )
-@click.option("--kind", default="orbits", metavar="KIND", help="orbits (the default) or energy.")
+@click.option(
+    "--kind",
+    metavar="KIND",
+    help="orbits, trajectory, height, speed or energy. Default: what suits the run.",
+)
 @click.option("--around", metavar="BODY", help="Show the motion relative to this body.")
 @set_option
 @threads_option
 def plot(
     source: str,
     output: str | None,
-    kind: str,
+    kind: str | None,
     around: str | None,
     changes: tuple[str, ...],
     threads: int | None,
 ) -> None:
     """Draw a run file, or run a scenario and draw that."""
     from nbody.plotting import KINDS, save_plot
+    from nbody.plotting.style import CannotPlot
     from nbody.results.reader import is_hdf5
 
     _check_choice("--kind", kind, list(KINDS), "kinds")
     path = Path(source)
-    picture = checked_picture_file(
-        output or f"{path.stem}{'' if kind == 'orbits' else '-' + kind}.png"
-    )
+    picture = checked_picture_file(output or f"{path.stem}{'-' + kind if kind else ''}.png")
     failure = None
     if path.suffix in (".h5", ".hdf5") or is_hdf5(path):
         if changes:
@@ -57,7 +60,10 @@ def plot(
             if error.run is None or not len(error.run.times):
                 raise
             run, failure = error.run, error
-    save_plot(run, kind, picture, around)
+    try:
+        save_plot(run, kind, picture, around)
+    except CannotPlot as error:
+        raise BadInput(str(error)) from None
     click.echo(f"wrote {picture}")
     if failure:
         raise failure

@@ -1,3 +1,5 @@
+import errno
+import os
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("scenario")
+@click.argument("scenario", required=False, metavar="SCENARIO")
 @click.option(
     "-o", "--output", metavar="RUN.h5", help="The run file. Default: named after the scenario."
 )
@@ -29,14 +31,14 @@ if TYPE_CHECKING:
     is_flag=False,
     flag_value="",
     metavar="[FILE]",
-    help="Also draw the orbits. Default: a PNG named after the run file.",
+    help="Also draw the motion. Default: a PNG named after the run file.",
 )
 @set_option
 @threads_option
 @click.option("--force", is_flag=True, help="Replace the run file if it exists.")
 @json_option
 def run(
-    scenario: str,
+    scenario: str | None,
     output: str | None,
     plot: str | None,
     changes: tuple[str, ...],
@@ -48,10 +50,18 @@ def run(
 
     SCENARIO is a YAML file, or the name of an example.
     """
+    from nbody.scenario.scenario import unpack
+
+    if scenario is None:
+        hint = f"; --plot took {plot!r} as its file, so put --plot last" if plot else ""
+        raise click.UsageError(f"Missing argument 'SCENARIO'{hint}.")
     checked = read_scenario(scenario, changes)
     run_file = Path(output) if output else _default_run_file(Path(scenario).stem, force)
+    if run_file.is_dir() or (output or "").endswith(os.sep):
+        raise IsADirectoryError(errno.EISDIR, "it is a folder; give a file's name", output)
     picture = None if plot is None else checked_picture_file(plot or run_file.with_suffix(".png"))
-    for other, role in (Path(scenario), "scenario"), (picture, "picture"):
+    inputs = [(path, "input") for path in unpack(checked).document.files]
+    for other, role in [*inputs, (picture, "picture")]:
         if other and other.resolve() == run_file.resolve():
             raise BadInput(f"{run_file}: cannot be both the run file and the {role}")
 
@@ -78,7 +88,7 @@ def _report(result: "Run", picture: Path | None, as_json: bool) -> None:
         if picture and summary["frames"]:
             from nbody.plotting import save_plot
 
-            save_plot(result, "orbits", picture)
+            save_plot(result, None, picture)
             summary["plot"] = str(picture)
     finally:
         written = ", ".join(filter(None, [summary["file"], summary["plot"]]))

@@ -7,6 +7,8 @@ from typing import Any
 import click
 
 _NAMES_SHOWN = 12
+_ERRORS = ("energy_error", "momentum_error", "angular_momentum_error")
+_LABEL_WIDTH = 22
 
 
 def print_summary(
@@ -27,15 +29,17 @@ def print_summary(
         ("method", _method(summary["integrator"])),
         ("steps", _steps(summary)),
         ("wall time", f"{summary['wall_time']:.3g} s on {_counted(summary['threads'], 'thread')}"),
-        ("energy error", f"{summary['energy_error']:.1e}"),
-        ("momentum error", f"{summary['momentum_error']:.1e}"),
-        ("angular momentum error", f"{summary['angular_momentum_error']:.1e}"),
+        *(
+            (key.replace("_", " "), f"{summary[key]:.1e}")
+            for key in _ERRORS
+            if summary[key] is not None
+        ),
+        ("events", ", ".join(f"{count:,} {kind}" for kind, count in summary["events"].items())),
         *notes,
     ]
-    width = max(len(label) for label, _ in rows)
     for label, value in rows:
         if value:
-            click.echo(f"{label:<{width}}  {value}")
+            click.echo(f"{label:<{_LABEL_WIDTH}}  {value}")
 
 
 def _counted(count: int, noun: str) -> str:
@@ -43,9 +47,10 @@ def _counted(count: int, noun: str) -> str:
 
 
 def _span(summary: dict[str, Any]) -> str:
+    unit = "" if summary["units"]["time"].startswith("nbody") else f" {summary['units']['time']}"
     frames = _counted(summary["frames"], "frame")
     return (
-        f"{summary['start']:.12g} to {summary['end']:.12g}, {frames}"
+        f"{summary['start']:.12g} to {summary['end']:.12g}{unit}, {frames}"
         if summary["frames"]
         else frames
     )
@@ -54,11 +59,13 @@ def _span(summary: dict[str, Any]) -> str:
 def _method(integrator: dict[str, Any]) -> str:
     if "dt" in integrator:
         return f"{integrator['method']}, fixed step {integrator['dt']:g}"
+    if "steps" not in integrator:
+        return str(integrator["method"])
     return f"{integrator['method']}, {integrator['steps']} steps, eta {integrator['eta']:g}"
 
 
 def _steps(summary: dict[str, Any]) -> str:
-    if summary["integrator"]["steps"] == "block":
+    if summary["integrator"].get("steps") == "block":
         return (
             f"{summary['body_steps']:,} of single bodies, in {_counted(summary['steps'], 'block')}"
         )

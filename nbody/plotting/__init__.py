@@ -3,32 +3,63 @@
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
-from nbody.plotting import energy, orbits
-from nbody.plotting.style import FIGURE, set_title
+from nbody.plotting import energy, history, orbits, trajectory
+from nbody.plotting.style import COLORS, FIGURE, CannotPlot, set_title
 from nbody.results.destination import Destination, check_writable
-from nbody.results.run import Run
+from nbody.results.run import Run, setup_of
+from nbody.scenario.uniform.geometry import up_axis
+from nbody.scenario.values import one_of_these
 
-KINDS: dict[str, Callable[[Run, Axes, str | None], None]] = {
-    "orbits": orbits.draw,
-    "energy": energy.draw,
+
+class Kind(NamedTuple):
+    draw: Callable[[Run, Axes, str | None], None]
+    modes: tuple[str, ...] = ("nbody", "uniform")
+    takes_around: bool = False
+
+
+KINDS = {
+    "orbits": Kind(orbits.draw, ("nbody",), takes_around=True),
+    "trajectory": Kind(trajectory.draw, ("uniform",)),
+    "height": Kind(history.draw_height, ("uniform",)),
+    "speed": Kind(history.draw_speed, takes_around=True),
+    "energy": Kind(energy.draw),
 }
 
 
-def plot(run: Run, kind: str, ax: Axes | None, around: str | None) -> Axes:
+def _best_kind(run: Run, mode: str) -> str:
+    if mode == "nbody":
+        return "orbits"
+    # A fall straight down is just a line from the side.
+    level = np.arange(3) != up_axis(setup_of(run).settings["gravity"])
+    is_vertical = len(run.names) <= len(COLORS) and not np.ptp(run.positions, 0)[:, level].any()
+    return "height" if is_vertical else "trajectory"
+
+
+def plot(run: Run, kind: str | None, ax: Axes | None, around: str | None) -> Axes:
+    mode = setup_of(run).settings["mode"]
     if not len(run.times):
-        raise ValueError("this run has no frames to plot")
+        raise CannotPlot("this run has no frames to plot")
+    kind = one_of_these(kind or _best_kind(run, mode), list(KINDS))
+    kind = "trajectory" if (kind, mode) == ("orbits", "uniform") else kind
+    if mode not in KINDS[kind].modes:
+        suitable = ", ".join(name for name in KINDS if mode in KINDS[name].modes)
+        raise CannotPlot(f"a run in the {mode} mode has no {kind} plot; it has {suitable}")
     if around is not None:
         run[around]  # raises before there is an empty figure to leave behind
+        if not KINDS[kind].takes_around:
+            raise CannotPlot(f"the {kind} plot cannot be drawn around a body")
     if ax is None:
         from matplotlib import pyplot
 
         ax = pyplot.figure(**FIGURE).add_subplot()
-    KINDS[kind](run, ax, around)
+    KINDS[kind].draw(run, ax, around)
     set_title(ax, run)
     return ax
 
@@ -44,7 +75,7 @@ def check_picture_file(path: Path) -> None:
     check_writable(path, force=True)
 
 
-def save_plot(run: Run, kind: str, path: Path, around: str | None = None) -> None:
+def save_plot(run: Run, kind: str | None, path: Path, around: str | None = None) -> None:
     """Needs no display."""
     figure = Figure(**FIGURE)
     plot(run, kind, figure.add_subplot(), around)

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from nbody.plotting.style import COLORS, add_legend, label_axes
+from nbody.plotting.style import COLORS, CannotPlot, add_legend, label_axes, with_unit
 from nbody.results.run import Run
 
 # A logarithmic axis has no zero, so exact conservation is drawn here.
@@ -16,6 +16,11 @@ def draw(run: Run, ax: Axes, around: str | None) -> None:
         "momentum": run.momentum_error,
         "angular momentum": run.angular_momentum_error,
     }
+    curves = {label: errors for label, errors in curves.items() if not np.isnan(errors[0])}
+    if not curves:
+        raise CannotPlot(
+            "this run has no energy error: drag, thrust, paths or bounces change its energy"
+        )
     # The first frame is the reference, and has no error.
     shown = np.s_[1:] if len(run.times) > 1 else np.s_[:]
     marker = "o" if len(run.times) < 20 else ""
@@ -30,5 +35,5 @@ def draw(run: Run, ax: Axes, around: str | None) -> None:
             zorder=5 - rank,
         )
         entries.append((line, label))
-    label_axes(ax, "time", "relative error")
+    label_axes(ax, with_unit("time", run, "time"), "relative error")
     add_legend(ax, entries)

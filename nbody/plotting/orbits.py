@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
-from nbody.plotting.style import COLORS, add_legend, label_axes, shortened
+from nbody.plotting.style import COLORS, add_legend, label_axes, shortened, with_unit
 from nbody.plotting.tracks import Array, trace
 from nbody.results.run import Run, read
 
@@ -45,7 +45,7 @@ def draw(run: Run, ax: Axes, around: str | None) -> None:
     ax.set_aspect("equal", adjustable="datalim")
     ax.autoscale_view()
     origin = "" if around is None else f" from {shortened(around)}"
-    label_axes(ax, *("xyz"[axis] + origin for axis in plane))
+    label_axes(ax, *(with_unit("xyz"[axis] + origin, run, "length") for axis in plane))
     add_legend(ax, entries)
 
 

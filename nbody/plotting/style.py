@@ -26,24 +26,40 @@ COLORS = (
     "#888888",
     "#44AA99",
 )
-_PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 _LONGEST_LABEL = 28
+_FRAMES_FOR_A_LINE = 30
+
+
+class CannotPlot(ValueError):
+    """The run has nothing of the kind to show."""
 
 
 def shortened(text: str, length: int = _LONGEST_LABEL) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
+def with_unit(label: str, run: Run, quantity: str) -> str:
+    unit = setup_of(run).units[quantity]
+    return label if unit.startswith("nbody") else f"{label} ({unit})"
+
+
+def line_style(run: Run) -> dict[str, Any]:
+    """Straight lines between a few frames would show a path that was never taken."""
+    is_smooth = len(run.times) >= _FRAMES_FOR_A_LINE
+    return {"linewidth": 1.3} if is_smooth else {"linestyle": "", "marker": "."}
+
+
 def set_title(ax: Axes, run: Run) -> None:
     title = shortened(setup_of(run).settings.get("name", ""), 120)
-    if run.status != "finished":
+    if run.status in ("failed", "interrupted"):
         title = f"{title} ({run.status} after t = {run.times[-1]:.6g})".strip()
-    ax.set_title(textwrap.fill(title, 60), **_PLAIN_TEXT)
+    ax.set_title(textwrap.fill(title, 60), **PLAIN_TEXT)
 
 
 def label_axes(ax: Axes, x: str, y: str) -> None:
-    ax.set_xlabel(x, **_PLAIN_TEXT)
-    ax.set_ylabel(y, **_PLAIN_TEXT)
+    ax.set_xlabel(x, **PLAIN_TEXT)
+    ax.set_ylabel(y, **PLAIN_TEXT)
     ax.grid(color="0.92")
     ax.set_axisbelow(True)
 
@@ -59,4 +75,4 @@ def add_legend(ax: Axes, entries: Sequence[tuple[Artist, str]]) -> None:
         frameon=False,
     )
     for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
-        text.set(text=shortened(label), **_PLAIN_TEXT)
+        text.set(text=shortened(label), **PLAIN_TEXT)

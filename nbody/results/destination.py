@@ -33,6 +33,13 @@ class Destination:
         self._target = path.resolve()
         self.partial = self._target.with_name(f"{path.name[:50]}.{secrets.token_hex(4)}.partial")
 
+    def divert(self, tag: str) -> None:
+        """If a file is there already, keep it, and publish beside it under a tagged name."""
+        stem, number = self.path.stem, 1
+        while self.path.exists() and self._force:
+            self.path = self.path.with_stem(f"{stem}-{tag}{number if number > 1 else ''}")
+            self._target, number = self.path.resolve(), number + 1
+
     def publish(self) -> None:
         if not self._force:
             try:

@@ -69,8 +69,10 @@ def _read(file: Any, path: Path, is_lazy: bool) -> Run:
             "upgrade nbody-hermite"
         )
     scenario = file["scenario"]
-    starts = (scenario[name][()] for name in ("mass", "position", "velocity"))
-    bodies = Bodies(tuple(file["body"].asstr()[()]), *starts)
+    mass, position, velocity = (scenario[name][()] for name in ("mass", "position", "velocity"))
+    traits = {name: values[()] for name, values in scenario["traits"].items()}
+    plans = {int(index): plan for index, plan in json.loads(scenario["plans"][()]).items()}
+    bodies = Bodies(tuple(file["body"].asstr()[()]), mass, position, velocity, traits, plans)
     units = {v.quantity: file[name].attrs["units"] for name, v in VARIABLES.items()}
     setup = Setup(json.loads(scenario["settings"][()]), bodies, units)
 
@@ -85,7 +87,6 @@ def _read(file: Any, path: Path, is_lazy: bool) -> Run:
 
 
 def _read_events(group: Any) -> list[Event]:
-    columns = group["time"][()].tolist(), group["kind"].asstr()[()], group["bodies"][()]
-    return [
-        Event(t, kind, tuple(json.loads(names))) for t, kind, names in zip(*columns, strict=True)
-    ]
+    names = (tuple(json.loads(text)) for text in group["bodies"][()])
+    positions = map(tuple, group["position"][()].tolist())
+    return list(map(Event, group["time"][()].tolist(), group["kind"].asstr()[()], names, positions))

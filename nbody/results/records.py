@@ -52,6 +52,7 @@ class Event(NamedTuple):
     time: float
     kind: str
     bodies: tuple[str, ...]
+    position: tuple[float, ...]  # of the first of them
 
 
 class Setup(NamedTuple):

@@ -1,5 +1,6 @@
 """The result of a simulation."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -89,13 +90,7 @@ class Run:
         """The scenario as it was run. It needs none of the files that it was read from."""
         from nbody.scenario.scenario import Scenario
 
-        bodies = self._setup.bodies
-        arrays = {
-            "mass": bodies.masses,
-            "position": bodies.positions,
-            "velocity": bodies.velocities,
-        }
-        return Scenario({**self._setup.settings, "bodies": [{"name": bodies.names, **arrays}]})
+        return Scenario({**self._setup.settings, "bodies": [self._setup.bodies]})
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -105,6 +100,8 @@ class Run:
             "name": self._setup.settings.get("name", ""),
             "status": outcome.status,
             "failure": outcome.failure or None,
+            "mode": self._setup.settings["mode"],
+            "units": {key: self._setup.units[key] for key in ("length", "mass", "time")},
             "bodies": len(self.names),
             "frames": len(times),
             "start": float(times[0]) if len(times) else None,
@@ -115,7 +112,7 @@ class Run:
             "threads": outcome.threads,
             "wall_time": outcome.wall_time,
             **{error: _largest(self._arrays[error]) for error in ERRORS},
-            "events": len(self.events),
+            "events": dict(Counter(event.kind for event in self.events)),
             "warnings": list(outcome.warnings),
             "nbody_version": outcome.nbody_version,
             "file": str(self._file) if self._file else None,
@@ -134,11 +131,13 @@ class Run:
     def __iter__(self) -> Iterator[str]:
         return iter(self.names)
 
-    def plot(self, ax: "Axes | None" = None, *, around: str | None = None) -> "Axes":
-        """Draw the orbits, relative to the body `around` if given, and return the axes."""
+    def plot(
+        self, ax: "Axes | None" = None, *, kind: str | None = None, around: str | None = None
+    ) -> "Axes":
+        """Draw it as `nbody plot` does, and return the axes."""
         from nbody import plotting
 
-        return plotting.plot(self, "orbits", ax, around)
+        return plotting.plot(self, kind, ax, around)
 
     def __repr__(self) -> str:
         frames = len(self._arrays["time"])
@@ -182,8 +181,8 @@ def setup_of(run: Run) -> Setup:
     return run._setup
 
 
-def _largest(values: Any) -> float:
+def _largest(values: Any) -> float | None:
+    """None for an error that does not apply to this run."""
     block = 2**18
-    return max(
-        (float(values[i : i + block].max()) for i in range(0, len(values), block)), default=0
-    )
+    largest = max((values[i : i + block].max() for i in range(0, len(values), block)), default=0)
+    return None if np.isnan(largest) else float(largest)

@@ -85,6 +85,8 @@ class FileRecorder:
         self._raise_write_error()
         os.fsync(self._raw.fileno())
         self._raw.close()
+        if outcome.status in ("failed", "interrupted"):
+            self._destination.divert(outcome.status)
         self._destination.publish()
         return load(self._destination.path)
 
@@ -143,6 +145,10 @@ def _write_scenario(group: Any, setup: Setup) -> None:
         dataset = group.create_dataset(name, data=values)
         dataset.attrs["units"] = setup.units[VARIABLES[name].quantity]
         _attach_scales(dataset, VARIABLES[name].dimensions[1:])
+    group.create_dataset("plans", data=json.dumps(bodies.plans), dtype=_TEXT)
+    traits = group.create_group("traits")
+    for name, values in bodies.traits.items():
+        _attach_scales(traits.create_dataset(name, data=values), ("body", "axis")[: values.ndim])
 
 
 def _write_events(group: Any, events: Sequence[Event], setup: Setup) -> None:
@@ -154,4 +160,10 @@ def _write_events(group: Any, events: Sequence[Event], setup: Setup) -> None:
     }
     for name, values in columns.items():
         _attach_scales(group.create_dataset(name, data=values), ["event"], group)
+    positions = group.create_dataset(
+        "position", data=np.reshape([e.position for e in events], (-1, 3))
+    )
+    positions.dims[0].attach_scale(group["event"])
+    positions.dims[1].attach_scale(group.file["axis"])
+    positions.attrs["units"] = setup.units["length"]
     group["time"].attrs["units"] = setup.units["time"]

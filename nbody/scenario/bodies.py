@@ -1,8 +1,9 @@
 """Bodies as arrays, and the checks that concern several of them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,9 @@ class Bodies:
     masses: NDArray[np.float64]  # (bodies,)
     positions: NDArray[np.float64]  # (bodies, 3)
     velocities: NDArray[np.float64]
+    # What else a mode knows of them: an array for each trait, and JSON values for a few, by index.
+    traits: dict[str, NDArray[Any]] = field(default_factory=dict)
+    plans: dict[int, dict[str, Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         # So that an edit in place fails, instead of being ignored by a running simulation.
@@ -34,16 +38,23 @@ class Bodies:
                 name, number = f"body{number}", number + 1
             names[index] = name
             taken.add(name)
+        starts = [0, *accumulate(map(len, groups))]
         return cls(
             tuple(names),
             np.concatenate([group.masses for group in groups]),
             np.concatenate([group.positions for group in groups]),
             np.concatenate([group.velocities for group in groups]),
+            {key: np.concatenate([g.traits[key] for g in groups]) for key in groups[0].traits},
+            {
+                start + i: plan
+                for g, start in zip(groups, starts, strict=False)
+                for i, plan in g.plans.items()
+            },
         )
 
     def without(self, index: int) -> "Bodies":
-        arrays = (np.delete(a, index, 0) for a in (self.masses, self.positions, self.velocities))
-        return Bodies(self.names[:index] + self.names[index + 1 :], *arrays)
+        m, x, v = (np.delete(a, index, 0) for a in (self.masses, self.positions, self.velocities))
+        return Bodies(self.names[:index] + self.names[index + 1 :], m, x, v)
 
     def barycenter(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Its position and velocity; zero if there is no mass."""

@@ -15,9 +15,8 @@ KeyPath: TypeAlias = tuple[str | int, ...]
 _RIVALS: dict[KeyPath, tuple[str, ...]] = {
     ("output", "every"): ("frames",),
     ("output", "frames"): ("every",),
-    ("integrator", "dt"): ("eta", "steps"),
+    ("integrator", "dt"): ("eta",),
     ("integrator", "eta"): ("dt",),
-    ("integrator", "steps"): ("dt",),
 }
 
 
@@ -27,11 +26,16 @@ class Document:
     file: Path | None = None
     lines: dict[KeyPath, int] = field(default_factory=dict)
     changed: list[KeyPath] = field(default_factory=list)
+    tables: set[Path] = field(default_factory=set)  # the other files that it reads
+
+    @property
+    def files(self) -> set[Path]:
+        return self.tables | ({self.file} if self.file else set())
 
     def copy(self) -> "Document":
         """One that later edits to the caller's dict or arrays do not reach."""
         values = self.values if self.file else _copied(self.values)
-        return Document(values, self.file, self.lines, list(self.changed))
+        return Document(values, self.file, self.lines, list(self.changed), set(self.tables))
 
     def problem(self, path: KeyPath, cause: str) -> Problem:
         """A problem at `path`, on its line or on that of the nearest key that encloses it."""

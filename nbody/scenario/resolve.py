@@ -1,38 +1,73 @@
 """Check a document, and turn its entries into one set of bodies."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import accumulate, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from nbody.errors import Problem, ScenarioError
+from nbody.scenario import uniform
 from nbody.scenario.bodies import Bodies, coincident_pairs, repeated_names
 from nbody.scenario.document import Document, KeyPath
-from nbody.scenario.entries import kind_of
-from nbody.scenario.entries.base import Context, Group
+from nbody.scenario.entries import KINDS
+from nbody.scenario.entries.base import Context, Entry, Group
 from nbody.scenario.section import validate
-from nbody.scenario.settings import Gravity, Settings
+from nbody.scenario.settings import CommonSettings, Gravity, Settings
+from nbody.scenario.units import Units, checked_units
+from nbody.scenario.values import one_of_these
 
 _MOST_CLASHES = 1000
 
 
-def resolve(document: Document) -> tuple[Settings, Bodies]:
+class Resolved(NamedTuple):
+    settings: Any  # of the scenario's mode, with nothing left to work out
+    bodies: Bodies
+    document: Document
+    problem: Callable[[int, str], Problem]  # places a cause where the body of that index is given
+
+
+class Mode(NamedTuple):
+    settings: type[CommonSettings]
+    entries: Sequence[type[Entry]]  # the first that recognizes an entry takes it
+    # Checks the settings against the bodies, and works out what depends on both.
+    finish: Callable[[Any, Group, Document], tuple[CommonSettings, Bodies]]
+
+
+def _finish_nbody(settings: Settings, group: Group, document: Document) -> tuple[Settings, Bodies]:
+    gravity = settings.gravity.in_units(settings.units)
+    check_apart(group, gravity)
+    if settings.center and not group.bodies.masses.any():
+        cause = "needs a barycentre, but no body has mass"
+        raise ScenarioError(document.problem(("center",), cause))
+    return settings.model_copy(update={"gravity": gravity}), group.bodies
+
+
+MODES = {
+    "nbody": Mode(Settings, KINDS, _finish_nbody),
+    "uniform": Mode(uniform.UniformSettings, uniform.KINDS, uniform.finish),
+}
+
+
+def resolve(document: Document) -> Resolved:
     """Raises a ScenarioError with every problem that can be found."""
     if document.values is None:
         raise ScenarioError(document.problem((), "is empty; a scenario needs `bodies` and `time`"))
+    given = document.values if isinstance(document.values, Mapping) else {}
+    mode, units = _mode_and_units(given, document)
     problems: list[Problem] = []
     settings = None
     try:
-        settings = validate(Settings, document, (), document.values)
+        settings = validate(mode.settings, document, (), document.values, units)
     except ScenarioError as error:
         problems += error.problems
 
-    gravity = settings.gravity if settings else Gravity()
-    entries = document.values.get("bodies") if isinstance(document.values, Mapping) else None
-    groups = []
-    for index, given in enumerate(entries if isinstance(entries, list | tuple) else ()):
+    G = settings.gravity.in_units(units).G if isinstance(settings, Settings) else units.G
+    entries, groups = given.get("bodies"), []
+    for index, entry in enumerate(entries if isinstance(entries, list | tuple) else ()):
         try:
-            groups.append(resolve_entry(document, ("bodies", index), given, gravity))
+            groups.append(
+                resolve_entry(entry, mode, Context(document, ("bodies", index), units, G))
+            )
         except ScenarioError as error:
             problems += error.problems
     if problems or settings is None:
@@ -41,39 +76,60 @@ def resolve(document: Document) -> tuple[Settings, Bodies]:
     if not any(len(group.bodies) for group in groups):
         cause = "is empty; give at least one, such as {name: Star, mass: 1}"
         raise ScenarioError(document.problem(("bodies",), cause))
-    bodies = join(groups, gravity)
-    if settings.center and not bodies.masses.any():
-        cause = "needs a barycentre, but no body has mass"
-        raise ScenarioError(document.problem(("center",), cause))
+    group = join(groups)
     # The entries may hold the caller's large arrays, which are no longer needed.
-    return settings.model_copy(update={"bodies": []}), bodies
+    settings = settings.model_copy(update={"bodies": []})
+    return Resolved(*mode.finish(settings, group, document), document, group.problem)
 
 
-def resolve_entry(document: Document, path: KeyPath, given: Any, gravity: Gravity) -> Group:
-    entry = validate(kind_of(given), document, path, given)
-    return entry.resolve(Context(document, path, gravity.G))
+def _mode_and_units(given: Mapping[str, Any], document: Document) -> tuple[Mode, Units]:
+    """These come first, since they decide what the other keys mean."""
+    path: KeyPath = ("mode",)
+    try:
+        mode = MODES[one_of_these(given.get("mode", "nbody"), list(MODES))]
+        path = ("units",)
+        default = mode.settings.model_fields["units"].default
+        return mode, checked_units(given["units"]) if "units" in given else default
+    except ValueError as error:
+        raise ScenarioError(document.problem(path, str(error))) from None
 
 
-def join(groups: Sequence[Group], gravity: Gravity) -> Bodies:
-    """The groups' bodies together. A clash between two is reported where the later is given."""
-    bodies = Bodies.joined([group.bodies for group in groups])
+def resolve_entry(given: Any, mode: Mode, context: Context) -> Group:
+    if isinstance(given, Bodies):  # from a run file
+        return Group(given, lambda _, cause: context.problem(cause))
+    keys = given if isinstance(given, Mapping) else {}
+    kind = next(kind for kind in mode.entries if kind.recognizes(keys))
+    return validate(kind, context.document, context.path, given, context.units).resolve(context)
+
+
+def join(groups: Sequence[Group]) -> Group:
     starts = [0, *accumulate(len(group.bodies) for group in groups)]
-    problems = []
-    for index, cause in islice(_clashes(bodies, gravity), _MOST_CLASHES):
+    places = [group.problem for group in groups]
+
+    def problem(index: int, cause: str) -> Problem:
         group = bisect_right(starts, index) - 1
-        problems.append(groups[group].problem(index - starts[group], cause))
-    if problems:
-        raise ScenarioError(*problems)
-    return bodies
+        return places[group](index - starts[group], cause)
+
+    joined = Group(Bodies.joined([group.bodies for group in groups]), problem)
+    names = joined.bodies.names
+    cause = "the name {!r} is given twice; each body needs its own"
+    _refuse(
+        problem(later, cause.format(names[later])) for _, later in repeated_names(joined.bodies)
+    )
+    return joined
 
 
-def _clashes(bodies: Bodies, gravity: Gravity) -> Iterator[tuple[int, str]]:
-    for _, later in repeated_names(bodies):
-        yield later, f"the name {bodies.names[later]!r} is given twice; each body needs its own"
+def check_apart(group: Group, gravity: Gravity) -> None:
+    bodies = group.bodies
+    cause = (
+        "{!r} and {!r} are at the same position, where gravity is infinite; "
+        "move one, or set `gravity.softening`"
+    )
     if gravity.softening == 0:
-        for first, later in coincident_pairs(bodies.positions, gravity.G * bodies.masses):
-            cause = (
-                f"{bodies.names[first]!r} and {bodies.names[later]!r} are at the same position, "
-                "where gravity is infinite; move one, or set `gravity.softening`"
-            )
-            yield later, cause
+        pairs = coincident_pairs(bodies.positions, bodies.masses * (gravity.G != 0))
+        _refuse(group.problem(b, cause.format(bodies.names[a], bodies.names[b])) for a, b in pairs)
+
+
+def _refuse(clashes: Iterator[Problem]) -> None:
+    if problems := list(islice(clashes, _MOST_CLASHES)):
+        raise ScenarioError(*problems)

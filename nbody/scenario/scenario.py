@@ -7,11 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from nbody.scenario.bodies import Bodies
 from nbody.scenario.document import Document
 from nbody.scenario.examples import find_scenario
-from nbody.scenario.resolve import resolve
-from nbody.scenario.settings import Settings
+from nbody.scenario.resolve import Resolved, resolve
 from nbody.scenario.yaml_reader import read_yaml
 
 ScenarioLike: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | Scenario"
@@ -24,11 +22,11 @@ class Scenario:
     of it, as in `{"time.end": 50, "bodies.Planet.mass": 0}`. Raises ScenarioError.
     """
 
-    _document: Document
+    _resolved: Resolved
 
     def __init__(self, source: ScenarioLike, changes: Mapping[str, Any] | None = None) -> None:
         if isinstance(source, Scenario):
-            document = source._document.copy()
+            document = source._resolved.document.copy()
         elif isinstance(source, Mapping):
             document = Document(source)
         elif isinstance(source, str | os.PathLike):
@@ -37,13 +35,13 @@ class Scenario:
             raise TypeError(f"a scenario is a path, a name or a dict, not {type(source).__name__}")
         for key, value in (changes or {}).items():
             document.change(key, value)
-        self._settings, self._bodies = resolve(document)
-        self._document = document.copy()
+        self._resolved = resolve(document)._replace(document=document.copy())
+        self._settings, self._bodies = self._resolved.settings, self._resolved.bodies
 
     @property
     def name(self) -> str:
         """The scenario's `name`, or else that of its file."""
-        file = self._document.file
+        file = self._resolved.document.file
         return self._settings.name or (file.stem if file else "")
 
     @property
@@ -71,8 +69,8 @@ class Scenario:
         return f"<Scenario {self.name!r}: {len(self._bodies):,} bodies>"
 
 
-def unpack(source: ScenarioLike) -> tuple[Settings, Bodies, Document]:
+def unpack(source: ScenarioLike) -> Resolved:
     """The insides of a scenario, for the rest of the package."""
     scenario = source if isinstance(source, Scenario) else Scenario(source)
     settings = scenario._settings.model_copy(update={"name": scenario.name or None})
-    return settings, scenario._bodies, scenario._document
+    return scenario._resolved._replace(settings=settings)

@@ -1,23 +1,42 @@
 """The base of every mapping in a scenario, and its validation with file and line."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from nbody.errors import Problem, ScenarioError
 from nbody.scenario.document import Document, KeyPath
 from nbody.scenario.text import parse_number, quote, suggestion
+from nbody.scenario.units import Dimension, Units
+
+
+@dataclass
+class _Checking:
+    """What validators share."""
+
+    units: Units
+    # Pydantic's error for an unknown key does not say which keys it was tried against.
+    sections_by_unknown_key: dict[str, list[type["Section"]]] = field(default_factory=dict)
 
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+    # What to say of keys that belong somewhere else.
+    elsewhere: ClassVar[dict[str, str]] = {}
 
     @model_validator(mode="before")
     @classmethod
-    def _note_known_keys(cls, given: Any, info: ValidationInfo) -> Any:
-        """Pydantic's error for an unknown key does not say which keys it was tried against."""
+    def _note_unknown_keys(cls, given: Any, info: ValidationInfo) -> Any:
         if given is None:
             return {}
         if not isinstance(given, Mapping):
@@ -25,8 +44,17 @@ class Section(BaseModel):
             raise ValueError(f"must be `key: value` pairs ({keys}), not {quote(given)}")
         if info.context is not None:
             for key in given.keys() - cls.model_fields.keys():
-                info.context.setdefault(str(key), []).append(cls)
+                info.context.sections_by_unknown_key.setdefault(str(key), []).append(cls)
         return {str(key): value for key, value in given.items()}
+
+
+def measured(dimension: Dimension) -> BeforeValidator:
+    """Lets a value carry a unit, and converts it to the scenario's."""
+
+    def convert(value: Any, info: ValidationInfo) -> Any:
+        return info.context.units.bare(value, dimension)  # type: ignore[union-attr]
+
+    return BeforeValidator(convert)
 
 
 def fault_in(key: str, cause: str) -> PydanticCustomError:
@@ -37,15 +65,15 @@ def fault_in(key: str, cause: str) -> PydanticCustomError:
 S = TypeVar("S", bound=Section)
 
 
-def validate(section: type[S], document: Document, path: KeyPath, given: Any) -> S:
+def validate(section: type[S], document: Document, path: KeyPath, given: Any, units: Units) -> S:
     """Check the values found at `path`, and report all their problems at once."""
-    sections_by_unknown_key: dict[str, list[type[Section]]] = {}
+    checking = _Checking(units)
     try:
-        return section.model_validate(given, context=sections_by_unknown_key)
+        return section.model_validate(given, context=checking)
     except ValidationError as error:
         problems: list[Problem] = []
         for details in error.errors(include_url=False):
-            where, cause = _explain(details, sections_by_unknown_key)
+            where, cause = _explain(details, checking.sections_by_unknown_key)
             problems.append(document.problem((*path, *where), cause))
         raise ScenarioError(*_without_echoes(problems)) from None
 
@@ -67,6 +95,8 @@ def _explain(
 
 
 def _unknown_key(key: str, section: type[Section]) -> str:
+    if key in section.elsewhere:
+        return section.elsewhere[key]
     if parse_number(key) is not None:
         return "is not a key; write numbers with a decimal point and no commas, as in 1.5"
     if ":" in key or "=" in key:

@@ -1,10 +1,12 @@
 """Every key of a scenario but the entries of `bodies`, with its default."""
 
-from typing import Annotated, Any, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
-from nbody.scenario.section import Section, fault_in
+from nbody.scenario.section import Section, fault_in, measured
+from nbody.scenario.units import GRAVITATIONAL_CONSTANT, LENGTH, NAMED, TIME, Units, checked_units
 from nbody.scenario.values import (
     LIST,
     Name,
@@ -17,18 +19,40 @@ from nbody.scenario.values import (
     one_of,
 )
 
+FIXED_STEP_METHODS = ("yoshida4", "leapfrog", "rk4", "symplectic_euler", "euler")
+UNIFORM_MODE = "is a key of `mode: uniform`, but this scenario's mode is nbody"
+
+UnitsKey = Annotated[
+    Units, PlainValidator(checked_units), PlainSerializer(lambda units: units.given)
+]
+
 
 class Gravity(Section):
+    elsewhere: ClassVar = dict.fromkeys(["mass", "radius"], UNIFORM_MODE)
+
     solver: Annotated[str, one_of("direct")] = "direct"
-    softening: NotNegative = 0.0
-    G: NotNegative = 1.0
+    softening: Annotated[NotNegative, measured(LENGTH)] = 0.0
+    G: Annotated[NotNegative, measured(GRAVITATIONAL_CONSTANT)] = Field(default=1.0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_not_a_field(cls, given: Any) -> Any:
+        if given is not None and not isinstance(given, Mapping):
+            raise ValueError(
+                "as a strength or vector needs `mode: uniform`; for G, write `gravity: {G: ...}`"
+            )
+        return given
+
+    def in_units(self, units: Units) -> Self:
+        """With the G of those units, unless one is given."""
+        return self if "G" in self.model_fields_set else self.model_copy(update={"G": units.G})
 
 
 class Integrator(Section):
     method: Annotated[str, one_of("hermite4")] = "hermite4"
     eta: Positive | None = None
     steps: Annotated[str, one_of("auto", "shared", "block")] = "auto"
-    dt: Positive | None = None
+    dt: Annotated[Positive, measured(TIME)] | None = None
 
     @model_validator(mode="after")
     def _fixed_or_adaptive(self) -> Self:
@@ -40,12 +64,12 @@ class Integrator(Section):
 
 
 class Time(Section):
-    start: Number = 0.0
-    end: Number | None = None  # stepping by hand needs none
+    start: Annotated[Number, measured(TIME)] = 0.0
+    end: Annotated[Number, measured(TIME)] | None = None  # stepping by hand needs none
 
 
 class Output(Section):
-    every: Positive | None = None
+    every: Annotated[Positive, measured(TIME)] | None = None
     frames: WholeNumber | None = None
 
     @model_validator(mode="after")
@@ -57,14 +81,21 @@ class Output(Section):
         return self
 
 
-class Settings(Section):
+class CommonSettings(Section):
+    """The keys of every mode."""
+
     name: Name | None = None
     description: Text | None = None
-    mode: Annotated[str, one_of("nbody")] = "nbody"
-    units: Annotated[str, one_of("nbody")] = "nbody"
+    mode: str = "nbody"  # checked before the rest
+    units: UnitsKey = NAMED["nbody"]
     bodies: Annotated[list[Any], LIST] = Field(exclude=True)  # each entry is checked by its kind
+    time: Time = Field(default_factory=Time)
+    output: Output = Field(default_factory=Output)
+
+
+class Settings(CommonSettings):
+    elsewhere: ClassVar = dict.fromkeys(["ground", "walls", "controls"], UNIFORM_MODE)
+
     center: Switch = False
     gravity: Gravity = Field(default_factory=Gravity)
     integrator: Integrator = Field(default_factory=Integrator)
-    time: Time = Field(default_factory=Time)
-    output: Output = Field(default_factory=Output)

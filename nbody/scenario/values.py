@@ -4,7 +4,7 @@ import math
 import numbers
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from typing import Annotated, Any
 
@@ -22,21 +22,17 @@ _NOT_IN_NAMES = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def _refuse_units(value: Any) -> None:
-    # A quantity from astropy, pint or unyt would otherwise lose its unit without a word.
-    if hasattr(value, "unit") or hasattr(value, "units"):
-        raise ValueError("has a unit, but this scenario's `units` are nbody: give bare numbers")
+    # A quantity from pint or unyt, or on a key that takes no unit, must not just lose its unit.
+    if getattr(value, "unit", None) is not None or hasattr(value, "units"):
+        raise ValueError("has a unit that cannot be used here; give bare numbers, or astropy's")
 
 
 def why_not_a_number(text: str) -> str:
     plain = text.strip()
     if re.fullmatch(r"[+-]?\.?(nan|inf|infinity)", plain, re.IGNORECASE):
         return f"must be a finite number, not {quote(text)}"
-    if re.fullmatch(r"[+−-]?[\d.]*\d,\d[\d,.]*([eE][+-]?\d+)?", plain):
+    if re.match(r"[+−-]?[\d.]*\d,\d", plain):
         return f"{quote(text)} has a comma; write a decimal point, and no thousands separator"
-    if re.fullmatch(r"[+−-]?[\d.]+([eE][+-]?\d+)?\s*(?![eEx]\W*\d*$)[^\W\d_]\S*", plain):
-        return (
-            f"{quote(text)} has a unit, but this scenario's `units` are nbody: give a bare number"
-        )
     return f"must be a number such as 1.5 or 2e30, not {quote(text)}"
 
 
@@ -59,16 +55,21 @@ def checked_number(value: Any) -> float:
     return float(value)
 
 
-def _positive(number: float) -> float:
-    if number <= 0:
-        raise ValueError(f"must be above zero, not {number:g}")
-    return number
+def _within(is_allowed: Callable[[Any], Any], rule: str) -> AfterValidator:
+    """For a number, or an array of them."""
+
+    def check(value: Any) -> Any:
+        for index in np.flatnonzero(np.logical_not(is_allowed(value)))[:1]:
+            found = f"but item {index} is {value[index]:g}" if np.ndim(value) else f"not {value:g}"
+            raise ValueError(f"must be {rule}, {found}")
+        return value
+
+    return AfterValidator(check)
 
 
-def _not_negative(number: float) -> float:
-    if number < 0:
-        raise ValueError(f"must be zero or more, not {number:g}")
-    return number
+_POSITIVE = _within(lambda value: value > 0, "above zero")
+_NOT_NEGATIVE = _within(lambda value: value >= 0, "zero or more")
+_SHARE = _within(lambda value: (value >= 0) & (value <= 1), "from 0 to 1")
 
 
 def _whole_number(value: Any) -> int:
@@ -82,7 +83,8 @@ def is_list(value: Any) -> bool:
     return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
 
 
-def _vector(value: Any) -> tuple[float, float, float]:
+def checked_short_vector(value: Any) -> tuple[float, ...]:
+    """With as many numbers as were given."""
     _refuse_units(value)
     if not is_list(value):
         given = "nothing" if value is None else quote(value)
@@ -90,7 +92,11 @@ def _vector(value: Any) -> tuple[float, float, float]:
     if len(value) not in (2, 3):
         hint = "; decimals take a point, as in [1.5, 2.5]" if len(value) > 3 else ""
         raise ValueError(f"must be two or three numbers, not {len(value)}{hint}")
-    x, y, z = [*map(checked_number, value), 0.0][:3]
+    return tuple(map(checked_number, value))
+
+
+def checked_vector(value: Any) -> tuple[float, float, float]:
+    x, y, z = [*checked_short_vector(value), 0.0][:3]
     return x, y, z
 
 
@@ -117,23 +123,16 @@ def _array(value: Any, convert: Callable[[Any], Any]) -> NDArray[np.float64]:
     return np.array(items, dtype=np.float64)
 
 
-def checked_masses(value: Any) -> NDArray[np.float64]:
-    masses = _array(value, checked_number)
-    if np.any(masses < 0):
-        raise ValueError(f"must be zero or more, but item {masses.argmin()} is {masses.min():g}")
-    return masses
-
-
 def is_list_of_lists(value: Any) -> bool:
     return getattr(value, "ndim", 0) > 1 or (is_list(value) and is_list(next(iter(value), None)))
 
 
-def checked_vectors(value: Any) -> NDArray[np.float64]:
+def _vectors(value: Any) -> NDArray[np.float64]:
     if is_list(value) and not len(value):
         return np.zeros((0, 3))
     if not is_list_of_lists(value):
-        return np.array(_vector(value))
-    vectors = _array(value, _vector)
+        return np.array(checked_vector(value))
+    vectors = _array(value, checked_vector)
     return np.pad(vectors, ((0, 0), (0, 3 - vectors.shape[1])))
 
 
@@ -167,14 +166,15 @@ def _switch(value: Any) -> bool:
     return _SWITCHES[str(value).lower()]
 
 
-def one_of(*choices: str) -> PlainValidator:
-    def check(value: Any) -> str:
-        if not isinstance(value, str) or value not in choices:
-            hint = suggestion(str(value), choices, "choices")
-            raise ValueError(f"{quote(value)} is not available; {hint}")
-        return value
+def one_of_these(value: Any, choices: Sequence[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        hint = suggestion(str(value), choices, "choices")
+        raise ValueError(f"{quote(value)} is not available; {hint}")
+    return value
 
-    return PlainValidator(check)
+
+def one_of(*choices: str) -> PlainValidator:
+    return PlainValidator(lambda value: one_of_these(value, choices))
 
 
 def _entries(value: Any) -> Any:
@@ -184,16 +184,21 @@ def _entries(value: Any) -> Any:
 
 
 Number = Annotated[float, PlainValidator(checked_number)]
-Positive = Annotated[Number, AfterValidator(_positive)]
-NotNegative = Annotated[Number, AfterValidator(_not_negative)]
+Positive = Annotated[Number, _POSITIVE]
+NotNegative = Annotated[Number, _NOT_NEGATIVE]
+Share = Annotated[Number, _SHARE]
 WholeNumber = Annotated[int, PlainValidator(_whole_number)]
-Vector = Annotated[tuple[float, float, float], PlainValidator(_vector)]
+Vector = Annotated[tuple[float, float, float], PlainValidator(checked_vector)]
+ShortVector = Annotated[tuple[float, ...], PlainValidator(checked_short_vector)]
 Text = Annotated[str, PlainValidator(_text)]
 Name = Annotated[str, PlainValidator(checked_name)]
 Switch = Annotated[bool, PlainValidator(_switch)]
 LIST = BeforeValidator(_entries)
 
-# For many bodies at once. A single mass or vector stands for all of them.
-Masses = Annotated[Any, PlainValidator(checked_masses)]
-Vectors = Annotated[Any, PlainValidator(checked_vectors)]
+# For many bodies at once. A single number or vector stands for all of them.
+Numbers = Annotated[Any, PlainValidator(lambda value: _array(value, checked_number))]
+Positives = Annotated[Numbers, _POSITIVE]
+NotNegatives = Annotated[Numbers, _NOT_NEGATIVE]
+Shares = Annotated[Numbers, _SHARE]
+Vectors = Annotated[Any, PlainValidator(_vectors)]
 Names = Annotated[list[str], PlainValidator(_names)]

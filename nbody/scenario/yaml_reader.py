@@ -157,11 +157,9 @@ class _Builder:
         tight = [b.start_mark.index - a.end_mark.index == 1 for a, b in pairwise(events)]
         if tight.count(True) == 1:
             whole, fraction = items[tight.index(True) :][:2]
-            if "." not in whole and fraction.isdecimal() and int(fraction):
-                cause = (
-                    f"is read as three numbers; if {whole},{fraction} is one, "
-                    f"write {whole}.{fraction}"
-                )
+            if "." not in whole and fraction.isdecimal() and fraction != "0":
+                meant = f"{whole}{fraction} or " * (len(fraction) == 3) + f"{whole}.{fraction}"
+                cause = f"is read as three numbers; if {whole},{fraction} is one, write {meant}"
                 warnings.warn(str(self._document.problem(path, cause)), ScenarioWarning, 2)
 
 

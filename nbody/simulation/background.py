@@ -19,17 +19,24 @@ _GRACE_SECONDS = 0.3
 
 @contextmanager
 def deferred_interrupts() -> Iterator[threading.Event]:
-    """Turns Ctrl-C into a flag, so that it cannot tear a write in two."""
+    """Turns Ctrl-C into a flag, so that it cannot tear a write in two.
+
+    Likewise any other signal that the program has set to act as Ctrl-C does.
+    """
     interrupted = threading.Event()
     is_main = threading.current_thread() is threading.main_thread()
-    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield interrupted
-        return
-    signal.signal(signal.SIGINT, lambda *_: interrupted.set())
+    numbers = [
+        number
+        for number in (signal.SIGINT, signal.SIGTERM)
+        if is_main and signal.getsignal(number) is signal.default_int_handler
+    ]
+    for number in numbers:
+        signal.signal(number, lambda *_: interrupted.set())
     try:
         yield interrupted
     finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+        for number in numbers:
+            signal.signal(number, signal.default_int_handler)
 
 
 def in_background(

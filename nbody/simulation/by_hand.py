@@ -12,13 +12,14 @@ from nbody.errors import AccuracyWarning, Problem
 from nbody.kernels.threads import thread_count
 from nbody.scenario.bodies import Bodies
 from nbody.scenario.document import Document
-from nbody.scenario.entries.base import Group
-from nbody.scenario.resolve import join, resolve_entry
+from nbody.scenario.entries.base import Context, Group
+from nbody.scenario.resolve import MODES, check_apart, join, resolve_entry
 from nbody.scenario.scenario import ScenarioLike, unpack
 from nbody.scenario.schedule import Schedule
 from nbody.scenario.text import suggestion
+from nbody.scenario.units import TIME
 from nbody.scenario.values import checked_number
-from nbody.simulation.integration import Integration
+from nbody.simulation.engine import Engine, start_engine
 
 
 class Simulation:
@@ -31,17 +32,23 @@ class Simulation:
 
     _bodies: Bodies
     # Of the integration under way.
-    _integration: Integration | None
+    _integration: Engine | None
     _start: float
     _earlier_error: float
     _has_warned: bool
 
     def __init__(self, scenario: ScenarioLike, threads: int | None = None) -> None:
-        self._settings, bodies, _ = unpack(scenario)
+        self._scenario = unpack(scenario)
+        settings, bodies = self._scenario.settings, self._scenario.bodies
         self._threads = thread_count(threads)
-        self._time = self._settings.time.start
+        self._time: float = settings.time.start
         self._energy_error = 0.0
-        self._restart(bodies.centered() if self._settings.center else bodies)
+        if settings.mode == "nbody" and settings.center:
+            self._scenario = self._scenario._replace(
+                settings=settings.model_copy(update={"center": False})
+            )
+            bodies = bodies.centered()
+        self._restart(bodies)
 
     @property
     def time(self) -> float:
@@ -73,9 +80,11 @@ class Simulation:
     def advance_to(self, t: float) -> None:
         """Move to time `t`, forward or back. If that fails or is interrupted, nothing changes."""
         try:
-            t = checked_number(t)
+            t = checked_number(self._scenario.settings.units.bare(t, TIME))
         except ValueError as error:
             raise ValueError(f"t {error}") from None
+        if t < self._time:
+            self._refuse_in_uniform_mode("go back in time")
         if t == self._time or not len(self._bodies):
             self._time = t
             return
@@ -85,13 +94,19 @@ class Simulation:
         # A new integration makes the frame at its start too, to measure errors from.
         first = 1 if self._integration else 0
         if not self._integration:
-            self._integration = Integration(self._settings, self._bodies, schedule, self._threads)
+            self._integration = start_engine(self._scenario, schedule, self._threads)
         try:
+            if self._integration.is_stopped:
+                return
             *_, frames = filter(None, self._integration.frames(schedule, first=first))
         except BaseException:
-            self._restart(self._bodies)
+            # Paths and supports are not in the bodies' state, so that mode starts over.
+            if self._scenario.settings.mode == "uniform":
+                self._integration = None
+            else:
+                self._restart(self._bodies)
             raise
-        self._time = t
+        self._time = float(frames.time[-1])
         self._bodies = replace(
             self._bodies, positions=frames.position[-1], velocities=frames.velocity[-1]
         )
@@ -103,20 +118,28 @@ class Simulation:
 
     def add(self, entry: Mapping[str, Any] | None = None, /, **keys: Any) -> None:
         """Add what an entry of `bodies` gives, as a dict or as keywords. Raises ScenarioError."""
-        gravity = self._settings.gravity
-        given = {**(entry or {}), **keys}
-        added = resolve_entry(Document(given), (), given, gravity)
+        self._refuse_in_uniform_mode("add bodies")
+        settings, given = self._scenario.settings, {**(entry or {}), **keys}
+        context = Context(Document(given), (), settings.units, settings.gravity.G)
         present = Group(self._bodies, lambda _, cause: Problem(cause))
-        self._restart(join([present, added], gravity))
+        joined = join([present, resolve_entry(given, MODES["nbody"], context)])
+        check_apart(joined, settings.gravity)
+        self._restart(joined.bodies)
 
     def remove(self, name: str) -> None:
+        self._refuse_in_uniform_mode("remove bodies")
         names = self._bodies.names
         if name not in names:
             raise KeyError(f"no body is named {name!r}; {suggestion(str(name), names, 'bodies')}")
         self._restart(self._bodies.without(names.index(name)))
 
+    def _refuse_in_uniform_mode(self, action: str) -> None:
+        if self._scenario.settings.mode == "uniform":
+            raise ValueError(f"a simulation in the uniform mode cannot {action}")
+
     def _restart(self, bodies: Bodies) -> None:
         self._bodies = bodies
+        self._scenario = self._scenario._replace(bodies=bodies)
         self._start = self._time
         self._earlier_error = self._energy_error
         self._integration = None

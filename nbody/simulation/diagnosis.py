@@ -6,7 +6,7 @@ import numpy as np
 
 from nbody.errors import IntegrationError
 from nbody.kernels.system import GM, KICK, POSITION, POSITION_CARRY, SHIFT, VELOCITY, System
-from nbody.scenario.settings import Integrator
+from nbody.scenario.settings import Integrator, Settings
 from nbody.simulation.parts import METHODS
 
 LARGE_ENERGY_ERROR = 1e-4
@@ -41,16 +41,25 @@ def _listed(names: list[str]) -> str:
 
 
 def collapse(
-    time: float, names: list[str], distance: float, step: float, integrator: Integrator
+    time: float, names: list[str], distance: float, step: float, settings: Settings
 ) -> IntegrationError:
-    if integrator.dt is not None:
-        cause = f"a step of {step:.3g} would never reach the end; raise `integrator.dt`"
-        return IntegrationError(time, (), cause)
+    verb = "raise" if settings.gravity.softening else "set"
     cause = (
-        f"the step collapsed to {step:.3g}, with {_listed(names)} {distance:.3g} apart. "
-        "Point masses that collide cannot be followed: move them, or set `gravity.softening`"
+        f"the step collapsed to {step:.3g}, with {_listed(names)} {distance:.3g} apart. Point "
+        f"masses that collide cannot be followed: move them, or {verb} `gravity.softening`"
     )
+    if settings.units.is_bare and settings.gravity.G == 1:
+        cause += ". G is 1 here; for physical units, set `units`"
     return IntegrationError(time, names, cause)
+
+
+def stall(time: float, names: list[str], step: float, integrator: Integrator) -> IntegrationError:
+    cause = f"steps of {step:.3g} would never reach `time.end`; "
+    if integrator.dt is not None:
+        return IntegrationError(time, (), cause + "raise `integrator.dt`, or end sooner")
+    return IntegrationError(
+        time, names, cause + f"{_listed(names)} need them. Check their orbit, or end sooner"
+    )
 
 
 def not_finite(time: float, names: list[str]) -> IntegrationError:
@@ -61,11 +70,13 @@ def not_finite(time: float, names: list[str]) -> IntegrationError:
     return IntegrationError(time, names, cause)
 
 
-def large_energy_error(error: float, integrator: Integrator, softening: float) -> str:
+def large_energy_error(error: float, integrator: Integrator, softening: float, span: float) -> str:
     order = METHODS[integrator.method].order
     key, value = ("dt", integrator.dt) if integrator.dt else ("eta", integrator.eta)
-    better = (value or 0) * (_ENERGY_ERROR_TO_AIM_FOR / min(error, 1.0)) ** (1 / order)
-    advice = f"Lower `integrator.{key}` from {value:g} to about {better:.1g}"
+    better = (min(integrator.dt, span) if integrator.dt else value or 0) * (
+        _ENERGY_ERROR_TO_AIM_FOR / min(error, 1.0)
+    ) ** (1 / order)
+    advice = f"Lower `integrator.{key}` from {value:g} to about {float(f'{better:.1g}'):g}"
     if integrator.dt:
         advice += ", or remove it to get adaptive steps"
     if not softening:

@@ -1,7 +1,7 @@
 """One unbroken integration, in one direction: drives the compiled loop and makes frames."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,8 @@ from nbody.kernels.loop import COLLAPSE, Status, advance
 from nbody.kernels.steps.shared import FixedStep
 from nbody.kernels.system import new_system
 from nbody.kernels.threads import thread_count, using_threads
-from nbody.results.records import Frames
-from nbody.scenario.bodies import Bodies
+from nbody.results.records import Event, Frames
+from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule
 from nbody.scenario.settings import Settings
 from nbody.simulation import diagnosis
@@ -29,15 +29,20 @@ from nbody.simulation.parts import (
 
 # Enough to take in a close encounter that passes, as well as the steps on either side of it.
 _STEPS_TO_JUDGE_A_STALL = 100_000
+_STALLED = len(Status)
 
 
 class Integration:
     """The kernels work in the barycentric frame, from time zero, with the sources first."""
 
-    def __init__(
-        self, settings: Settings, bodies: Bodies, schedule: Schedule, threads: int | None
-    ) -> None:
+    events: Sequence[Event] = ()
+    is_stopped = False
+
+    def __init__(self, scenario: Resolved, schedule: Schedule, threads: int | None) -> None:
+        settings: Settings = scenario.settings
+        bodies = scenario.bodies.centered() if settings.center else scenario.bodies
         self.integrator = with_defaults(settings.integrator, len(bodies))
+        self.settings = settings.model_copy(update={"integrator": self.integrator})
         self.wall_time = 0.0
         self._softening = settings.gravity.softening
         self._bodies = bodies
@@ -92,7 +97,7 @@ class Integration:
                 status = self._run_slice(self._advance, schedule.span)
                 new = slice(done, buffer.progress[FILLED])
                 yield self._frames(new, times[new]) if new.stop > new.start else None
-                if status in (Status.NOT_FINITE, Status.STEP_COLLAPSED):
+                if status in (Status.NOT_FINITE, Status.STEP_COLLAPSED, _STALLED):
                     raise self._failure(status)
 
     def _run_slice(self, kernel: Callable[..., int], span: float) -> int:
@@ -103,7 +108,7 @@ class Integration:
         # Steps that are short from the start, as in a tight orbit, would take years to collapse.
         steps = int(self._clock["steps"]) - steps
         if steps > _STEPS_TO_JUDGE_A_STALL and self.elapsed - elapsed < steps * COLLAPSE * span:
-            return Status.STEP_COLLAPSED
+            return _STALLED
         return status
 
     def _frames(self, part: slice, times: NDArray[np.float64]) -> Frames:
@@ -139,13 +144,17 @@ class Integration:
         now = self._start + self._direction * self.elapsed
         if not is_finite:
             return diagnosis.not_finite(now, names)
-        return diagnosis.collapse(now, names, distance, self._clock["step"], self.integrator)
+        if status == _STALLED or self.integrator.dt:
+            return diagnosis.stall(now, names, self._clock["step"], self.integrator)
+        return diagnosis.collapse(now, names, distance, self._clock["step"], self.settings)
 
     def warnings(self) -> list[str]:
         """Reasons to distrust the frames so far. The energy is blind to massless bodies."""
         integrator, error = self.integrator, self._largest_energy_error
         if error > diagnosis.LARGE_ENERGY_ERROR:
-            return [diagnosis.large_energy_error(error, integrator, self._softening)]
+            return [
+                diagnosis.large_energy_error(error, integrator, self._softening, self._latest_frame)
+            ]
         if isinstance(self._steps, FixedStep):
             wanted, elapsed, column = self._steps.shortest[0].item()
             if wanted < FIXED_STEP_ALARM * min(self._steps.step, self._latest_frame):

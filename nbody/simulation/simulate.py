@@ -16,12 +16,8 @@ from nbody.scenario.document import Document
 from nbody.scenario.scenario import ScenarioLike, unpack
 from nbody.scenario.schedule import Schedule, plan_frames
 from nbody.simulation.background import deferred_interrupts, in_background
-from nbody.simulation.integration import Integration
+from nbody.simulation.engine import Engine, start_engine
 from nbody.simulation.progress import Progress, show_progress
-
-_UNITS = {"ratio": "1"} | {
-    q: f"nbody {q}" for q in ("time", "length", "velocity", "mass", "energy")
-}
 
 
 class Interrupted(KeyboardInterrupt):
@@ -46,24 +42,21 @@ def simulate(
     replaced only with `force`. `threads` defaults to every core, and does not change the result.
     Raises ScenarioError for bad input, and IntegrationError if the integration cannot go on.
     """
-    settings, bodies, document = unpack(scenario)
-    schedule = plan_frames(settings, len(bodies), document)
-    start = bodies.centered() if settings.center else bodies
-    integration = Integration(settings, start, schedule, threads)
-    resolved = settings.model_copy(update={"integrator": integration.integrator}).model_dump(
-        exclude_none=True
-    )
-    resolved["output"] = resolved["output"] or {"frames": max(schedule.frames, 2)}
-    setup = Setup(resolved, bodies, _UNITS)
+    resolved = unpack(scenario)
+    schedule = plan_frames(resolved.settings, len(resolved.bodies), resolved.document)
+    engine = start_engine(resolved, schedule, threads)
+    settings = engine.settings.model_dump(exclude_none=True)
+    settings["output"] = settings["output"] or {"frames": max(schedule.frames, 2)}
+    setup = Setup(settings, resolved.bodies, engine.settings.units.labels())
 
     with (
         deferred_interrupts() as interrupted,
-        closing(_recorder(setup, schedule, output, force, document)) as recorder,
+        closing(_recorder(setup, schedule, output, force, resolved.document)) as recorder,
     ):
         with closing(show_progress(progress)) as display:
-            stop = _record(integration, schedule, recorder, display, interrupted)
-        outcome = _outcome(integration, stop)
-        run = recorder.finish([], outcome)
+            stop = _record(engine, schedule, recorder, display, interrupted)
+        outcome = _outcome(engine, stop)
+        run = recorder.finish(engine.events, outcome)
 
     if isinstance(stop, IntegrationError):
         stop.run = run
@@ -97,7 +90,7 @@ def _recorder(
 
 
 def _record(
-    integration: Integration,
+    engine: Engine,
     schedule: Schedule,
     recorder: Recorder,
     display: Progress,
@@ -106,26 +99,25 @@ def _record(
     """Returns what stopped the run before its end, if anything did."""
 
     def show() -> None:
-        display.update(integration.elapsed / (schedule.span or 1), integration.wall_time)
+        display.update(engine.elapsed / (schedule.span or 1), engine.wall_time)
 
     try:
-        for frames in in_background(
-            integration.frames(schedule, display.compiling), interrupted, show
-        ):
+        for frames in in_background(engine.frames(schedule, display.compiling), interrupted, show):
             recorder.append(frames)
     except (IntegrationError, KeyboardInterrupt) as stop:
         return stop
     return None
 
 
-def _outcome(integration: Integration, stop: BaseException | None) -> Outcome:
+def _outcome(engine: Engine, stop: BaseException | None) -> Outcome:
     has_failed = isinstance(stop, IntegrationError)
+    ending = "stopped" if engine.is_stopped else "finished"
     return Outcome(
-        status="failed" if has_failed else "interrupted" if stop else "finished",
+        status="failed" if has_failed else "interrupted" if stop else ending,
         failure=str(stop) if has_failed else "",
-        warnings=integration.warnings(),
-        steps=integration.steps,
-        body_steps=integration.body_steps,
-        threads=integration.threads,
-        wall_time=integration.wall_time,
+        warnings=engine.warnings(),
+        steps=engine.steps,
+        body_steps=engine.body_steps,
+        threads=engine.threads,
+        wall_time=engine.wall_time,
     )

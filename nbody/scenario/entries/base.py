@@ -2,17 +2,20 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from nbody.errors import Problem
 from nbody.scenario.bodies import Bodies
 from nbody.scenario.document import Document, KeyPath
 from nbody.scenario.section import Section
+from nbody.scenario.settings import UNIFORM_MODE
+from nbody.scenario.units import Units
 
 
 class Context(NamedTuple):
     document: Document
     path: KeyPath  # of the entry
+    units: Units
     G: float
 
     def problem(self, cause: str, *keys: str) -> Problem:
@@ -27,6 +30,10 @@ class Group(NamedTuple):
 
 
 class Entry(Section):
+    elsewhere: ClassVar = dict.fromkeys(
+        ["size", "terminal_velocity", "drag", "friction", "thrust", "path"], UNIFORM_MODE
+    )
+
     @classmethod
     @abstractmethod
     def recognizes(cls, given: Mapping[str, Any]) -> bool:

@@ -1,19 +1,20 @@
 """Entries that hold their own numbers: one body, or arrays of them."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from nbody.scenario.bodies import Bodies
 from nbody.scenario.entries.base import Context, Entry, Group
-from nbody.scenario.section import fault_in
+from nbody.scenario.section import fault_in, measured
+from nbody.scenario.units import LENGTH, MASS, SPEED
 from nbody.scenario.values import (
-    Masses,
     Name,
     Names,
     NotNegative,
+    NotNegatives,
     Vector,
     Vectors,
     is_list,
@@ -23,24 +24,24 @@ from nbody.scenario.values import (
 
 class BodyEntry(Entry):
     name: Name | None = None
-    mass: NotNegative
-    position: Vector = (0.0, 0.0, 0.0)
-    velocity: Vector = (0.0, 0.0, 0.0)
+    mass: Annotated[NotNegative, measured(MASS)]
+    position: Annotated[Vector, measured(LENGTH)] = (0.0, 0.0, 0.0)
+    velocity: Annotated[Vector, measured(SPEED)] = (0.0, 0.0, 0.0)
 
     @classmethod
     def recognizes(cls, given: Mapping[str, Any]) -> bool:
         return True
 
     def resolve(self, context: Context) -> Group:
-        arrays = (np.array([value]) for value in (self.mass, self.position, self.velocity))
-        return Group(Bodies((self.name or "",), *arrays), lambda _, cause: context.problem(cause))
+        m, x, v = (np.array([value]) for value in (self.mass, self.position, self.velocity))
+        return Group(Bodies((self.name or "",), m, x, v), lambda _, cause: context.problem(cause))
 
 
 class ArrayEntry(Entry):
     name: Names | None = None
-    mass: Masses
-    position: Vectors = Field(default_factory=lambda: np.zeros(3))
-    velocity: Vectors = Field(default_factory=lambda: np.zeros(3))
+    mass: Annotated[NotNegatives, measured(MASS)]
+    position: Annotated[Vectors, measured(LENGTH)] = Field(default_factory=lambda: np.zeros(3))
+    velocity: Annotated[Vectors, measured(SPEED)] = Field(default_factory=lambda: np.zeros(3))
 
     @classmethod
     def recognizes(cls, given: Mapping[str, Any]) -> bool:

@@ -5,11 +5,18 @@ from collections.abc import Sequence
 from typing import Any
 
 from nbody.scenario.text import quote, suggestion
+from nbody.scenario.units import GM, LENGTH, MASS, SPEED
 from nbody.scenario.values import is_list
 
 SKIP = "_"
 POSITION = ("x", "y", "z")
 VELOCITY = ("vx", "vy", "vz")
+DIMENSIONS = {
+    "mass": MASS,
+    "gm": GM,
+    **dict.fromkeys(POSITION, LENGTH),
+    **dict.fromkeys(VELOCITY, SPEED),
+}
 COLUMNS = ("name", "mass", "gm", *POSITION, *VELOCITY, SKIP)
 
 # In lower case, without spaces or punctuation.
@@ -22,7 +29,7 @@ _SPELLINGS = {
     **{f"v{a}": f"v{a} v{a}0 vel{a} {a}vel velocity{a} {a}velocity {a}dot" for a in POSITION},
 }
 _COLUMN_OF = {word: column for column, words in _SPELLINGS.items() for word in words.split()}
-_UNIT = re.compile(r"[\[(][^\])]+[\])]")
+_UNIT = re.compile(r"[\[(]([^\])]+)[\])]")
 
 
 def column_of(heading: str) -> str | None:
@@ -31,8 +38,9 @@ def column_of(heading: str) -> str | None:
     return _COLUMN_OF.get(word) if word or _UNIT.search(heading) else SKIP
 
 
-def has_unit(heading: str) -> bool:
-    return bool(_UNIT.search(heading))
+def unit_of(heading: str) -> str | None:
+    unit = _UNIT.search(heading)
+    return unit[1].strip() if unit else None
 
 
 def check_complete(columns: Sequence[str]) -> None:
@@ -55,7 +63,7 @@ def checked_columns(value: Any) -> list[str]:
         raise ValueError("must be a list such as [mass, x, y, z, vx, vy, vz]")
     columns = []
     for word in map(str, value):
-        column = None if has_unit(word) else column_of(word)
+        column = None if unit_of(word) else column_of(word)
         if column is None:
             raise ValueError(
                 f"{quote(word)} is not a column; {suggestion(word, COLUMNS, 'columns')}"

@@ -13,19 +13,22 @@ from nbody.errors import Problem, ScenarioError, ScenarioWarning
 from nbody.scenario.bodies import Bodies
 from nbody.scenario.tables.cells import find_separator, is_number, split, uses_decimal_commas
 from nbody.scenario.tables.columns import (
+    DIMENSIONS,
     POSITION,
     SKIP,
     VELOCITY,
     check_complete,
     column_of,
-    has_unit,
+    unit_of,
 )
 from nbody.scenario.text import parse_number, quote, read_text
+from nbody.scenario.units import Units
 from nbody.scenario.values import LARGEST, checked_name, why_not_a_number
 
 _MOST_BYTES = 2**31
 _COMMENT = re.compile(r"\s*(#+|%+|//|!)")
 _BLANK = re.compile(r'[\s,;|"]*')
+_WORD = re.compile(r"(?!nan$|inf$|n/?a$|null$|none$)\W*[^\W\d].*|[=:]", re.IGNORECASE)
 _TOTALS = ("total", "totals", "grand total", "sum")
 _EXAMPLE = "`columns: [mass, x, y, z, vx, vy, vz]`"
 
@@ -35,13 +38,18 @@ class _Row(NamedTuple):
     cells: list[str]
 
 
-def read_table(path: Path, columns: list[str] | None, G: float) -> tuple[Bodies, list[int]]:
+def read_table(
+    path: Path, columns: list[str] | None, units: Units, G: float
+) -> tuple[Bodies, list[int]]:
     """The bodies, and the line of each. Raises ScenarioError, or OSError if there is no text."""
     table = _Table(path)
     header, rows = table.header_and_rows(read_text(path, _MOST_BYTES))
+    factors, is_overruled = {}, columns is not None
     if columns is None:
         columns = table.columns_from(header, rows[0])
-    return table.bodies(rows, columns, G), [row.line for row in rows]
+    if header and not (units.is_bare and is_overruled):
+        factors = table.factors_from(header, units)
+    return table.bodies(rows, columns, factors, G), [row.line for row in rows]
 
 
 class _Table:
@@ -58,7 +66,7 @@ class _Table:
         lines = [(n, s) for n, s in enumerate(text.split("\n"), 1) if not _BLANK.fullmatch(s)]
         separator = find_separator([line for _, line in lines if not _COMMENT.match(line)])
         header: _Row | None = None
-        header_is_comment = False
+        header_rank = (False, 0)
         rows: list[_Row] = []
         for number, line in lines:
             comment = _COMMENT.match(line)
@@ -68,9 +76,12 @@ class _Table:
             elif rows:
                 rows += [] if comment else [_Row(number, cells)]
             elif headings := _as_header(cells) or _as_header(split(" ".join(cells), None)):
-                if header is None or header_is_comment or not comment:
-                    header, header_is_comment = _Row(number, headings), bool(comment)
-            elif not comment and ((header and not header_is_comment) or _is_data(cells)):
+                headings = _with_their_units(headings)
+                # A plain line beats a comment, and a comment that names more beats another.
+                rank = (not comment, len(_named_columns(headings)))
+                if rank >= header_rank:
+                    header, header_rank = _Row(number, headings), rank
+            elif not comment and (header or not _is_title(line)):
                 rows.append(_Row(number, cells))
         if not rows:
             self.fail(header.line if header else 1, "has no rows of numbers")
@@ -80,14 +91,9 @@ class _Table:
         if header is None:
             cause = f"has no header that names its columns; add one, or give {_EXAMPLE}"
             self.fail(first_row.line, cause)
+        while not header.cells[-1]:
+            header.cells.pop()
         known = [column_of(heading) for heading in header.cells]
-        for heading, column in zip(header.cells, known, strict=True):
-            if has_unit(heading) and (column or heading[0] in "[("):
-                self.fail(
-                    header.line,
-                    f"{quote(heading)} has a unit, but this scenario's `units` are nbody; "
-                    f"to take the numbers as they are, give {_EXAMPLE} and a matching `gravity.G`",
-                )
         columns = [column or SKIP for column in known]
         unknown = ", ".join(quote(h) for h, c in zip(header.cells, known, strict=True) if not c)
         # An unknown heading may be a velocity that would otherwise be taken as zero.
@@ -102,19 +108,32 @@ class _Table:
             self.warn(header.line, cause)
         return columns
 
-    def bodies(self, rows: list[_Row], columns: list[str], G: float) -> Bodies:
-        # A separator at the end of a line leaves empty cells, in the header too.
-        width = len(columns)
-        least_width = 1 + max(i for i, column in enumerate(columns) if column != SKIP)
+    def factors_from(self, header: _Row, units: Units) -> dict[str, float]:
+        """For each column whose heading has a unit, what converts it to the scenario's."""
+        factors = {}
+        for heading in header.cells:
+            column, unit = column_of(heading), unit_of(heading)
+            if unit and column in DIMENSIONS:
+                try:
+                    factors[column] = units.factor(unit, DIMENSIONS[column])
+                except ValueError as error:
+                    self.fail(header.line, str(error), column)
+        return factors
+
+    def bodies(
+        self, rows: list[_Row], columns: list[str], factors: dict[str, float], G: float
+    ) -> Bodies:
         for line, cells in rows:
-            fits = len(cells) == width or least_width <= len(cells) == len(rows[0].cells) < width
-            if not fits and (len(cells) < width or any(cells[width:])):
-                self.fail(line, f"has {len(cells)} values for {width} columns: {quote(cells)}")
+            # A separator at the end of a line leaves empty cells.
+            if len(cells) < len(columns) or any(cells[len(columns) :]):
+                self.fail(
+                    line, f"has {len(cells)} values for {len(columns)} columns: {quote(cells)}"
+                )
         cells_of = {c: [row.cells[i] for row in rows] for i, c in enumerate(columns) if c != SKIP}
         names = self._names(rows, cells_of.pop("name", [""] * len(rows)))
         if uses_decimal_commas([cell for cells in cells_of.values() for cell in cells]):
             cells_of = {c: [cell.replace(",", ".") for cell in cells_of[c]] for c in cells_of}
-        numbers = {column: self._numbers(rows, column, cells_of[column]) for column in cells_of}
+        numbers = {c: self._numbers(rows, c, cells_of[c]) * factors.get(c, 1.0) for c in cells_of}
 
         weight = "gm" if "gm" in numbers else "mass"
         if (lightest := numbers[weight].min()) < 0:
@@ -152,9 +171,31 @@ class _Table:
         return numbers
 
 
+def _with_their_units(cells: list[str]) -> list[str]:
+    """White space splits `x [pc]` in two."""
+    headings: list[str] = []
+    for cell in cells:
+        if headings and cell[:1] in ("[", "("):
+            headings[-1] += f" {cell}"
+        else:
+            headings.append(cell)
+    return headings
+
+
+def _named_columns(cells: list[str]) -> set[str | None]:
+    return {column_of(cell) for cell in cells} - {None, SKIP}
+
+
 def _as_header(cells: list[str]) -> list[str] | None:
-    named = {column_of(cell) for cell in cells} - {None, SKIP}
-    return cells if len(named) >= 2 and not _is_data(cells) else None
+    return cells if len(_named_columns(cells)) >= 2 and not _is_data(cells) else None
+
+
+def _is_title(line: str) -> bool:
+    """Mostly words, or a lone count. Anything else is read as a row, though it be faulty."""
+    pieces = re.split(r"[,;|\t]| +", re.sub(r"[,;|] +", " ", line.strip()).rstrip(",;|\t"))
+    words = [piece for piece in pieces if _WORD.fullmatch(piece)]
+    is_padded_row = len(pieces) == 2 and is_number(pieces[1]) and line.rstrip()[-1] in ",;|"
+    return line.strip().isdecimal() or (2 * len(words) >= len(pieces) and not is_padded_row)
 
 
 def _may_be_a_name(comment: str, cells: list[str], header: _Row | None) -> bool:
@@ -164,6 +205,5 @@ def _may_be_a_name(comment: str, cells: list[str], header: _Row | None) -> bool:
 
 
 def _is_data(cells: Sequence[str]) -> bool:
-    """A title may hold a number or two, and a faulty first row must not pass for one."""
     numbers = sum(map(is_number, cells))
     return numbers >= 2 and 2 * numbers >= sum(map(bool, cells))

@@ -1,0 +1,21 @@
+import click
+
+from nbody.cli.arguments import read_scenario, set_option
+from nbody.cli.exits import BadInput
+
+
+@click.command()
+@click.argument("scenario")
+@set_option
+def play(scenario: str, changes: tuple[str, ...]) -> None:
+    """Steer a body of a uniform scenario with the arrow keys or WASD. Try: nbody play lander"""
+    checked = read_scenario(scenario, changes)
+
+    from nbody import play as window
+
+    if not window.can_open_window():
+        raise BadInput(
+            "matplotlib cannot open a window here. It needs a display, and tkinter or PySide6"
+        )
+    click.echo("Starting. The first time, compiling takes some seconds.", err=True)
+    window.play(window.Game(checked))

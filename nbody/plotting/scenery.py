@@ -1,0 +1,78 @@
+"""The things in a uniform scene, seen from the side: walls, the ground, balls and boxes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import EllipseCollection
+from matplotlib.patches import Rectangle
+from matplotlib.typing import ColorType
+
+from nbody.plotting.style import COLORS
+from nbody.plotting.tracks import Array
+from nbody.scenario.bodies import Bodies
+from nbody.scenario.uniform.geometry import GROUND, obstacles, up_axis
+
+_WALL, _EARTH, _CROWD = "#555555", "#e4dccb", "#33415c"
+
+
+def side_view(settings: Mapping[str, Any], points: Array) -> list[int]:
+    """The level axis along which the points spread most, and the axis that is up."""
+    up = up_axis(settings["gravity"])
+    spread = np.ptp(points.reshape(-1, 3), axis=0)
+    spread[up] = -1
+    return [int(spread.argmax()), up]
+
+
+def draw_ground(ax: Axes, height: float) -> None:
+    ax.axhline(height, color=_WALL, linewidth=1, zorder=1)
+    # Wide as the axes and deep enough for any view, without counting toward the view's limits.
+    depth = 1e3 * max(ax.dataLim.width, ax.dataLim.height, 1e-9)
+    earth = Rectangle((0, height), 1, -depth, transform=ax.get_yaxis_transform())
+    earth.set(color=_EARTH, linewidth=0, zorder=0)
+    ax.add_artist(earth)
+
+
+def draw_obstacles(ax: Axes, settings: Mapping[str, Any], plane: list[int]) -> None:
+    for name, box in obstacles(settings).items():
+        if name != GROUND or settings.get("ground") is None:
+            # A wall with no ends in z goes across any view.
+            low, high = np.clip(box[:, plane], -1e12, 1e12)
+            wall = Rectangle(tuple(low), *(high - low), color=_WALL, linewidth=1, zorder=1.5)
+            (ax.add_patch if np.isfinite(box[:, plane]).all() else ax.add_artist)(wall)
+    if settings.get("ground") is not None:
+        draw_ground(ax, settings["ground"])
+
+
+class Shapes:
+    """The bodies at their true sizes. One that is too small to see still gets a dot."""
+
+    def __init__(self, ax: Axes, bodies: Bodies, plane: list[int]) -> None:
+        self._plane = plane
+        is_few = len(bodies) <= len(COLORS)
+        colors: Sequence[ColorType] = COLORS[: len(bodies)] if is_few else [_CROWD] * len(bodies)
+        width, self._sizes = 2 * bodies.traits["radius"], bodies.traits["size"][:, plane]
+        self._balls = EllipseCollection(
+            width, width, 0, units="xy", offset_transform=ax.transData, facecolors=colors, zorder=3
+        )
+        self._balls.set_offsets(bodies.positions[:, plane])
+        ax.add_collection(self._balls, autolim=False)
+        self._boxes = {
+            i: ax.add_artist(Rectangle((0, 0), *self._sizes[i], color=colors[i], zorder=3))
+            for i in np.flatnonzero(self._sizes[:, 0]).tolist()
+        }
+        x, y = bodies.positions[:, plane].T
+        self._dots = ax.scatter(x, y, s=25 if is_few else 2, c=colors, linewidths=0, zorder=3)
+        self.artists = [self._balls, *self._boxes.values(), self._dots]
+        reach = self._sizes / 2 + width[:, None] / 2
+        self._corners = np.array([-reach, reach])
+
+    def move_to(self, positions: Array) -> Array:
+        """Returns the corners of a box around each."""
+        points = positions[:, self._plane]
+        self._balls.set_offsets(points)
+        self._dots.set_offsets(points)
+        for i, box in self._boxes.items():
+            box.set(xy=points[i] - self._sizes[i] / 2)
+        return np.reshape(points + self._corners, (-1, 2))

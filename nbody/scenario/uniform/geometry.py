@@ -1,0 +1,27 @@
+"""The fixed parts of a scene, from its resolved settings as a run file has them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+GROUND = "ground"
+
+
+def up_axis(gravity: Sequence[float]) -> int:
+    """y in two dimensions, or if gravity has a part along y and none along z; otherwise z."""
+    return 1 if len(gravity) == 2 or (gravity[1] != 0 and gravity[2] == 0) else 2
+
+
+def obstacles(settings: Mapping[str, Any]) -> dict[str, NDArray[np.float64]]:
+    """The walls and the ground, each as its lowest and highest corner."""
+    boxes = {}
+    everywhere = np.array([[-np.inf] * 3, [np.inf] * 3])
+    for wall in settings["walls"]:
+        box = boxes[wall["name"]] = everywhere.copy()
+        box[:, : len(wall["min"])] = wall["min"], wall["max"]
+    if settings.get("ground") is not None:
+        box = boxes[GROUND] = everywhere.copy()
+        box[1, up_axis(settings["gravity"])] = settings["ground"]
+    return boxes

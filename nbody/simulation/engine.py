@@ -1,0 +1,46 @@
+"""What `simulate` and `Simulation` need of a mode."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol
+
+from nbody.results.records import Event, Frames
+from nbody.scenario.resolve import Resolved
+from nbody.scenario.schedule import Schedule
+
+
+class Engine(Protocol):
+    settings: Any  # the scenario's, with every choice made
+    threads: int
+    wall_time: float
+    is_stopped: bool  # by an event
+
+    @property
+    def elapsed(self) -> float: ...
+
+    @property
+    def steps(self) -> int: ...
+
+    @property
+    def body_steps(self) -> int: ...
+
+    @property
+    def events(self) -> Sequence[Event]: ...
+
+    def frames(
+        self, schedule: Schedule, on_compile: Callable[[], None] | None = None, first: int = 0
+    ) -> Iterator[Frames | None]:
+        """Yields the new frames, if any, after each slice of work. Raises IntegrationError."""
+
+    def warnings(self) -> list[str]:
+        """Reasons to distrust the frames so far."""
+
+
+def start_engine(scenario: Resolved, schedule: Schedule, threads: int | None) -> Engine:
+    # A run pays to import only its own mode's kernels.
+    if scenario.settings.mode == "uniform":
+        from nbody.simulation.uniform.run import UniformRun
+
+        return UniformRun(scenario, schedule, threads)
+    from nbody.simulation.integration import Integration
+
+    return Integration(scenario, schedule, threads)

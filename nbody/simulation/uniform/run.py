@@ -1,0 +1,105 @@
+"""The uniform mode's engine for `simulate`."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nbody.kernels.frames import frames_per_batch
+from nbody.kernels.threads import thread_count
+from nbody.results.records import Event, Frames
+from nbody.scenario.resolve import Resolved
+from nbody.scenario.schedule import Schedule
+from nbody.simulation.uniform.mover import Array, Mover
+
+_MOST_EVENTS = 1_000_000
+
+
+class UniformRun:
+    def __init__(self, scenario: Resolved, schedule: Schedule, threads: int | None) -> None:
+        thread_count(threads)  # checks it
+        self.settings = scenario.settings
+        self.threads = 1
+        self.wall_time = 0.0
+        self.is_stopped = False
+        self._bodies = bodies = scenario.bodies
+        self._mover = Mover(scenario)
+        self._log: list[NDArray[np.void]] = []
+        self._logged = 0
+        self._first_energy = self._energy_scale = np.nan
+        traits = bodies.traits
+        self._conserves_energy = not (
+            bodies.plans
+            or traits["drag"].any()
+            or traits["friction"].any()
+            or traits["restitution"].min() < 1
+        )
+
+    @property
+    def elapsed(self) -> float:
+        return float(self._mover.state["now"])
+
+    @property
+    def steps(self) -> int:
+        return int(self._mover.state["updates"])
+
+    @property
+    def body_steps(self) -> int:
+        return int(self._mover.state["body_updates"])
+
+    @property
+    def events(self) -> list[Event]:
+        entries = np.concatenate([self._mover.scene.log[:0], *self._log])[:_MOST_EVENTS]
+        # Coming to rest is logged a moment ahead, when the last bounce is left out.
+        entries = entries[entries["time"] <= self.elapsed * (1 + 1e-12)]
+        return self._mover.events(entries[np.argsort(entries["time"], kind="stable")])
+
+    def frames(
+        self, schedule: Schedule, on_compile: Callable[[], None] | None = None, first: int = 0
+    ) -> Iterator[Frames | None]:
+        count = len(self._bodies)
+        capacity = frames_per_batch(count, schedule.frames)
+        for batch in range(first, schedule.frames, capacity):
+            elapsed, times = schedule.times(batch, batch + capacity)
+            positions, velocities = np.empty((2, len(times), count, 3))
+            for new, entries in self._mover.fill(elapsed, positions, velocities, on_compile):
+                self.wall_time, self.is_stopped = self._mover.wall_time, self._mover.is_stopped
+                if len(entries) and self._logged <= _MOST_EVENTS:
+                    self._log.append(entries)
+                    self._logged += len(entries)
+                if self.is_stopped:
+                    times[new.stop - 1] = schedule.start + elapsed[new.stop - 1]
+                yield (
+                    self._frames(times[new], positions[new], velocities[new])
+                    if new.stop > new.start
+                    else None
+                )
+            if self.is_stopped:
+                return
+
+    def _frames(self, times: Array, positions: Array, velocities: Array) -> Frames:
+        masses, gravity = self._bodies.masses, self._mover.scene.gravity[:, 0]
+        kinetic = 0.5 * np.einsum("b,fbc,fbc->f", masses, velocities, velocities)
+        energy = kinetic - np.einsum("b,fbc,c->f", masses, positions, gravity)
+        # The field and the walls take momentum, and anything but free, elastic motion takes energy.
+        errors = np.full((3, len(times)), np.nan)
+        if self._conserves_energy:
+            if np.isnan(self._first_energy):
+                self._first_energy, self._energy_scale = energy[0], abs(energy[0])
+            scale = np.maximum.accumulate(np.maximum(kinetic, self._energy_scale))
+            self._energy_scale = scale[-1]
+            errors[0] = np.abs(energy - self._first_energy) / np.where(scale > 0, scale, 1.0)
+        return Frames(
+            times,
+            positions,
+            velocities,
+            np.broadcast_to(masses, positions.shape[:2]),
+            energy,
+            *errors,
+        )
+
+    def warnings(self) -> list[str]:
+        if self._logged <= _MOST_EVENTS:
+            return self._mover.warnings()
+        cut = f"only the first {_MOST_EVENTS:,} events are recorded; the motion is not affected."
+        return [*self._mover.warnings(), cut]

@@ -1,0 +1,349 @@
+"""Bounces, rest, sliding, and the promise that nothing gets through a wall."""
+
+import numpy as np
+import pytest
+from scipy.integrate import solve_ivp
+from systems import times_of, uniform
+
+import nbody
+
+WALL = {"name": "Wall", "min": [5, -1], "max": [5.01, 1]}
+
+
+def close(expected):
+    return pytest.approx(expected, rel=1e-12, abs=1e-12)
+
+
+def test_a_dropped_point_comes_to_rest_when_its_bounces_add_up():
+    run = nbody.simulate(
+        uniform({"name": "P", "position": [0, 5], "restitution": 0.5}, ground=0, end=1e9)
+    )
+    assert run.events[0][:3] == (1, "collision", ("P", "ground"))
+    assert times_of(run, "collision")[:4] == close([1, 2, 2.5, 2.75])
+    assert times_of(run, "rest") == close([3])
+    assert not run.positions[1:].any()
+    assert not run.velocities[1:].any()
+    assert run.summary["steps"] < 30
+
+
+def test_an_elastic_ball_keeps_its_height_for_100_000_bounces():
+    run = nbody.simulate(uniform({"radius": 0.5, "position": [0, 5.5]}, ground=0, end=200_000))
+    assert run.positions[-1, 0, 1] == pytest.approx(5.5, abs=1e-9)
+    assert len(run.events) == 100_000
+
+
+@pytest.mark.parametrize("integrator", [{}, {"method": "symplectic_euler", "dt": 1 / 30}])
+@pytest.mark.parametrize(
+    ("shape", "time"), [({"radius": 0.01}, 0.00499), ({}, 0.005), ({"size": [1, 1]}, 0.0045)]
+)
+def test_a_bullet_meets_a_thin_wall(integrator, shape, time):
+    scenario = uniform(
+        {**shape, "velocity": [1000, 0]}, gravity=0, walls=[WALL], integrator=integrator
+    )
+    run = nbody.simulate({**scenario, "output": {"every": 1 / 30}})
+    assert times_of(run, "collision") == close([time])
+    assert run.positions[:, 0, 0].max() < 5
+
+
+@pytest.mark.parametrize("drag", ["linear", "quadratic"])
+def test_the_time_of_impact_with_drag(drag):
+    fall = {"linear": 90.7074351034, "quadratic": 106.8774417772}[drag]
+    diver = {"position": [0, fall], "terminal_velocity": 50, "drag": drag}
+    run = nbody.simulate(uniform(diver, gravity=9.81, ground=0, end=6))
+    assert times_of(run, "collision") == pytest.approx([5], abs=1e-10)
+
+
+@pytest.mark.parametrize("axes", [2, 3])
+@pytest.mark.parametrize(("offset", "hits"), [(0.015, True), (0.019998, True), (0.020002, False)])
+def test_two_fast_balls_graze_or_miss(axes, offset, hits):
+    a = {"radius": 0.01, "position": [-10, 0, 0][:axes], "velocity": [1e4, 0, 0][:axes]}
+    b = {
+        "radius": 0.01,
+        "position": [10, 0, offset] if axes == 3 else [10, offset],
+        "velocity": [-1e4, 0, 0][:axes],
+    }
+    run = nbody.simulate(uniform(a, b, output={"frames": 2}))
+    assert times_of(run, "collision") == (
+        close([(20 - np.sqrt(0.02**2 - offset**2)) / 2e4]) if hits else []
+    )
+
+
+@pytest.mark.parametrize("shape", [{"radius": 0.1}, {"size": [0.2, 0.2]}])
+@pytest.mark.parametrize(
+    ("restitution", "after"), [(1, [-2, 0]), (0.5, [-1.25, -0.25]), (0, [-0.5, -0.5])]
+)
+def test_a_head_on_bounce(shape, restitution, after):
+    a = {**shape, "position": [-1, 0], "velocity": [1, 0]}
+    b = {**shape, "position": [1, 0], "velocity": [-1, 0], "mass": 3}
+    run = nbody.simulate(uniform(a, b, gravity=0, collisions={"restitution": restitution}))
+    assert times_of(run, "collision") == close([0.9])
+    assert run.velocities[-1, :, 0] == close(after)
+
+
+def test_a_ball_meets_a_corner_as_a_corner():
+    ball = {"radius": 0.5, "position": [0, 1.3], "velocity": [1, 0]}
+    run = nbody.simulate(uniform(ball, gravity=0, walls=[WALL], end=6))
+    normal = np.array([-0.8, 0.6, 0])
+    assert times_of(run, "collision") == close([4.6])
+    assert run.velocities[-1, 0] == close([1, 0, 0] + 1.6 * normal)
+
+
+def test_newtons_cradle():
+    row = {"position": [[x, 0] for x in range(5)], "radius": 0.5}
+    run = nbody.simulate(
+        uniform({"position": [-2, 0], "radius": 0.5, "velocity": [1, 0]}, row, gravity=0)
+    )
+    assert run.velocities[-1, :, 0] == close([0, 0, 0, 0, 0, 1])
+
+
+def test_inelastic_collapse_ends():
+    row = {"position": [[x, 0] for x in range(9)], "radius": 0.5}
+    striker = {"position": [-2, 0], "radius": 0.5, "velocity": [1, 0]}
+    run = nbody.simulate(uniform(striker, row, gravity=0, collisions={"restitution": 0}))
+    assert run.velocities[-1, :, 0].sum() == close(1)
+    assert run.velocities[-1, :, 0] == close(0.1)
+
+
+@pytest.mark.parametrize(
+    ("position", "overlaps"),
+    [([5, 0], False), ([0, 5], False), ([1, 0.5], False), ([0.5, 0.5], True)],
+)
+def test_unit_boxes(position, overlaps):
+    scenario = uniform(
+        {"name": "A", "size": [1, 1]}, {"name": "B", "size": [1, 1], "position": position}
+    )
+    if overlaps:
+        with pytest.raises(nbody.ScenarioError, match=r"bodies\[1\]: 'A' and 'B' overlap"):
+            nbody.simulate(scenario)
+        scenario["collisions"] = "ignore"
+    assert nbody.simulate(scenario).events == []
+
+
+def test_a_collision_can_stop_the_run():
+    a, b = ({"radius": 0.1, "position": [x, 0], "velocity": [-x, 0]} for x in (-1, 1))
+    run = nbody.simulate(uniform(a, b, collisions="stop", output={"every": 0.5}), "run.h5")
+    assert run.status == "stopped"
+    assert run.times == close([0, 0.5, 0.9])
+    assert run.positions[-1, :, 0] == close([-0.1, 0.1])
+    assert times_of(run, "collision") == close([0.9])
+
+
+@pytest.mark.parametrize("shape", [{"size": [1, 1]}, {"radius": 0.5}])
+def test_a_slide_halts_at_the_textbook_distance(shape):
+    run = nbody.simulate(
+        uniform({**shape, "position": [0, 0.5], "velocity": [6, 0], "friction": 0.3}, ground=0)
+    )
+    assert [event[:2] for event in run.events] == [(2, "halt")]
+    assert np.all(run.positions[:, 0, 1] == 0.5)
+    assert run.positions[-1, 0, 0] == close(6)
+    assert not run.velocities[-1].any()
+
+
+def test_friction_is_the_same_for_a_body_that_bounces_on_its_way():
+    # The blows add up to the weight times the time, so by t = 3 they have taken 0.2 × 10 × 3.
+    body = {"position": [0, 5], "velocity": [10, 0], "restitution": 0.5, "friction": 0.2}
+    run = nbody.simulate(uniform(body, ground=0, end=6))
+    assert times_of(run, "rest") == close([3])
+    assert times_of(run, "halt") == pytest.approx([5], abs=1e-9)
+
+
+@pytest.mark.parametrize(("friction", "acceleration"), [(0.8, 0), (0.5, 2)])
+def test_a_slope_holds_a_crate_or_lets_it_slide(friction, acceleration):
+    crate = {"size": [1, 1], "position": [0, 0.5], "friction": friction}
+    run = nbody.simulate(uniform(crate, gravity=[6, -8], ground=0))
+    assert run.positions[-1, 0] == close([acceleration * 12.5, 0.5, 0])
+
+
+@pytest.mark.parametrize("drag", [None, "linear", "quadratic"])
+@pytest.mark.parametrize("velocity", [[-8, 0, 0], [0, 8, 0]])
+def test_sliding_across_a_slope_agrees_with_another_integrator(drag, velocity):
+    def derivative(_, state):
+        v, speed = state[2:], np.linalg.norm(state[2:])
+        air = {None: 0, "linear": 10 / 15, "quadratic": 10 * speed / 15**2}[drag]
+        return [*v, *([6, 0] - (0.4 * 8 / speed + air) * v)]
+
+    expected = solve_ivp(
+        derivative, (0, 3), [0, 0, *velocity[:2]], "DOP853", rtol=1e-13, atol=1e-13
+    )
+    body = {"velocity": velocity, "friction": 0.4, "drag": drag, "terminal_velocity": drag and 15}
+    run = nbody.simulate(uniform(body, gravity=[6, 0, -8], ground=0, end=3))
+    assert run.positions[-1, 0] == pytest.approx([*expected.y[:2, -1], 0], abs=1e-8)
+
+
+def test_a_slide_that_turns_halts_where_theory_says():
+    # Thrown across a slope with friction twice the pull, it halts after 2v/(3 pull), and has
+    # gone v²/(12 pull) down the slope.
+    body = {"velocity": [0, 3, 0], "friction": 0.5}
+    run = nbody.simulate(uniform(body, gravity=[2, 0, -8], ground=0))
+    assert times_of(run, "halt") == pytest.approx([1], abs=1e-8)
+    assert run.positions[-1, 0, 0] == pytest.approx(9 / 24, abs=1e-8)
+    assert not run.velocities[-1].any()
+
+
+@pytest.mark.parametrize("shape", [{"size": [1, 1]}, {"radius": 0.5}, {}])
+def test_a_body_slides_over_a_seam_and_off_an_edge(shape):
+    tiles = [{"min": [x, -1], "max": [x + 2, 0]} for x in (0, 2, 4)]
+    half = 0.5 if shape else 0
+    body = {**shape, "position": [1, half], "velocity": [5, 0]}
+    run = nbody.simulate(uniform(body, walls=tiles, end=2))
+    falls_from = 1.1 if "size" in shape else 1
+    assert run.positions[-1, 0] == pytest.approx(
+        [11, half - 5 * (2 - falls_from) ** 2, 0], abs=1e-9
+    )
+    assert run.events == []
+
+
+def test_a_slow_ball_leaves_an_edge_where_theory_says():
+    # Without friction it leaves at cos θ = 2/3, with speed √(2gR/3).
+    ball = {"radius": 1, "position": [-0.01, 1], "velocity": [0.01, 0], "restitution": 0}
+    run = nbody.simulate(uniform(ball, walls=[{"min": [-5, -9], "max": [0, 0]}]))
+    assert run.velocities[-1, 0, 0] == pytest.approx(2 / 3 * np.sqrt(20 / 3), rel=1e-3)
+    assert run.events == []
+
+
+@pytest.mark.parametrize("friction", [0, 0.05])
+def test_a_ball_comes_to_rest_in_a_notch(friction):
+    tiles = [{"min": [x, -1], "max": [x + 2, 0]} for x in (-2.6, 0.6)]
+    ball = {"radius": 1, "position": [0.1, 1], "restitution": 0.2, "friction": friction}
+    run = nbody.simulate(uniform(ball, walls=tiles, end=1e6))
+    assert run.positions[-1, 0] == pytest.approx([0, 0.8, 0], abs=1e-5)
+    assert not run.velocities[-1].any()
+    assert run.events[-1].kind == "rest"
+
+
+def test_thrust_lifts_a_resting_body_only_once_it_beats_gravity():
+    thrust = [{"force": [0, 8], "start": 1}, {"force": [0, 4], "start": 3}]
+    run = nbody.simulate(uniform({"thrust": thrust}, ground=0))
+    assert not run.positions[run.times <= 3].any()
+    assert run.positions[-1, 0, 1] == close(4)
+
+
+def test_a_moving_platform_carries_a_crate():
+    platform = {"size": [10, 1], "path": {"through": [[4, 3]], "speed": 1}}
+    crate = {"size": [1, 1], "position": [0, 1], "friction": 0.5, "restitution": 0}
+    run = nbody.simulate(uniform(platform, crate, end=8))
+    offsets = run.positions[:, 1] - run.positions[:, 0]
+    assert offsets[(run.times > 1) & (run.times < 5)] == close(offsets[[200]] * np.ones((499, 1)))
+    assert run.positions[-1, 1, 1] == close(4)
+    assert not run.velocities[-1].any()
+    assert run.summary["steps"] < 10
+
+
+def test_a_wall_blocks_a_path():
+    run = nbody.simulate(
+        uniform({"radius": 1, "path": {"through": [[9, 0]], "speed": 2}}, walls=[WALL])
+    )
+    assert [event[:2] for event in run.events] == [(2, "collision")]
+    assert run.positions[-1, 0].tolist() == [4, 0, 0]
+
+
+def test_a_crushed_ball_is_an_error_that_names_it():
+    press = {"name": "Press", "size": [1, 1], "path": {"through": [[4.4, 0]], "speed": 1}}
+    ball = {"name": "Ball", "radius": 0.25, "position": [3, 0], "restitution": 0.5}
+    with pytest.raises(nbody.IntegrationError, match="'Ball' is wedged") as caught:
+        nbody.simulate(uniform(press, ball, gravity=0, walls=[WALL]))
+    assert caught.value.time == pytest.approx(4, abs=1e-6)
+
+
+def test_a_stack_stands_roughly_and_says_so():
+    stack = {"size": [1, 1], "position": [[0, 0.5], [0, 1.6], [0, 2.7]], "restitution": 0.3}
+    with pytest.warns(nbody.AccuracyWarning, match="Stacking"):
+        run = nbody.simulate(uniform(stack, ground=0, end=20))
+    assert run.positions[-1, :, 1] == pytest.approx([0.5, 1.5, 2.5], abs=0.01)
+
+
+def random_room(seed):
+    """A closed room of thin walls, with obstacles and every kind of body in it."""
+    rng = np.random.default_rng(seed)
+    axes = 2 + seed % 2
+    walls = []
+    for axis in range(axes):
+        for low in -0.001, 10:
+            box = np.array([[-1.0] * axes, [11.0] * axes])
+            box[:, axis] = low, low + 0.001
+            walls.append({"min": box[0], "max": box[1]})
+    cells = rng.permutation(np.indices([4] * axes).reshape(axes, -1).T * 2.5 + 1.25)
+    walls += [
+        {"min": c - rng.uniform(0.001, 1.25, axes), "max": c + rng.uniform(0.001, 1.25, axes)}
+        for c in cells[:4]
+    ]
+    bodies = []
+    for center in cells[4:10]:
+        body = [{}, {"radius": rng.uniform(0.05, 0.7)}, {"size": rng.uniform(0.1, 1.5, axes)}][
+            rng.integers(3)
+        ]
+        body.update(
+            position=center,
+            velocity=rng.normal(0, rng.choice([1, 30]), axes),
+            mass=rng.uniform(0.5, 3),
+        )
+        body.update(restitution=rng.choice([0, 0.5, 0.9, 1]), friction=rng.choice([0, 0.1, 1]))
+        if rng.random() < 0.5:
+            body.update(
+                terminal_velocity=rng.uniform(2, 20),
+                drag=str(rng.choice(["clamp", "linear", "quadratic"])),
+            )
+        if rng.random() < 0.3:
+            body["thrust"] = {
+                "force": rng.normal(0, 10, axes),
+                "start": rng.uniform(0, 2),
+                "end": rng.uniform(2, 6),
+            }
+        bodies.append(body)
+    gravity = rng.normal(0, 6, axes) if rng.random() < 0.3 else 10
+    method = rng.choice(["exact", "exact", "exact", "symplectic_euler", "euler", "rk4"])
+    integrator = {"method": str(method), "dt": None if method == "exact" else 1 / 30}
+    return uniform(*bodies, end=6, gravity=gravity, walls=walls, integrator=integrator)
+
+
+def least_gap(run, scenario):
+    """Between any body and any wall or other body, over all frames."""
+    axes = len(scenario["walls"][0]["min"])
+    shapes = [
+        (run.positions[:, i, :axes], np.divide(body.get("size", 0), 2), body.get("radius", 0))
+        for i, body in enumerate(scenario["bodies"])
+    ]
+    walls = [((w["min"] + w["max"]) / 2, (w["max"] - w["min"]) / 2, 0) for w in scenario["walls"]]
+    least = np.inf
+    for i, (x, half, radius) in enumerate(shapes):
+        for other_x, other_half, other_radius in shapes[:i] + walls:
+            q = np.abs(x - other_x) - half - other_half
+            gap = np.linalg.norm(np.maximum(q, 0), axis=1) + np.minimum(q.max(1), 0)
+            least = min(least, gap.min() - radius - other_radius)
+    return least
+
+
+@pytest.mark.filterwarnings("ignore::nbody.AccuracyWarning", "ignore::nbody.ScenarioWarning")
+@pytest.mark.parametrize("seed", range(40))
+def test_nothing_ends_up_in_or_beyond_a_wall_however_the_time_is_split(seed):
+    scenario = random_room(seed)
+    run = nbody.simulate(scenario)
+    assert least_gap(run, scenario) > -1e-9
+    assert np.all((run.positions > -1e-9) & (run.positions < 10 + 1e-9))
+
+    whole = nbody.simulate({**scenario, "output": {"frames": 2}})
+    sim = nbody.Simulation(scenario)
+    for t in [*np.sort(np.random.default_rng(seed).uniform(0, 6, 5)), 6]:
+        sim.advance_to(t)
+    assert np.array_equal(whole.positions[-1], run.positions[-1])
+    assert np.array_equal(sim.positions, run.positions[-1])
+    assert whole.events == run.events
+
+
+def test_a_gas_of_balls_keeps_its_energy_and_its_distance():
+    rng = np.random.default_rng(0)
+    grid = np.indices((20, 20)).reshape(2, -1).T + 0.5
+    balls = {
+        "position": grid,
+        "velocity": rng.normal(0, 5, grid.shape),
+        "radius": rng.uniform(0.05, 0.45, 400),
+        "mass": rng.uniform(1, 9, 400),
+    }
+    sides = [{"min": [x, 0], "max": [x + 1, 1e3]} for x in (-1, 20)]
+    run = nbody.simulate(uniform(balls, ground=0, walls=sides, output={"frames": 50}))
+    distance = np.linalg.norm(
+        run.positions[:, :, None] - run.positions[:, None], axis=-1
+    ) + 9 * np.eye(400)
+    assert np.all(distance > balls["radius"][:, None] + balls["radius"] - 1e-9)
+    assert len(run.events) > 10_000
+    assert run.energy_error.max() < 1e-12

@@ -1,0 +1,114 @@
+"""Systems of units, and values with units of their own."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from astropy import units as u
+from systems import outside_data, plain_energy, write
+
+import nbody
+
+KM = {"length": "km", "mass": "kg", "time": "s"}
+
+
+def test_a_year_is_not_quite_the_period_at_one_au():
+    sun, earth = {"mass": "1 Msun"}, {"mass": 0, "position": ["1 au", 0]}
+    earth["velocity"] = [0, f"{np.sqrt(1.3271244e20 / 149_597_870_700)} m/s"]
+    run = nbody.simulate(
+        {
+            "units": "solar",
+            "bodies": [sun, earth],
+            "time": {"end": 1.0000188867},
+            "integrator": {"eta": 0.005},
+        }
+    )
+    assert run.positions[-1, 1] == pytest.approx([1, 0, 0], abs=1e-9)
+    assert run.masses[0, 0] == 1
+
+
+@pytest.mark.parametrize(
+    ("units", "given", "expected"),
+    [
+        (KM, "0.00465047 au", 695_700.4),
+        ("si", "3km", 3000),
+        ("si", "2 miles", 3218.688),
+        ("si", "1e3 metres", 1000),
+        ("si", 2 * u.km, 2000),
+        ("solar", "149597870.7 km", 1),
+        ("cluster", "1 kpc", 1000),
+    ],
+)
+def test_lengths(units, given, expected):
+    scenario = {"units": units, "bodies": [{"mass": 1, "position": [given, 0]}]}
+    assert nbody.Scenario(scenario).positions[0, 0] == pytest.approx(expected, rel=1e-7)
+
+
+def test_every_measured_key_converts():
+    def run(km, hour, tonne):
+        bodies = [
+            {"mass": tonne(1e18)},
+            {"mass": 0, "position": [km(7000), 0], "velocity": [0, 90]},
+        ]
+        keys = {
+            "gravity": {"softening": km(900)},
+            "integrator": {"dt": hour(0.25)},
+            "output": {"every": hour(2)},
+        }
+        return nbody.simulate(
+            {"units": "si", "bodies": bodies, "time": {"start": hour(1), "end": hour(9)}, **keys}
+        )
+
+    written = run("{} km".format, "{} hours".format, "{} t".format)
+    bare = run(lambda n: n * 1e3, lambda n: n * 3600, lambda n: n * 1e3)
+    assert np.array_equal(written.positions, bare.positions)
+    assert written.times.tolist() == [3600, 10_800, 18_000, 25_200, 32_400]
+
+
+def test_arrays_of_quantities():
+    bodies = {"mass": [1, 2] * u.t, "position": np.eye(2) * u.km, "velocity": [36, 0] * u.km / u.h}
+    scenario = nbody.Scenario({"units": "si", "bodies": [bodies]})
+    assert (scenario.masses.tolist(), scenario.positions[1, 1]) == ([1000, 2000], 1000)
+    assert scenario.velocities[:, 0] == pytest.approx(10)
+
+
+@pytest.mark.parametrize("header", ["m [t],x (km),y [km]", "# m_[t] x [km] y (km)"])
+def test_units_in_a_tables_header(header):
+    table = write("t.txt", header + ("\n2 3 4" if "#" in header else "\n2,3,4"))
+    scenario = nbody.Scenario({"units": "si", "bodies": [{"file": table}]})
+    assert (scenario.masses[0], *scenario.positions[0]) == (2000, 3000, 4000, 0)
+
+
+def test_a_cluster_in_its_own_units_is_in_virial_equilibrium():
+    path = outside_data("tables/nbody6_N1k.dat.10")
+    header = "m[Msun] x[pc] y[pc] z[pc] vx[km/s] vy[km/s] vz[km/s]\n"
+    scenario = {"units": "cluster", "bodies": [{"file": write("t.txt", header + path.read_text())}]}
+    run = nbody.simulate({**scenario, "time": {"end": 0}})
+    kinetic = plain_energy(run.positions[0] * 1e30, run.velocities[0], run.masses[0])
+    assert kinetic / (kinetic - run.energy[0]) == pytest.approx(0.499, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("units", "mass", "message"),
+    [
+        ("si", "3 km", "unit of length, not of mass"),
+        ("si", "3 kilos", "not a unit"),
+        ("si", "2 500 kg", "must be a number"),
+        ("si", "1,5 kg", "has a comma"),
+        ("si", "1.5x10^3", "such as 1.5 or 2e30"),
+        ("nbody", "3 kg", "set `units`"),
+        ("nbody", 3 * u.kg, "set `units`"),
+        ("sollar", 1, "did you mean 'solar'"),
+        ({"length": "km"}, 1, "length, mass and time"),
+        ({**KM, "time": "kg"}, 1, "not of time"),
+    ],
+)
+def test_bad_units(units, mass, message):
+    with pytest.raises(nbody.ScenarioError, match=message):
+        nbody.Scenario({"units": units, "bodies": [{"mass": mass}]})
+
+
+def test_bare_numbers_do_not_import_astropy():
+    code = "import nbody, sys; nbody.Scenario('projectiles'); print('astropy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
