@@ -8,8 +8,9 @@ demo: $(VENV)/installed
 	mkdir -p demo
 	$(BIN)/nbody run outer_solar_system -o demo/outer_solar_system.h5 --plot --force
 
+# Most of the time goes on compiling. Idle threads must not spin while two processes share the cores.
 test: $(VENV)/installed-dev
-	$(BIN)/pytest
+	OMP_WAIT_POLICY=passive $(BIN)/pytest -n 2 --dist loadfile
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

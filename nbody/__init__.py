@@ -13,6 +13,7 @@ from nbody.errors import (
 from nbody.version import __version__
 
 if TYPE_CHECKING:
+    from nbody.analysis.compare import compare
     from nbody.gravity import accelerations, accelerations_and_jerks
     from nbody.results.reader import load
     from nbody.results.run import Run
@@ -29,6 +30,7 @@ _MODULE_OF = {
     "World": "nbody.simulation.uniform.world",
     "accelerations": "nbody.gravity",
     "accelerations_and_jerks": "nbody.gravity",
+    "compare": "nbody.analysis.compare",
     "load": "nbody.results.reader",
     "simulate": "nbody.simulation.simulate",
 }
@@ -46,6 +48,7 @@ __all__ = [
     "__version__",
     "accelerations",
     "accelerations_and_jerks",
+    "compare",
     "load",
     "simulate",
 ]

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from nbody.kernels.gravity import evaluate_all
 from nbody.kernels.gravity.direct import direct_sum
-from nbody.kernels.gravity.quantities import Acceleration, AccelerationAndJerk
+from nbody.kernels.gravity.quantities import Acceleration, ToJerk
 from nbody.kernels.simd import new_table
 from nbody.kernels.system import new_system
 from nbody.kernels.threads import thread_count, using_threads
@@ -51,7 +51,7 @@ def accelerations_and_jerks(
     x, v = _vectors("positions", positions), _vectors("velocities", velocities)
     if v.shape != x.shape:
         raise ValueError(f"velocities has shape {v.shape}, but positions has {x.shape}")
-    a, j = _evaluate(AccelerationAndJerk, 2, x, v, masses, G, softening, threads)
+    a, j = _evaluate(ToJerk, 2, x, v, masses, G, softening, threads)
     return a, j
 
 

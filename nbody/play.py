@@ -10,7 +10,7 @@ from nbody.errors import IntegrationError
 from nbody.plotting.scenery import Shapes, draw_obstacles
 from nbody.plotting.style import FIGURE, PLAIN_TEXT, shortened
 from nbody.scenario.scenario import Scenario, unpack
-from nbody.scenario.uniform.geometry import up_axis
+from nbody.scenario.uniform.geometry import up_axis, up_sign
 from nbody.simulation.uniform.world import World
 
 # Across and up.
@@ -34,6 +34,7 @@ class Game:
         strength = 2 * np.linalg.norm(settings.gravity) or 1.0
         self._force = settings.controls.force or bodies.masses[self._index] * strength
         self._plane = [0, up_axis(settings.gravity)]
+        self._signs = np.array([1, up_sign(settings.gravity)])
 
         self.figure = pyplot.figure(**FIGURE)
         self._ax = ax = self.figure.add_subplot(xlabel=_HELP)
@@ -44,7 +45,7 @@ class Game:
         ax.set(
             aspect="equal",
             xlim=middle[0] + 1.3 * np.array([-reach, reach]),
-            ylim=middle[1] + np.array([-reach, reach]),
+            ylim=middle[1] + self._signs[1] * np.array([-reach, reach]),
         )
         ax.set_title(shortened(scenario.name, 60), **PLAIN_TEXT)
         (self._flame,) = ax.plot([], [], color="#D55E00", linewidth=3, solid_capstyle="round")
@@ -90,7 +91,7 @@ class Game:
         if np.array_equal(steering, self._steering):
             return
         self._steering, way = steering, np.zeros(3)
-        way[self._plane] = steering
+        way[self._plane] = self._signs * steering
         if self._path:
             here = self.world.positions[self._index]
             self.world.set_target(self._name, here + _FAR_AHEAD * self._path["speed"] * way)
@@ -140,7 +141,8 @@ class Game:
 
     def _follow(self, point: Any) -> None:
         """When the body reaches the edge of the view, move the view to have it in the middle."""
-        low, high = limits = self._ax.viewLim.get_points().copy()
+        limits = self._ax.viewLim.get_points().copy()
+        low, high = np.sort(limits, axis=0)
         margin = 0.03 * (high - low)
         is_out = (point < low + margin) | (point > high - margin)
         if is_out.any():

@@ -252,6 +252,85 @@ def test_a_stack_stands_roughly_and_says_so():
     assert run.positions[-1, :, 1] == pytest.approx([0.5, 1.5, 2.5], abs=0.01)
 
 
+def boxes(*corners):
+    return [{"min": corner[:2], "max": corner[2:]} for corner in corners]
+
+
+@pytest.mark.parametrize(
+    ("start", "velocity", "keys", "after"),
+    [
+        ([0, 0], [3, 0], {"ground": 0, "walls": boxes([5, 0, 6, 3])}, [1, 0]),
+        ([1, 5], [0, 0], {"walls": boxes([0, -1, 1, 0], [1, -1, 2, 0])}, [1, 0]),
+        ([0, 1], [3, 0], {"gravity": 0, "walls": boxes([5, 0, 6, 1], [5, 1, 6, 2])}, [1, 1]),
+        ([0, 0], [5, 1], {"gravity": 0, "walls": boxes([5, 0, 6, 1], [5, 1, 6, 2])}, [-5, 3]),
+        ([0, 1], [1, -1], {"gravity": 0, "walls": boxes([0, -1, 1, 0], [1, -1, 2, 0])}, [3, 2]),
+        ([4, 1], [1, -1], {"gravity": 0, "ground": 0, "walls": boxes([5, 0, 6, 3])}, [3, 2]),
+        ([1, 1], [-1, -1], {"gravity": 0, "walls": boxes([0, -1, 5, 0], [-1, 0, 0, 5])}, [2, 2]),
+    ],
+)
+def test_a_point_does_not_slip_through_a_seam(start, velocity, keys, after):
+    run = nbody.simulate(uniform({"position": start, "velocity": velocity}, end=3, **keys))
+    assert run.positions[-1, 0, :2] == close(after)
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_point_on_the_ground_meets_a_crate_on_it(first):
+    bodies = [{"velocity": [1, 0]}, {"size": [1, 1], "position": [2, 0.5]}]
+    run = nbody.simulate(uniform(bodies[first], bodies[1 - first], ground=0))
+    assert times_of(run, "collision") == close([1.5])
+
+
+@pytest.mark.parametrize("restitution", [0, 0.3])
+def test_a_ball_drops_through_a_gap_of_its_own_width(restitution):
+    ball = {"position": [40, 384], "radius": 16, "restitution": restitution, "velocity": [100, 0]}
+    tiles = boxes([0, 400, 64, 432], [96, 400, 160, 432])
+    run = nbody.simulate(uniform(ball, gravity=[0, 980], walls=tiles, ground=600))
+    assert run.positions[-1, 0, 1] == 584
+
+
+@pytest.mark.parametrize("restitution", [0.5, 1])
+def test_a_box_falls_down_a_shaft_of_its_own_width(restitution):
+    box = {"position": [0, 3], "size": [1, 1], "restitution": restitution, "velocity": [1, 0]}
+    run = nbody.simulate(uniform(box, walls=boxes([-2, 0, -0.5, 5], [0.5, 0, 2, 5]), end=0.5))
+    assert run.positions[-1, 0] == close([0, 1.75, 0])
+
+
+def test_a_ball_falls_when_one_side_of_its_notch_moves_away():
+    ball = {"position": [0.1, 3], "radius": 0.5, "restitution": 0.3}
+    door = {"name": "Door", "position": [1.4, 1], "size": [2, 2], "path": {"speed": 5}}
+    world = nbody.World(
+        uniform(ball, door, ground=-10, walls=boxes([-3, 0, -0.4, 2])), max_catch_up=99
+    )
+    world.set_target("Door", [99, 1], at=4)
+    world.advance(12)
+    assert world.positions[0, 1] == -9.5
+
+
+def test_a_lift_carries_a_body_up_faster_than_its_clamp():
+    rider = {"position": [0, 1.5], "size": [1, 1], "restitution": 0.5, "terminal_velocity": 2}
+    lift = {"size": [4, 1], "path": {"through": [[0, 20]], "speed": 3}}
+    assert nbody.simulate(uniform(rider, lift)).positions[-1, 0, 1] == close(16)
+
+
+def test_a_heavy_inelastic_box_stops_behind_a_light_one_at_a_wall():
+    heavy = {"position": [0, 0.5], "size": [1, 1], "mass": 1000, "velocity": [5, 0]}
+    scene = {"ground": 0, "walls": boxes([4, 0, 5, 5]), "collisions": {"restitution": 0}}
+    run = nbody.simulate(uniform(heavy, {"position": [2, 0.5], "size": [1, 1]}, **scene))
+    assert run.positions[-1, :, 0] == pytest.approx([2.5, 3.5], abs=1e-9)
+
+
+def test_a_glancing_blow_does_not_set_a_crate_bouncing():
+    ball = {"radius": 0.1, "position": [0, 0.2], "velocity": [5, 3], "friction": 0.5}
+    run = nbody.simulate(uniform(ball, {"size": [1, 1], "position": [1, 0.5]}, ground=0))
+    assert run.velocities[-1, 1, 0] > 0
+    assert np.all(run.positions[:, 1, 1] == 0.5)
+
+
+def test_pushing_against_a_kerb_does_not_flood_the_log():
+    ball = {"position": [1.5, 0.5], "radius": 0.5, "restitution": 0, "thrust": {"force": [3, 0]}}
+    assert len(nbody.simulate(uniform(ball, ground=0, walls=boxes([2, 0, 50, 0.2]))).events) < 20
+
+
 def random_room(seed):
     """A closed room of thin walls, with obstacles and every kind of body in it."""
     rng = np.random.default_rng(seed)

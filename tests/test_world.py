@@ -71,6 +71,15 @@ def test_retargeting_in_mid_move():
     assert play(world, 60, 1) == []
 
 
+def test_a_target_that_is_repeated_is_reached_once():
+    world = nbody.World(nbody.Scenario(GUARD, {"bodies.0.path.whole_pixels": True}))
+    arrivals = 0
+    for _ in range(200):
+        world.set_target("Guard", np.float32([10.4, 3.3]))
+        arrivals += len(world.advance(1 / 60))
+    assert arrivals == 1
+
+
 def test_drawing_is_between_the_last_two_steps():
     world = nbody.World(GUARD, step=0.1)
     assert not world.interpolated_positions.any()
@@ -101,6 +110,8 @@ def test_bad_calls():
         (lambda: hero.advance(math.nan), ValueError, "zero or more"),
         (lambda: hero.set_thrust("hero", 0), KeyError, "did you mean 'Hero'"),
         (lambda: hero.set_thrust("Hero", 5), ValueError, "needs a `heading`"),
+        (lambda: hero.set_thrust("Hero", [0, 0, 5]), ValueError, "two dimensions"),
+        (lambda: hero.set_thrust("Hero", 0, at="soon"), ValueError, "at must be a number"),
         (lambda: hero.set_target("Hero", [1, 1]), ValueError, "has no path"),
         (lambda: guard.set_thrust("Guard", [1, 1]), ValueError, "follows a path"),
         (lambda: guard.set_target("Guard", [1, 1], speed=0), ValueError, "above zero"),

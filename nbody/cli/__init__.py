@@ -2,6 +2,7 @@
 
 import click
 
+from nbody.cli.compare import compare
 from nbody.cli.examples import examples
 from nbody.cli.exits import Commands
 from nbody.cli.info import info
@@ -13,7 +14,7 @@ from nbody.version import __version__
 
 @click.group(
     cls=Commands,
-    commands=[run, plot, play, info, examples],
+    commands=[run, plot, compare, play, info, examples],
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="Exit status: 0 done, 1 a file could not be written, 2 bad input, "
     "3 the integration failed, 130 interrupted.",

@@ -25,7 +25,7 @@ threads_option = click.option(
     metavar="N",
     help="Use at most N threads. Default: every core.",
 )
-json_option = click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
 
 
 def read_scenario(source: str, changes: tuple[str, ...]) -> "Scenario":

@@ -57,11 +57,12 @@ def _span(summary: dict[str, Any]) -> str:
 
 
 def _method(integrator: dict[str, Any]) -> str:
+    name = integrator["method"] + " (time-symmetric)" * integrator.get("symmetric", False)
     if "dt" in integrator:
-        return f"{integrator['method']}, fixed step {integrator['dt']:g}"
+        return f"{name}, fixed step {integrator['dt']:g}"
     if "steps" not in integrator:
         return str(integrator["method"])
-    return f"{integrator['method']}, {integrator['steps']} steps, eta {integrator['eta']:g}"
+    return f"{name}, {integrator['steps']} steps, eta {integrator['eta']:g}"
 
 
 def _steps(summary: dict[str, Any]) -> str:

@@ -8,7 +8,6 @@ are written out instead, with `nbody.kernels.simd`.
 import hashlib
 import tempfile
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar, cast
@@ -132,16 +131,16 @@ class Kernel(Generic[P, R]):
 
     def __init__(self, function: Callable[P, R]) -> None:
         self._dispatcher = numba.njit(**_FLAGS, nogil=True)(function)
-        # Numba takes no lock on its cache: two processes that compile different parts at the
-        # same time could each file their code under the other's signature.
-        self._lock: AbstractContextManager[Any] = nullcontext()
         if directory := _cache_directory():
-            self._lock = FileLock(directory / "lock")
             users_directory, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(directory)
             try:
                 self._dispatcher.enable_caching()
             finally:
                 numba.config.CACHE_DIR = users_directory
+            # Numba takes no lock on its cache: two processes that finish different parts at the
+            # same time could each file their code under the other's signature.
+            cache = self._dispatcher._cache
+            cache.save_overload = FileLock(directory / "lock")(cache.save_overload)
 
     def compiled_for(
         self, *arguments: Any, on_compile: Callable[[], None] | None = None
@@ -151,7 +150,7 @@ class Kernel(Generic[P, R]):
         if signature not in self._dispatcher.overloads:
             # Cached code that calls a threaded helper crashes unless the thread pool is loaded.
             numba.get_num_threads()
-            with self._lock, event.install_listener("numba:compile", _CompileListener(on_compile)):
+            with event.install_listener("numba:compile", _CompileListener(on_compile)):
                 try:
                     self._dispatcher.compile(signature)
                 except OSError:

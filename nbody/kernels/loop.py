@@ -57,12 +57,14 @@ def advance(method: Any, steps: Any, gravity: Any, system: System, frames: Frame
         clock.trial = to_frame if is_side_step else clock.step
         active = len(system.order) if is_side_step else clock.active
 
+        clock.is_side_step, evaluations = is_side_step, clock.evaluations
         try_step(method, steps, gravity, system, active)
-        work += (active + 1) * (system.sources + _WORK_PER_BODY)
+        work += (clock.evaluations - evaluations + 1) * (system.sources + _WORK_PER_BODY)
         if not _trial_is_finite(system, active):
             return Status.NOT_FINITE.value
         if is_side_step:
             record_trial(frames, gravity, system)
+            clock.evaluations, work = evaluations, work + active * system.sources
             continue
 
         accept_step(method, steps, gravity, system, active)
@@ -70,6 +72,7 @@ def advance(method: Any, steps: Any, gravity: Any, system: System, frames: Frame
             move_to_trial(system.bodies, system.order[slot], system.lanes.targets)
         clock.time, clock.time_carry = two_sum(clock.time, clock.step + clock.time_carry)
         clock.steps += 1
+        clock.shortest_step = min(clock.shortest_step, clock.step)
         clock.body_steps += active
         plan_step(steps, system)
     return Status.FRAMES_FILLED.value

@@ -31,9 +31,11 @@ VELOCITY_CARRY = 10
 SHIFT = 13
 KICK = 16
 TRIAL_VELOCITY = 19
+TRIAL_ACCELERATION = 22
+TRIAL_JERK = 25
 # The step that the method asks for next; infinite if it has no view.
-WANTED_STEP = 22
-_ROWS = 23
+WANTED_STEP = 28
+_ROWS = 29
 
 # Times count from the start of the integration, and are positive in either direction.
 CLOCK = np.dtype(
@@ -46,7 +48,10 @@ CLOCK = np.dtype(
         ("trial", "f8"),  # from `time` to the end of the trial
         ("steps", "i8"),
         ("body_steps", "i8"),
+        ("evaluations", "i8"),  # of the force on one body, in steps that were kept
+        ("shortest_step", "f8"),
         ("culprit", "i8"),  # the body that wants the shortest step
+        ("is_side_step", "?"),  # the trial is for a frame, and will not be kept
         ("started", "?"),
     ],
     align=True,
@@ -107,6 +112,7 @@ def new_system(
     clock = np.zeros(1, CLOCK)
     clock["direction"] = 1
     clock["active"] = count
+    clock["shortest_step"] = np.inf
     lanes = _layout(count, in_step)
     return System(bodies, np.arange(count, dtype=np.int64), int(np.count_nonzero(gm)), lanes, clock)
 

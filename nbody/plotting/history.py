@@ -25,8 +25,7 @@ def draw_height(run: Run, ax: Axes, around: str | None) -> None:
         return times, positions[:, up]
 
     _draw_curves(run, ax, heights, with_unit("height", run, "length"))
-    if settings.get("ground") is not None:
-        draw_ground(ax, settings["ground"])
+    draw_ground(ax, settings)
 
 
 def draw_speed(run: Run, ax: Axes, around: str | None) -> None:

@@ -12,7 +12,7 @@ from matplotlib.typing import ColorType
 from nbody.plotting.style import COLORS
 from nbody.plotting.tracks import Array
 from nbody.scenario.bodies import Bodies
-from nbody.scenario.uniform.geometry import GROUND, obstacles, up_axis
+from nbody.scenario.uniform.geometry import GROUND, obstacles, up_axis, up_sign
 
 _WALL, _EARTH, _CROWD = "#555555", "#e4dccb", "#33415c"
 
@@ -25,11 +25,17 @@ def side_view(settings: Mapping[str, Any], points: Array) -> list[int]:
     return [int(spread.argmax()), up]
 
 
-def draw_ground(ax: Axes, height: float) -> None:
+def draw_ground(ax: Axes, settings: Mapping[str, Any]) -> None:
+    """Also turns the picture so that things fall down it."""
+    height, sign = settings.get("ground"), up_sign(settings["gravity"])
+    ax.yaxis.set_inverted(sign < 0)
+    ax.set_autoscaley_on(True)
+    if height is None:
+        return
     ax.axhline(height, color=_WALL, linewidth=1, zorder=1)
     # Wide as the axes and deep enough for any view, without counting toward the view's limits.
     depth = 1e3 * max(ax.dataLim.width, ax.dataLim.height, 1e-9)
-    earth = Rectangle((0, height), 1, -depth, transform=ax.get_yaxis_transform())
+    earth = Rectangle((0, height), 1, -sign * depth, transform=ax.get_yaxis_transform())
     earth.set(color=_EARTH, linewidth=0, zorder=0)
     ax.add_artist(earth)
 
@@ -41,8 +47,7 @@ def draw_obstacles(ax: Axes, settings: Mapping[str, Any], plane: list[int]) -> N
             low, high = np.clip(box[:, plane], -1e12, 1e12)
             wall = Rectangle(tuple(low), *(high - low), color=_WALL, linewidth=1, zorder=1.5)
             (ax.add_patch if np.isfinite(box[:, plane]).all() else ax.add_artist)(wall)
-    if settings.get("ground") is not None:
-        draw_ground(ax, settings["ground"])
+    draw_ground(ax, settings)
 
 
 class Shapes:

@@ -52,9 +52,12 @@ class Bodies:
             },
         )
 
+    def reordered(self, order: NDArray[np.intp]) -> "Bodies":
+        names = tuple(self.names[index] for index in order)
+        return Bodies(names, self.masses[order], self.positions[order], self.velocities[order])
+
     def without(self, index: int) -> "Bodies":
-        m, x, v = (np.delete(a, index, 0) for a in (self.masses, self.positions, self.velocities))
-        return Bodies(self.names[:index] + self.names[index + 1 :], m, x, v)
+        return self.reordered(np.delete(np.arange(len(self)), index))
 
     def barycenter(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Its position and velocity; zero if there is no mass."""

@@ -1,22 +1,20 @@
 """Check a document, and turn its entries into one set of bodies."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import accumulate, islice
+from collections.abc import Callable, Mapping, Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from nbody.errors import Problem, ScenarioError
-from nbody.scenario import uniform
-from nbody.scenario.bodies import Bodies, coincident_pairs, repeated_names
+from nbody.scenario import checks, uniform
+from nbody.scenario.bodies import Bodies, repeated_names
 from nbody.scenario.document import Document, KeyPath
 from nbody.scenario.entries import KINDS
 from nbody.scenario.entries.base import Context, Entry, Group
 from nbody.scenario.section import validate
-from nbody.scenario.settings import CommonSettings, Gravity, Settings
+from nbody.scenario.settings import CommonSettings, Settings
 from nbody.scenario.units import Units, checked_units
 from nbody.scenario.values import one_of_these
-
-_MOST_CLASHES = 1000
 
 
 class Resolved(NamedTuple):
@@ -33,17 +31,8 @@ class Mode(NamedTuple):
     finish: Callable[[Any, Group, Document], tuple[CommonSettings, Bodies]]
 
 
-def _finish_nbody(settings: Settings, group: Group, document: Document) -> tuple[Settings, Bodies]:
-    gravity = settings.gravity.in_units(settings.units)
-    check_apart(group, gravity)
-    if settings.center and not group.bodies.masses.any():
-        cause = "needs a barycentre, but no body has mass"
-        raise ScenarioError(document.problem(("center",), cause))
-    return settings.model_copy(update={"gravity": gravity}), group.bodies
-
-
 MODES = {
-    "nbody": Mode(Settings, KINDS, _finish_nbody),
+    "nbody": Mode(Settings, KINDS, checks.finish),
     "uniform": Mode(uniform.UniformSettings, uniform.KINDS, uniform.finish),
 }
 
@@ -113,23 +102,7 @@ def join(groups: Sequence[Group]) -> Group:
     joined = Group(Bodies.joined([group.bodies for group in groups]), problem)
     names = joined.bodies.names
     cause = "the name {!r} is given twice; each body needs its own"
-    _refuse(
+    checks.refuse(
         problem(later, cause.format(names[later])) for _, later in repeated_names(joined.bodies)
     )
     return joined
-
-
-def check_apart(group: Group, gravity: Gravity) -> None:
-    bodies = group.bodies
-    cause = (
-        "{!r} and {!r} are at the same position, where gravity is infinite; "
-        "move one, or set `gravity.softening`"
-    )
-    if gravity.softening == 0:
-        pairs = coincident_pairs(bodies.positions, bodies.masses * (gravity.G != 0))
-        _refuse(group.problem(b, cause.format(bodies.names[a], bodies.names[b])) for a, b in pairs)
-
-
-def _refuse(clashes: Iterator[Problem]) -> None:
-    if problems := list(islice(clashes, _MOST_CLASHES)):
-        raise ScenarioError(*problems)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
+from nbody.scenario.methods import METHODS
 from nbody.scenario.section import Section, fault_in, measured
 from nbody.scenario.units import GRAVITATIONAL_CONSTANT, LENGTH, NAMED, TIME, Units, checked_units
 from nbody.scenario.values import (
@@ -19,7 +20,6 @@ from nbody.scenario.values import (
     one_of,
 )
 
-FIXED_STEP_METHODS = ("yoshida4", "leapfrog", "rk4", "symplectic_euler", "euler")
 UNIFORM_MODE = "is a key of `mode: uniform`, but this scenario's mode is nbody"
 
 UnitsKey = Annotated[
@@ -49,10 +49,28 @@ class Gravity(Section):
 
 
 class Integrator(Section):
-    method: Annotated[str, one_of("hermite4")] = "hermite4"
+    method: Annotated[str, one_of(*METHODS)] = "hermite4"
     eta: Positive | None = None
     steps: Annotated[str, one_of("auto", "shared", "block")] = "auto"
     dt: Annotated[Positive, measured(TIME)] | None = None
+    symmetric: Switch | None = None
+    correctors: Switch | None = None
+
+    @model_validator(mode="after")
+    def _suit_the_method(self) -> Self:
+        method = METHODS[self.method]
+        if method.default_eta is None and (self.eta is not None or self.steps == "block"):
+            key = "steps" if self.eta is None else "eta"
+            raise fault_in(key, f"is for adaptive methods, but {self.method} takes a fixed `dt`")
+        if self.symmetric and not method.can_be_symmetric:
+            raise fault_in(
+                "symmetric", f"is an option of the Hermite methods, not of {self.method}"
+            )
+        if self.symmetric and self.steps == "block":
+            raise fault_in("symmetric", "needs a shared or a fixed step, not block steps")
+        if self.correctors is not None and self.method != "wisdom_holman":
+            raise fault_in("correctors", f"is an option of wisdom_holman, not of {self.method}")
+        return self
 
     @model_validator(mode="after")
     def _fixed_or_adaptive(self) -> Self:

@@ -38,7 +38,7 @@ def why_not_a_number(text: str) -> str:
 
 def checked_number(value: Any) -> float:
     _refuse_units(value)
-    if isinstance(value, np.ndarray) and value.ndim == 0:
+    if isinstance(value, np.ndarray | np.generic) and value.ndim == 0:
         value = value.item()
     if value is None:
         raise ValueError("has no value; give a number")

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from nbody.errors import AccuracyWarning, Problem
 from nbody.kernels.threads import thread_count
 from nbody.scenario.bodies import Bodies
+from nbody.scenario.checks import check_apart, faults, refuse
 from nbody.scenario.document import Document
 from nbody.scenario.entries.base import Context, Group
-from nbody.scenario.resolve import MODES, check_apart, join, resolve_entry
+from nbody.scenario.resolve import MODES, join, resolve_entry
 from nbody.scenario.scenario import ScenarioLike, unpack
 from nbody.scenario.schedule import Schedule
 from nbody.scenario.text import suggestion
@@ -94,6 +95,9 @@ class Simulation:
         # A new integration makes the frame at its start too, to measure errors from.
         first = 1 if self._integration else 0
         if not self._integration:
+            settings = self._scenario.settings
+            if settings.mode == "nbody":  # bodies may have been removed
+                refuse(Problem(cause) for _, cause in faults(settings, self._bodies))
             self._integration = start_engine(self._scenario, schedule, self._threads)
         try:
             if self._integration.is_stopped:

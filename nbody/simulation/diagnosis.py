@@ -6,8 +6,11 @@ import numpy as np
 
 from nbody.errors import IntegrationError
 from nbody.kernels.system import GM, KICK, POSITION, POSITION_CARRY, SHIFT, VELOCITY, System
+from nbody.scenario.bodies import Bodies
+from nbody.scenario.methods import METHODS
 from nbody.scenario.settings import Integrator, Settings
-from nbody.simulation.parts import METHODS
+from nbody.scenario.timescales import heliocentric, pericenter_times
+from nbody.simulation.parts import is_keplerian
 
 LARGE_ENERGY_ERROR = 1e-4
 _ENERGY_ERROR_TO_AIM_FOR = 1e-6
@@ -70,6 +73,11 @@ def not_finite(time: float, names: list[str]) -> IntegrationError:
     return IntegrationError(time, names, cause)
 
 
+def _or_adapt(integrator: Integrator) -> str:
+    can_adapt = METHODS[integrator.method].default_eta
+    return ", or remove it to get adaptive steps" if can_adapt else ", or use the adaptive hermite4"
+
+
 def large_energy_error(error: float, integrator: Integrator, softening: float, span: float) -> str:
     order = METHODS[integrator.method].order
     key, value = ("dt", integrator.dt) if integrator.dt else ("eta", integrator.eta)
@@ -78,7 +86,7 @@ def large_energy_error(error: float, integrator: Integrator, softening: float, s
     ) ** (1 / order)
     advice = f"Lower `integrator.{key}` from {value:g} to about {float(f'{better:.1g}'):g}"
     if integrator.dt:
-        advice += ", or remove it to get adaptive steps"
+        advice += _or_adapt(integrator)
     if not softening:
         advice += "; if bodies nearly collide, set `gravity.softening`"
     return f"the energy error reached {error:.1e}, so the results are not reliable. {advice}."
@@ -87,8 +95,29 @@ def large_energy_error(error: float, integrator: Integrator, softening: float, s
 def long_fixed_step(time: float, name: str, wanted: float, integrator: Integrator) -> str:
     return (
         f"the fixed step of {integrator.dt:g} is too long to follow {name!r} near t = {time:.6g}. "
-        f"Lower `integrator.dt` to {wanted / 5:.1g} or less, or remove it to get adaptive steps."
+        f"Lower `integrator.dt` to {wanted / 5:.1g} or less{_or_adapt(integrator)}."
     )
+
+
+def broken_map(settings: Settings, bodies: Bodies, trouble: tuple[float, str] | None) -> list[str]:
+    """Of Wisdom and Holman's. `trouble` is when a body was most disturbed, if too much so."""
+    if is_keplerian(settings, bodies):
+        return []
+    with np.errstate(all="ignore"):
+        times = pericenter_times(*heliocentric(bodies, settings.gravity.G)[1:])
+    inner, method = int(np.nan_to_num(times, nan=np.inf).argmin()), METHODS["wisdom_holman"]
+    if (dt := settings.integrator.dt or 0) > method.coarsest_eta * times[inner] > 0:
+        return [
+            f"the step of {dt:g} is too long for the innermost orbit, that of "
+            f"{bodies.names[inner]!r}. "
+            f"Lower `integrator.dt` to about {method.fair_step * times[inner]:.2g}."
+        ]
+    if trouble:
+        return [
+            f"{trouble[1]!r} has a close encounter near t = {trouble[0]:.6g}, but wisdom_holman "
+            "takes every orbit to be nearly Keplerian. Use an adaptive method such as hermite8."
+        ]
+    return []
 
 
 def coarse_eta(integrator: Integrator) -> str:

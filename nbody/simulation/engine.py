@@ -24,6 +24,10 @@ class Engine(Protocol):
     def body_steps(self) -> int: ...
 
     @property
+    def evaluations(self) -> float:
+        """Of the forces on all the bodies; those made for frames are not counted."""
+
+    @property
     def events(self) -> Sequence[Event]: ...
 
     def frames(

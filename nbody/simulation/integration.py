@@ -10,10 +10,10 @@ from nbody.errors import IntegrationError
 from nbody.kernels.frames import FILLED, WANTED, frame_buffer
 from nbody.kernels.gravity.direct import direct_sum
 from nbody.kernels.loop import COLLAPSE, Status, advance
-from nbody.kernels.steps.shared import FixedStep
 from nbody.kernels.system import new_system
 from nbody.kernels.threads import thread_count, using_threads
 from nbody.results.records import Event, Frames
+from nbody.scenario.methods import METHODS
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule
 from nbody.scenario.settings import Settings
@@ -21,7 +21,6 @@ from nbody.simulation import diagnosis
 from nbody.simulation.conservation import Conservation
 from nbody.simulation.parts import (
     FIXED_STEP_ALARM,
-    METHODS,
     build_method,
     build_steps,
     with_defaults,
@@ -64,7 +63,7 @@ class Integration:
         self._buffer = frame_buffer(len(bodies), schedule.frames)
         gravity = direct_sum(self._system, self._softening, thread_count(threads))
         self.threads = gravity.threads
-        method = build_method(self.integrator, len(bodies))
+        method = build_method(self.settings, bodies.reordered(order))
         self._parts = method, self._steps, gravity, self._system, self._buffer
         self._advance: Callable[..., int] | None = None
 
@@ -79,6 +78,14 @@ class Integration:
     @property
     def body_steps(self) -> int:
         return int(self._clock["body_steps"]) + self._ends_inside_a_step() * len(self._bodies)
+
+    @property
+    def evaluations(self) -> float:
+        return float(self._clock["evaluations"]) / len(self._bodies)
+
+    @property
+    def shortest_step(self) -> float:
+        return float(self._clock["shortest_step"])
 
     def _ends_inside_a_step(self) -> bool:
         return self._latest_frame > self.elapsed * (1 + 4 * COLLAPSE)
@@ -150,17 +157,23 @@ class Integration:
 
     def warnings(self) -> list[str]:
         """Reasons to distrust the frames so far. The energy is blind to massless bodies."""
-        integrator, error = self.integrator, self._largest_energy_error
+        integrator, error, found = self.integrator, self._largest_energy_error, []
         if error > diagnosis.LARGE_ENERGY_ERROR:
-            return [
-                diagnosis.large_energy_error(error, integrator, self._softening, self._latest_frame)
-            ]
-        if isinstance(self._steps, FixedStep):
+            advice = integrator, self._softening, self._latest_frame
+            found.append(diagnosis.large_energy_error(error, *advice))
+        if integrator.dt:
             wanted, elapsed, column = self._steps.shortest[0].item()
-            if wanted < FIXED_STEP_ALARM * min(self._steps.step, self._latest_frame):
-                name = self._bodies.names[self._body_in_column[column]]
-                when = self._start + self._direction * elapsed
-                return [diagnosis.long_fixed_step(when, name, wanted, integrator)]
-        if (integrator.eta or 0) > METHODS[integrator.method].coarsest_eta:
-            return [diagnosis.coarse_eta(integrator)]
-        return []
+            name = self._bodies.names[self._body_in_column[column]]
+            trouble = self._start + self._direction * elapsed, name
+            is_too_long = wanted < FIXED_STEP_ALARM * min(integrator.dt, self._latest_frame)
+            if integrator.method == "wisdom_holman":
+                return (
+                    diagnosis.broken_map(
+                        self.settings, self._bodies, trouble if is_too_long else None
+                    )
+                    + found
+                )
+            if is_too_long:
+                return found or [diagnosis.long_fixed_step(*trouble, wanted, integrator)]
+        is_coarse = (integrator.eta or 0) > METHODS[integrator.method].coarsest_eta
+        return found or ([diagnosis.coarse_eta(integrator)] if is_coarse else [])

@@ -1,23 +1,22 @@
-"""Picks the method and the step scheme that a scenario's `integrator` asks for."""
+"""Builds the method and the step scheme that a scenario's `integrator` asks for."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
-from nbody.kernels.methods.hermite4 import hermite4
+import numpy as np
+
+from nbody.kernels.methods.aarseth import aarseth
+from nbody.kernels.methods.hermite import hermite
+from nbody.kernels.methods.staged import staged
+from nbody.kernels.methods.wisdom_holman import wisdom_holman
 from nbody.kernels.steps.block import block_steps
-from nbody.kernels.steps.shared import SharedStep, fixed_step
-from nbody.scenario.settings import Integrator
-
-
-class Method(NamedTuple):
-    build: Callable[[int, float], Any]  # from the number of bodies and eta
-    order: int
-    default_eta: float
-    # Steps longer than this eta gives do not follow an orbit.
-    coarsest_eta: float
-
-
-METHODS = {"hermite4": Method(hermite4, order=4, default_eta=0.02, coarsest_eta=0.5)}
+from nbody.kernels.steps.shared import shared_step
+from nbody.kernels.tableaus import TABLEAUS, Tableau
+from nbody.scenario.bodies import Bodies
+from nbody.scenario.methods import METHODS
+from nbody.scenario.settings import Integrator, Settings
+from nbody.scenario.timescales import inside_out
 
 # Up to here a shared step is as fast as block steps, and it conserves momentum to round-off.
 _MOST_BODIES_ON_A_SHARED_STEP = 16
@@ -27,23 +26,57 @@ _MOST_BODIES_ON_A_SHARED_STEP = 16
 FIXED_STEP_ALARM = 0.5
 
 
+def is_keplerian(settings: Settings, bodies: Bodies) -> bool:
+    """Whether every body is on an undisturbed conic."""
+    sources = np.count_nonzero(settings.gravity.G * bodies.masses)
+    return not settings.gravity.softening and (sources == 1 or sources == len(bodies) == 2)
+
+
+def _hermite(order: int, settings: Settings, bodies: Bodies, eta: float) -> Any:
+    integrator = settings.integrator
+    return hermite(order, len(bodies), eta, bool(integrator.dt), bool(integrator.symmetric))
+
+
+def _staged(tableau: Tableau, settings: Settings, bodies: Bodies, eta: float) -> Any:
+    return staged(tableau, len(bodies), eta)
+
+
+def _wisdom_holman(settings: Settings, bodies: Bodies, eta: float) -> Any:
+    G, integrator = settings.gravity.G, settings.integrator
+    corrects, is_exact = integrator.correctors is not False, is_keplerian(settings, bodies)
+    return wisdom_holman(
+        G * bodies.masses, inside_out(bodies, G), integrator.dt or 0, eta, is_exact, corrects
+    )
+
+
+_BUILDERS: dict[str, Callable[[Settings, Bodies, float], Any]] = {
+    **{f"hermite{order}": partial(_hermite, order) for order in (4, 6, 8)},
+    "aarseth": lambda settings, bodies, eta: aarseth(len(bodies), eta),
+    "wisdom_holman": _wisdom_holman,
+    **{name: partial(_staged, tableau) for name, tableau in TABLEAUS.items()},
+}
+
+
 def with_defaults(integrator: Integrator, bodies: int) -> Integrator:
     """The settings that are in effect, with nothing left to choose."""
     if integrator.dt is not None:
         return integrator.model_copy(update={"steps": "shared"})
     steps = integrator.steps
     if steps == "auto":
-        steps = "shared" if bodies <= _MOST_BODIES_ON_A_SHARED_STEP else "block"
+        is_shared = integrator.symmetric or bodies <= _MOST_BODIES_ON_A_SHARED_STEP
+        steps = "shared" if is_shared else "block"
     eta = integrator.eta or METHODS[integrator.method].default_eta
     return integrator.model_copy(update={"steps": steps, "eta": eta})
 
 
-def build_method(integrator: Integrator, bodies: int) -> Any:
-    method = METHODS[integrator.method]
-    return method.build(bodies, integrator.eta or FIXED_STEP_ALARM * method.coarsest_eta)
+def build_method(settings: Settings, bodies: Bodies) -> Any:
+    """`bodies` are in the order of the system's columns."""
+    integrator = settings.integrator
+    eta = integrator.eta or FIXED_STEP_ALARM * METHODS[integrator.method].coarsest_eta
+    return _BUILDERS[integrator.method](settings, bodies, eta)
 
 
 def build_steps(integrator: Integrator, bodies: int) -> Any:
-    if integrator.dt is not None:
-        return fixed_step(integrator.dt)
-    return block_steps(bodies) if integrator.steps == "block" else SharedStep()
+    if integrator.steps == "block":
+        return block_steps(bodies)
+    return shared_step(integrator.dt, bool(integrator.symmetric))

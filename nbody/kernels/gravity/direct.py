@@ -11,7 +11,7 @@ from numba import prange
 from numpy.typing import NDArray
 
 from nbody.kernels.gravity import evaluate
-from nbody.kernels.gravity.quantities import pair_term
+from nbody.kernels.gravity.quantities import Pair, pair_term
 from nbody.kernels.jit import implements, inline, parallel
 from nbody.kernels.simd import (
     Lanes,
@@ -25,7 +25,15 @@ from nbody.kernels.simd import (
     store,
     vectors,
 )
-from nbody.kernels.system import GM, POSITION, SHIFT, TRIAL_VELOCITY, System
+from nbody.kernels.system import (
+    GM,
+    POSITION,
+    SHIFT,
+    TRIAL_ACCELERATION,
+    TRIAL_JERK,
+    TRIAL_VELOCITY,
+    System,
+)
 
 # Waking a thread takes about as long as some thousands of pairs, and sending the sources to its
 # core about as long as some dozens of targets.
@@ -67,6 +75,8 @@ def _sum_over_sources(
     position = vectors(bodies, POSITION, i, target_lanes)
     shift = vectors(bodies, SHIFT, i, target_lanes)
     velocity = vectors(bodies, TRIAL_VELOCITY, i, target_lanes)
+    acceleration = vectors(bodies, TRIAL_ACCELERATION, i, target_lanes)
+    jerk = vectors(bodies, TRIAL_JERK, i, target_lanes)
     target_gm = scalars(bodies, GM, i, target_lanes)
     total = 0.0
     for j in range(0, sources, len(source_lanes)):
@@ -77,7 +87,9 @@ def _sum_over_sources(
         pairs = (j, i, len(order)) if len(source_lanes) == 1 else (i, j, sources)
         inverse_r = keep_pairs(1.0 / sqrt(dot(r, r) + softening_squared), *pairs)
         source_gm = scalars(bodies, GM, j, source_lanes)
-        weight, term = pair_term(quantity, r, v, inverse_r, source_gm, target_gm)
+        a = vectors(bodies, TRIAL_ACCELERATION, j, source_lanes) - acceleration
+        da = vectors(bodies, TRIAL_JERK, j, source_lanes) - jerk
+        weight, term = pair_term(quantity, Pair(r, v, a, da, inverse_r, source_gm, target_gm))
         total = fma(weight, term, total)
     store(quantity.sums, 0, slot, fold_to(total, target_lanes))
 

@@ -2,18 +2,27 @@
 
 from typing import Any, NamedTuple
 
-from nbody.kernels.jit import implements, operation
-from nbody.kernels.simd import Pack, Table, dot, fma, join
+from nbody.kernels.jit import implements, inline, operation
+from nbody.kernels.simd import Pack, Table, dot, fma, join, repeat
+
+
+class Pair(NamedTuple):
+    """A source relative to a target. Whatever a quantity does not use is never loaded."""
+
+    r: Pack
+    v: Pack
+    a: Pack
+    j: Pack
+    inverse_r: Pack  # 1/√(r² + softening²)
+    source_gm: Pack
+    target_gm: Pack
 
 
 @operation
-def pair_term(
-    quantity: Any, r: Pack, v: Pack, inverse_r: Pack, source_gm: Pack, target_gm: Pack
-) -> tuple[Pack, Pack]:
+def pair_term(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
     """Two factors whose product is a source's term in the sum.
 
-    `r` and `v` are the source's position and velocity relative to the target, and `inverse_r` is
-    1/√(r² + softening²). The term must vanish with `inverse_r`, which is how lanes are left out.
+    The term must vanish with `inverse_r`, which is how lanes are left out.
     """
     raise NotImplementedError
 
@@ -24,56 +33,38 @@ class Potential(NamedTuple):
     sums: Table
 
 
-@implements(pair_term, Potential)
-def _potential(
-    quantity: Any, r: Pack, v: Pack, inverse_r: Pack, source_gm: Pack, target_gm: Pack
-) -> tuple[Pack, Pack]:
-    return -1.0 * source_gm, inverse_r
-
-
 class Acceleration(NamedTuple):
     """Three rows: a = Σ Gm r/r³."""
 
     sums: Table
 
 
-@implements(pair_term, Acceleration)
-def _acceleration(
-    quantity: Any, r: Pack, v: Pack, inverse_r: Pack, source_gm: Pack, target_gm: Pack
-) -> tuple[Pack, Pack]:
-    return (source_gm * inverse_r) * (inverse_r * inverse_r), r
-
-
-class AccelerationAndJerk(NamedTuple):
-    """Six rows: a, and its rate of change j = Σ Gm (v − 3 (r·v) r/r²)/r³."""
+class ToJerk(NamedTuple):
+    """Six rows: a, and its rate of change."""
 
     sums: Table
 
 
-@implements(pair_term, AccelerationAndJerk)
-def _acceleration_and_jerk(
-    quantity: Any, r: Pack, v: Pack, inverse_r: Pack, source_gm: Pack, target_gm: Pack
-) -> tuple[Pack, Pack]:
-    inverse_r2 = inverse_r * inverse_r
-    return (source_gm * inverse_r) * inverse_r2, join(r, fma(-3.0 * dot(r, v) * inverse_r2, r, v))
+class ToSnap(NamedTuple):
+    """Nine rows: a and two derivatives. It needs every body's TRIAL_ACCELERATION."""
+
+    sums: Table
 
 
-class ForcesAndFlyBys(NamedTuple):
-    """Seven rows: a and j, then Σ τ⁻⁴ over each pair's fly-by time r/v.
+class ToCrackle(NamedTuple):
+    """Twelve rows: a and three derivatives. It needs every body's TRIAL_JERK too."""
 
-    The last sees a light body coming long before its pull shows in a or j.
+    sums: Table
+
+
+class WithFlyBys(NamedTuple):
+    """One of those, and then a row of Σ τ⁻⁴ over each pair's fly-by time r/v.
+
+    That sees a light body coming long before its pull shows.
     """
 
     sums: Table
-
-
-@implements(pair_term, ForcesAndFlyBys)
-def _forces_and_fly_bys(
-    quantity: Any, r: Pack, v: Pack, inverse_r: Pack, source_gm: Pack, target_gm: Pack
-) -> tuple[Pack, Pack]:
-    w, term = pair_term(AccelerationAndJerk(quantity.sums), r, v, inverse_r, source_gm, target_gm)
-    fly_by, weights = dot(v, v) * (inverse_r * inverse_r), join(join(w, w), w)
-    return join(join(weights, weights), fly_by), join(term, fly_by)
+    forces: Any
 
 
 class Encounters(NamedTuple):
@@ -86,11 +77,58 @@ class Encounters(NamedTuple):
     sums: Table
 
 
-@implements(pair_term, Encounters)
-def _encounters(
-    quantity: Any, r: Pack, v: Pack, inverse_r: Pack, source_gm: Pack, target_gm: Pack
-) -> tuple[Pack, Pack]:
+@inline
+def _derivatives(pair: Pair) -> tuple[Pack, Pack, Pack, Pack]:
+    """Gm/r³, and what it multiplies in the jerk, snap and crackle (Nitadori and Makino 2008)."""
+    r, v, a, j, inverse_r, source_gm, _ = pair
     inverse_r2 = inverse_r * inverse_r
-    free_fall = (source_gm + target_gm) * inverse_r * inverse_r2
-    fly_by = dot(v, v) * inverse_r2
-    return 1.0, join(source_gm * inverse_r2, fma(free_fall, free_fall, fly_by * fly_by))
+    alpha = dot(r, v) * inverse_r2
+    beta = fma(dot(v, v) + dot(r, a), inverse_r2, alpha * alpha)
+    gamma = fma(3.0 * dot(v, a) + dot(r, j), inverse_r2, alpha * (3.0 * beta - 4.0 * alpha * alpha))
+    jerk = fma(-3.0 * alpha, r, v)
+    snap = fma(-3.0 * beta, r, fma(-6.0 * alpha, jerk, a))
+    crackle = fma(-3.0 * gamma, r, fma(-9.0 * beta, jerk, fma(-9.0 * alpha, snap, j)))
+    return (source_gm * inverse_r) * inverse_r2, jerk, snap, crackle
+
+
+@implements(pair_term, Potential)
+def _potential(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
+    return -1.0 * pair.source_gm, pair.inverse_r
+
+
+@implements(pair_term, Acceleration)
+def _acceleration(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
+    return _derivatives(pair)[0], pair.r
+
+
+@implements(pair_term, ToJerk)
+def _to_jerk(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
+    weight, jerk, _, _ = _derivatives(pair)
+    return weight, join(pair.r, jerk)
+
+
+@implements(pair_term, ToSnap)
+def _to_snap(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
+    weight, jerk, snap, _ = _derivatives(pair)
+    return weight, join(join(pair.r, jerk), snap)
+
+
+@implements(pair_term, ToCrackle)
+def _to_crackle(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
+    weight, jerk, snap, crackle = _derivatives(pair)
+    return weight, join(join(pair.r, jerk), join(snap, crackle))
+
+
+@implements(pair_term, WithFlyBys)
+def _with_fly_bys(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
+    weight, term = pair_term(quantity.forces, pair)
+    fly_by = dot(pair.v, pair.v) * (pair.inverse_r * pair.inverse_r)
+    return join(repeat(weight, term), fly_by), join(term, fly_by)
+
+
+@implements(pair_term, Encounters)
+def _encounters(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
+    inverse_r2 = pair.inverse_r * pair.inverse_r
+    free_fall = (pair.source_gm + pair.target_gm) * pair.inverse_r * inverse_r2
+    fly_by = dot(pair.v, pair.v) * inverse_r2
+    return 1.0, join(pair.source_gm * inverse_r2, fma(free_fall, free_fall, fly_by * fly_by))

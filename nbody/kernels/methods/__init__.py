@@ -6,6 +6,7 @@ interval `trial_interval(steps, system, i, lanes)`.
 
 from typing import Any
 
+from nbody.kernels.gravity import evaluate
 from nbody.kernels.jit import inline, operation
 from nbody.kernels.simd import Lanes, Pack
 from nbody.kernels.steps import lag
@@ -28,6 +29,13 @@ def try_step(method: Any, steps: Any, gravity: Any, system: System, active: int)
 def accept_step(method: Any, steps: Any, gravity: Any, system: System, active: int) -> None:
     """Keep what the next step needs of the trial, and write WANTED_STEP for the active bodies."""
     raise NotImplementedError
+
+
+@inline
+def evaluate_forces(gravity: Any, forces: Any, system: System, active: int) -> None:
+    """As `evaluate` for the active bodies, and counted as the method's cost."""
+    evaluate(gravity, forces, system, 0, active)
+    system.clock[0].evaluations += active
 
 
 @inline

@@ -16,6 +16,8 @@ from nbody.kernels.simd.arithmetic import (
     keep_pairs,
     maximum,
     minimum,
+    repeat,
+    root,
     sqrt,
 )
 from nbody.kernels.simd.pack import Pack
@@ -48,6 +50,8 @@ __all__ = [
     "maximum",
     "minimum",
     "new_table",
+    "repeat",
+    "root",
     "scalars",
     "sqrt",
     "store",

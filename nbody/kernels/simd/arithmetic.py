@@ -9,7 +9,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, type_callable
 
+from nbody.kernels.jit import inline
 from nbody.kernels.simd.pack import (
+    Pack,
     PackType,
     broadcast_type,
     from_registers,
@@ -123,6 +125,39 @@ def join(typing: Any, a: Any, b: Any) -> Any:
         return from_registers(builder, first + to_registers(context, builder, values[1], b, b))
 
     return pack_type(shape(a)[0] + shape(b)[0], shape(a)[1])(a, b), generate
+
+
+@intrinsic
+def repeat(typing: Any, a: Any, like: Any) -> Any:
+    """`a`, with as many components as `like`."""
+    return broadcast_type(a, like)(a, like), _elementwise(lambda builder, operand, _: operand)
+
+
+@intrinsic
+def _rough_root(typing: Any, a: Any, inverse_n: Any) -> Any:
+    """Within 6%: a float's bits, read as a whole number, are nearly its logarithm."""
+
+    def emit(builder: Any, operand: Any, share: Any) -> Any:
+        lanes = getattr(operand.type, "count", 1)
+        whole = ir.IntType(64) if lanes == 1 else ir.VectorType(ir.IntType(64), lanes)
+        one = splat(builder, ir.DoubleType()(1023 * 2.0**52), lanes)
+        logarithm = builder.fsub(builder.sitofp(builder.bitcast(operand, whole), operand.type), one)
+        bits = builder.fptosi(builder.fadd(builder.fmul(logarithm, share), one), whole)
+        return builder.bitcast(bits, operand.type)
+
+    return a(a, types.float64), _elementwise(emit)
+
+
+@inline
+def root(a: Pack, n: int) -> Pack:
+    """The nth root to about 1e-4, at a fraction of the cost of `pow` in each lane."""
+    guess = _rough_root(a, 1 / n)
+    for _ in range(2):
+        power = guess
+        for _ in range(n - 2):
+            power = power * guess
+        guess = fma(n - 1, guess, a / power) * (1 / n)
+    return guess
 
 
 @intrinsic

@@ -1,36 +1,31 @@
-"""Schemes in which every body takes the same step."""
+"""The scheme in which every body takes the same step: fixed, adaptive or time-symmetric."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nbody.kernels.jit import implements, inline
 from nbody.kernels.simd import Lanes, Pack
 from nbody.kernels.steps import lag, plan_step
 from nbody.kernels.system import WANTED_STEP, System
 
-
-class SharedStep(NamedTuple):
-    """The shortest step that any body wants."""
-
-    greatest_growth: float = 2.0  # from one step to the next
-
-
-class FixedStep(NamedTuple):
-    """The same step throughout. It notes the shortest that a body would have wanted."""
-
-    step: float
-    shortest: Any  # one SHORTEST_WANTED record, in an array
-
+_GREATEST_GROWTH = 2.0  # from one step to the next
 
 SHORTEST_WANTED = np.dtype([("step", "f8"), ("time", "f8"), ("body", "i8")])
 
 
-def fixed_step(step: float) -> FixedStep:
-    shortest: NDArray[np.void] = np.zeros(1, SHORTEST_WANTED)
+class SharedStep(NamedTuple):
+    """The three are one part, so that changing between them compiles nothing."""
+
+    fixed: float  # or zero, for the shortest step that any body wants
+    is_symmetric: bool
+    shortest: Any  # one SHORTEST_WANTED record, in an array: what a fixed step has overruled
+
+
+def shared_step(fixed: float | None, is_symmetric: bool) -> SharedStep:
+    shortest = np.zeros(1, SHORTEST_WANTED)
     shortest["step"] = np.inf
-    return FixedStep(float(step), shortest)
+    return SharedStep(float(fixed or 0), is_symmetric, shortest)
 
 
 @inline
@@ -43,22 +38,35 @@ def _shortest_wanted_step(system: System) -> float:
     return shortest
 
 
+@inline
+def _symmetric_step(system: System, shortest: float) -> float:
+    """The wanted step is the harmonic mean of the steps before and after.
+
+    That reads the same backward in time, and needs no iteration (Holder, Leimkuhler and Reich
+    2001). It calls for a smooth minimum over the bodies.
+    """
+    clock, total = system.clock[0], 0.0
+    for i in range(len(system.order)):
+        total += (shortest / system.bodies[WANTED_STEP, i]) ** 4
+    wanted = shortest / np.sqrt(np.sqrt(total)) if 0 < shortest < np.inf else shortest
+    step = 1 / (2 / wanted - 1 / clock.step)
+    is_smooth = wanted / _GREATEST_GROWTH < step < wanted * _GREATEST_GROWTH
+    return float(step if clock.steps and is_smooth else wanted)
+
+
 @implements(plan_step, SharedStep)
 def _plan_shared_step(steps: SharedStep, system: System) -> None:
-    clock = system.clock[0]
-    longest = steps.greatest_growth * clock.step if clock.steps else np.inf
-    clock.step = min(_shortest_wanted_step(system), longest)
+    clock, wanted = system.clock[0], _shortest_wanted_step(system)
+    if steps.fixed:
+        clock.step, shortest = steps.fixed, steps.shortest[0]
+        if wanted < shortest.step:
+            shortest.step, shortest.time, shortest.body = wanted, clock.time, clock.culprit
+    elif steps.is_symmetric:
+        clock.step = _symmetric_step(system, wanted)
+    else:
+        clock.step = min(wanted, _GREATEST_GROWTH * clock.step if clock.steps else np.inf)
 
 
-@implements(plan_step, FixedStep)
-def _plan_fixed_step(steps: FixedStep, system: System) -> None:
-    clock, shortest = system.clock[0], steps.shortest[0]
-    clock.step = steps.step
-    wanted = _shortest_wanted_step(system)
-    if wanted < shortest.step:
-        shortest.step, shortest.time, shortest.body = wanted, clock.time, clock.culprit
-
-
-@implements(lag, SharedStep, FixedStep)
-def _no_lag(steps: Any, first: int, lanes: Lanes, time: float) -> Pack:
+@implements(lag, SharedStep)
+def _no_lag(steps: SharedStep, first: int, lanes: Lanes, time: float) -> Pack:
     return 0.0

@@ -5,10 +5,12 @@ from typing import Any
 
 from nbody.kernels.jit import inline
 from nbody.kernels.simd import Pack, component, dot, vector
+from nbody.kernels.uniform.jams import is_lodged, restitution_in_burst
 from nbody.kernels.uniform.laws import motion_at
-from nbody.kernels.uniform.scene import FIXED, FREE, NOBODY, Happening, Scene, log
+from nbody.kernels.uniform.scene import FREE, NOBODY, Happening, Scene, log
+from nbody.kernels.uniform.seams import nearest_gap
 from nbody.kernels.uniform.segments import begin_segment
-from nbody.kernels.uniform.shapes import CURVED, Gap, Pair, gap_between, pair_of
+from nbody.kernels.uniform.shapes import CURVED, Gap, Pair, pair_of
 from nbody.kernels.uniform.vectors import direction, length, with_component, zero
 
 # A bounce on a face that would rise less than this share of the scene's size is the last.
@@ -16,22 +18,17 @@ _LAST_BOUNCE = 1e-10
 # Lasting contact with anything else is kept up by hops, of these shares of the bodies' size.
 _HOP_ON_AN_EDGE = 1e-8
 _HOP_ON_A_BODY = 1e-4
-# Inelastic bodies can collide without end in a finite time. After this many contacts with no room
-# between them, contacts are elastic, which ends that (Luding and McNamara 1998).
-_NO_ROOM = 1e-9
-_INELASTIC_BURST = 1000
-WEDGED_BURST = 100_000
-# A body that rattles this often within this share of its size, as in a notch, is at rest.
-_RATTLES = 500
-_RATTLE_ROOM = 1e-6
+# After a hop, a landing from less than this share of the body's size is no event.
+_QUIET_LANDING = 1e-3
 
 
 @inline
-def _give(scene: Scene, i: int, push: Pack) -> Pack:
+def _give(scene: Scene, i: int, push: Pack, can_lift: bool) -> Pack:
     """The change in velocity from a unit impulse. A support takes the part that is toward it."""
     body = scene.bodies[i]
     for axis in range(3):
-        if body.support[axis] != NOBODY and body.side[axis] * component(push, axis) < 0:
+        lifts = can_lift and body.side[axis] * component(push, axis) >= 0
+        if body.support[axis] != NOBODY and not lifts:
             push = with_component(push, axis, 0.0)
     return body.inverse_mass * push
 
@@ -41,33 +38,11 @@ def _impulse(
     scene: Scene, i: int, j: int, way: Pack, change: float, most: float
 ) -> tuple[float, Pack, Pack]:
     """The impulse, up to `most`, that changes the relative velocity that way; and its effects."""
-    own, other = _give(scene, i, way), _give(scene, j, -1.0 * way)
+    is_a_blow = most == math.inf  # friction does not lift a body that is at rest
+    own, other = _give(scene, i, way, is_a_blow), _give(scene, j, -1.0 * way, is_a_blow)
     softness = dot(own - other, way)
     impulse = min(change / softness, most) if softness > 0 else 0.0
     return impulse, impulse * own, impulse * other
-
-
-@inline
-def _count_burst(scene: Scene, i: int, approach: float, size: float) -> int:
-    body, now = scene.bodies[i], scene.state[0].now
-    has_no_room = (now - body.last_contact) * approach <= _NO_ROOM * size
-    body.burst = body.burst + 1 if has_no_room and body.kind == FREE else 0
-    body.last_contact = now
-    return int(body.burst)
-
-
-@inline
-def _is_lodged(scene: Scene, i: int, x: Pack, v: Pack, room: float) -> bool:
-    body = scene.bodies[i]
-    pull = length(vector(scene.gravity, 0, 0) + vector(scene.goals, 0, i))
-    body.rattles += 1
-    for axis in range(3):
-        if abs(component(x, axis) - body.anchor[axis]) > room or dot(v, v) > 2 * pull * room:
-            body.rattles = 0
-    if body.rattles == 0:
-        for axis in range(3):
-            body.anchor[axis] = component(x, axis)
-    return bool(body.rattles > _RATTLES)
 
 
 @inline
@@ -95,7 +70,8 @@ def _bounce_on_face(
     approach = max(-dot(gap.normal, pair.motion.velocity), 0.0)
     rebound, rise = restitution * approach, max(_LAST_BOUNCE * state.scale, 100 * pair.tolerance)
     is_last = rebound**2 <= 2 * pressure * rise or approach <= 1.001 * pressure * method.step
-    is_a_blow = approach > pair.speed_tolerance
+    quiet = math.sqrt(2 * pressure * _QUIET_LANDING * body.size) if body.is_hopping else 0.0
+    is_a_blow = approach > max(quiet, pair.speed_tolerance)
     if is_a_blow:
         log(scene, state.now, Happening.COLLISION, i, j, x)
     if not is_last:
@@ -120,10 +96,11 @@ def _bounce_or_hop(
     is_free = scene.bodies[j].kind == FREE
     rise = max((_HOP_ON_A_BODY if is_free else _HOP_ON_AN_EDGE) * size, 100 * pair.tolerance)
     hop = math.sqrt(2 * pressure * rise)
-    if approach > max(3 * hop, pair.speed_tolerance):
+    is_hop = approach <= max(3 * hop, pair.speed_tolerance)
+    scene.bodies[i].is_hopping = scene.bodies[j].is_hopping = is_hop
+    scene.state[0].hops += is_hop and is_free
+    if not is_hop:
         log(scene, scene.state[0].now, Happening.COLLISION, i, j, x)
-    else:
-        scene.state[0].hops += is_free
     return max(restitution * approach, hop, 4 * pair.speed_tolerance if pressure else 0.0)
 
 
@@ -133,7 +110,7 @@ def resolve_contact(method: Any, scene: Scene, i: int, j: int) -> None:
     now, body, other = scene.state[0].now, scene.bodies[i], scene.bodies[j]
     own, theirs = motion_at(scene, i, now), motion_at(scene, j, now)
     pair = pair_of(scene, i, j, own, theirs, now)
-    gap, x = gap_between(pair), own.position
+    gap, x = nearest_gap(scene, i, j, pair, own.position, now), own.position
     is_on_a_face = other.kind != FREE and gap.face != CURVED
     pressure = -dot(gap.normal, vector(scene.gravity, 0, 0) + vector(scene.goals, 0, i))
     if is_on_a_face:
@@ -150,9 +127,7 @@ def resolve_contact(method: Any, scene: Scene, i: int, j: int) -> None:
         size += other.size
     size = size or 1e-3 * scene.state[0].scale
     parting = dot(gap.normal, pair.motion.velocity)
-    burst = max(_count_burst(scene, i, -parting, size), _count_burst(scene, j, -parting, size))
-    if burst > _INELASTIC_BURST and not (is_on_a_face and pressure > 0):
-        restitution = 1.0
+    restitution = restitution_in_burst(scene, i, j, -parting, size, restitution)
     # Drag or a clamp can hold a body to a face that gravity and thrust do not; it hops there.
     if is_on_a_face and pressure > 0:
         rebound = _bounce_on_face(method, scene, i, j, x, pair, gap, restitution, pressure)
@@ -169,12 +144,9 @@ def resolve_contact(method: Any, scene: Scene, i: int, j: int) -> None:
     v, their_v = v + own_change, their_v + their_change
     if is_on_a_face:
         v = with_component(v, gap.face, component(their_v + rebound * gap.normal, gap.face))
-    if _is_lodged(scene, i, x, v, _RATTLE_ROOM * size):
-        body.lodges = other.kind == FIXED
-        scene.state[0].hops += other.kind == FREE
-        if body.lodges:
-            body.rattles = 0
-            log(scene, now, Happening.REST, i, j, x)
+    if is_lodged(scene, i, j, x, v, size):
+        body.lodges = True
+        log(scene, now, Happening.REST, i, j, x)
     begin_segment(method, scene, i, x, v, False)
     if other.kind == FREE:
         begin_segment(method, scene, j, theirs.position, their_v, False)

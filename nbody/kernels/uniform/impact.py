@@ -11,7 +11,8 @@ from nbody.kernels.jit import helper, inline
 from nbody.kernels.simd import Pack, component, dot
 from nbody.kernels.uniform.laws import Motion, motion_at
 from nbody.kernels.uniform.scene import Scene
-from nbody.kernels.uniform.shapes import CURVED, Gap, Pair, gap_between, gap_on_axis, pair_of
+from nbody.kernels.uniform.seams import has_a_point, nearest_gap
+from nbody.kernels.uniform.shapes import CURVED, Gap, Pair, gap_on_axis, is_closing, pair_of
 from nbody.kernels.uniform.vectors import EPSILON, along_axis, sizes
 
 # After this many advances the search is put back on the agenda, so that other work goes on.
@@ -39,12 +40,10 @@ def _time_to_close(gap: Gap, pair: Pair) -> float:
     """Zero if it is closing now."""
     if gap.distance > pair.tolerance:
         return _time_to_plane(gap.distance, gap.normal, pair.motion)
-    parting = dot(gap.normal, pair.motion.velocity)
-    is_pressed = gap.face != CURVED and dot(gap.normal, pair.motion.acceleration) < 0
-    if parting < -pair.speed_tolerance or (is_pressed and parting <= pair.speed_tolerance):
+    if is_closing(gap, pair):
         return 0.0
     # They touch, but are parting or gliding. A curved surface may fall away from its plane.
-    if gap.face != CURVED and parting > pair.speed_tolerance:
+    if gap.face != CURVED and dot(gap.normal, pair.motion.velocity) > pair.speed_tolerance:
         return _time_to_plane(max(gap.distance, 0.0), gap.normal, pair.motion)
     return _time_to_plane(pair.tolerance, gap.normal, pair.motion)
 
@@ -59,12 +58,15 @@ def next_contact(scene: Scene, i: int, j: int, until: float) -> tuple[float, boo
     """A time before which they do not touch, and whether they do then."""
     time = scene.state[0].now
     for _ in range(_ADVANCES):
-        pair = pair_at(scene, i, j, time)
-        safe = _time_to_close(gap_between(pair), pair)
+        own = motion_at(scene, i, time)
+        pair = pair_of(scene, i, j, own, motion_at(scene, j, time), time)
+        safe = _time_to_close(nearest_gap(scene, i, j, pair, own.position, time), pair)
+        # A point that glides in a face's plane may yet be stopped at the face's edge.
+        least = 2 * pair.tolerance if has_a_point(scene, i, j, pair) else -pair.tolerance
         for axis in range(3):
             if time + safe < until:
                 gap = gap_on_axis(pair, axis)
-                if gap.distance >= -pair.tolerance:
+                if gap.distance >= least:
                     safe = max(safe, _time_to_close(gap, pair))
         if safe == 0.0:
             return time, True

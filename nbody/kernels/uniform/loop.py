@@ -11,8 +11,9 @@ from nbody.kernels.frames import FILLED, WANTED
 from nbody.kernels.jit import Kernel, inline, spliced
 from nbody.kernels.simd import component, dot, vector
 from nbody.kernels.uniform.agenda import next_body
-from nbody.kernels.uniform.contacts import WEDGED_BURST, resolve_contact
+from nbody.kernels.uniform.contacts import resolve_contact
 from nbody.kernels.uniform.impact import pair_at
+from nbody.kernels.uniform.jams import WEDGED_BURST
 from nbody.kernels.uniform.laws import state_at
 from nbody.kernels.uniform.lookahead import can_touch, look_ahead, swept_box
 from nbody.kernels.uniform.scene import (

@@ -54,6 +54,8 @@ BODY = np.dtype(
         ("has_riders", "?"),
         ("is_at_terminal", "?"),
         ("halts", "?"),  # sliding or rising ends with the segment
+        ("burst_is_mixed", "?"),  # it has had a free partner
+        ("is_hopping", "?"),
         ("lodges", "?"),  # its next segment is at rest
         ("action", "i1"),
         ("side", "i1", 3),  # of its support on each axis, on which the body is: +1 or -1
@@ -76,7 +78,9 @@ BODY = np.dtype(
         ("horizon", "f8"),  # its box in the tree holds it until then
         ("reach", "f8"),  # how far ahead it looks
         ("last_contact", "f8"),
+        ("hardest", "f8"),  # the fastest approach of the burst
         ("anchor", "f8", 3),
+        ("anchored", "f8"),  # since when
     ],
     align=True,
 )

@@ -76,3 +76,15 @@ def gap_between(pair: Pair) -> Gap:
     if beyond > 1 and distance > 0:
         return Gap(distance - pair.radius, outside / distance, CURVED)
     return best
+
+
+@inline
+def is_closing(gap: Gap, pair: Pair) -> bool:
+    """For a gap that is shut: whether the bodies move, or are pressed, into each other."""
+    parting = dot(gap.normal, pair.motion.velocity)
+    speed2 = dot(pair.motion.velocity, pair.motion.velocity)
+    # A graze that goes no deeper than round-off lets a ball through a gap of its own width.
+    if gap.face == CURVED and 0 < parting**2 * pair.radius <= 8 * pair.tolerance * speed2:
+        return False
+    is_pressed = gap.face != CURVED and dot(gap.normal, pair.motion.acceleration) < 0
+    return bool(parting < -pair.speed_tolerance or (is_pressed and parting <= pair.speed_tolerance))

@@ -14,6 +14,11 @@ def up_axis(gravity: Sequence[float]) -> int:
     return 1 if len(gravity) == 2 or (gravity[1] != 0 and gravity[2] == 0) else 2
 
 
+def up_sign(gravity: Sequence[float]) -> int:
+    """−1 if things fall toward higher values, as in screen coordinates."""
+    return -1 if gravity[up_axis(gravity)] > 0 else 1
+
+
 def obstacles(settings: Mapping[str, Any]) -> dict[str, NDArray[np.float64]]:
     """The walls and the ground, each as its lowest and highest corner."""
     boxes = {}
@@ -23,5 +28,7 @@ def obstacles(settings: Mapping[str, Any]) -> dict[str, NDArray[np.float64]]:
         box[:, : len(wall["min"])] = wall["min"], wall["max"]
     if settings.get("ground") is not None:
         box = boxes[GROUND] = everywhere.copy()
-        box[1, up_axis(settings["gravity"])] = settings["ground"]
+        box[int(up_sign(settings["gravity"]) > 0), up_axis(settings["gravity"])] = settings[
+            "ground"
+        ]
     return boxes

@@ -44,7 +44,7 @@ class Thrust(Section):
             raise fault_in(
                 "force", "needs a `heading`, in degrees from +x toward +y; or give a vector"
             )
-        if is_list(self.heading) and not any(self.heading):
+        if is_list(self.heading) and not any(self.heading) and self.force:
             raise fault_in("heading", "must have a direction, but is zero")
         if self.start is not None and self.end is not None and self.end < self.start:
             raise fault_in("end", "must not be before `start`")
@@ -54,7 +54,7 @@ class Thrust(Section):
         if is_list(self.force):
             return list(self.force)
         if is_list(self.heading):
-            return [self.force * part / math.hypot(*self.heading) for part in self.heading]
+            return [self.force * part / (math.hypot(*self.heading) or 1) for part in self.heading]
         # Whole quarter turns are taken exactly, so that 90 is straight up.
         quarters, rest = divmod(self.heading or 0.0, 90)
         turned = complex(math.cos(math.radians(rest)), math.sin(math.radians(rest)))

@@ -5,8 +5,9 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, ValidationInfo, model_validator
 
+from nbody.scenario.methods import TEXTBOOK_METHODS
 from nbody.scenario.section import Section, fault_in, measured
-from nbody.scenario.settings import FIXED_STEP_METHODS, CommonSettings, UnitsKey
+from nbody.scenario.settings import CommonSettings, UnitsKey
 from nbody.scenario.units import ACCELERATION, FORCE, LENGTH, MASS, NAMED, TIME
 from nbody.scenario.values import (
     LIST,
@@ -69,9 +70,9 @@ class Collisions(Section):
 
 
 class UniformIntegrator(Section):
-    elsewhere: ClassVar = {"steps": _NBODY_MODE}
+    elsewhere: ClassVar = dict.fromkeys(["steps", "symmetric", "correctors"], _NBODY_MODE)
 
-    method: Annotated[str, one_of("exact", *FIXED_STEP_METHODS)] = "exact"
+    method: Annotated[str, one_of("exact", *TEXTBOOK_METHODS)] = "exact"
     eta: Annotated[Positive, Field(le=0.5)] | None = None
     dt: Annotated[Positive, measured(TIME)] | None = None
 

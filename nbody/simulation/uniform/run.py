@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nbody.kernels.frames import frames_per_batch
+from nbody.kernels.tableaus import TABLEAUS
 from nbody.kernels.threads import thread_count
 from nbody.results.records import Event, Frames
 from nbody.scenario.resolve import Resolved
@@ -46,6 +47,11 @@ class UniformRun:
     @property
     def body_steps(self) -> int:
         return int(self._mover.state["body_updates"])
+
+    @property
+    def evaluations(self) -> float:
+        tableau = TABLEAUS.get(self.settings.integrator.method)
+        return self.body_steps * (len(tableau.nodes) - 1 if tableau else 1) / len(self._bodies)
 
     @property
     def events(self) -> list[Event]:

@@ -11,13 +11,14 @@ from typing import Any, TypeVar
 import numpy as np
 
 from nbody.errors import AccuracyWarning, ScenarioError
-from nbody.kernels.uniform.scene import FOLLOWER
+from nbody.kernels.uniform.scene import FOLLOWER, POSITION
 from nbody.results.records import Event
 from nbody.scenario.document import Document
 from nbody.scenario.scenario import ScenarioLike, unpack
 from nbody.scenario.section import Section, validate
 from nbody.scenario.text import suggestion
 from nbody.scenario.uniform.plans import Target, Thrust
+from nbody.scenario.units import TIME
 from nbody.scenario.values import checked_number
 from nbody.simulation.uniform.mover import Array, Mover, whole
 
@@ -121,6 +122,8 @@ class World:
         given = {"force": force} if heading is None else {"force": force, "heading": heading}
         push = np.array(self._checked(Thrust, given).vector()) / self._scenario.bodies.masses[index]
 
+        self._check_in_scene(push)
+
         def obey() -> None:
             if record["next_plan"] < record["stop_plan"] or self._differs(index, push):
                 self._set_goal(index, push)
@@ -136,10 +139,12 @@ class World:
             raise ValueError(f"{name!r} has no path; give it one, such as `path: {{speed: 10}}`")
         target = self._checked(Target, {"position": position, "speed": speed})
         point = np.array(target.position)
+        self._check_in_scene(point)
 
         def obey() -> None:
             has_more = record["loops"] or record["next_plan"] < record["stop_plan"]
-            is_going = record["has_goal"] or np.array_equal(self._positions[index], point)
+            start = self._mover.scene.segments[POSITION : POSITION + 3, index]
+            is_going = record["has_goal"] or np.array_equal(start, point)
             new_speed = target.speed or record["speed"]
             if (
                 has_more
@@ -162,10 +167,18 @@ class World:
     def _checked(self, section: type[S], given: dict[str, Any]) -> S:
         return validate(section, Document(given), (), given, self._scenario.settings.units)
 
+    def _check_in_scene(self, vector: Array) -> None:
+        if vector[len(self._scenario.settings.gravity) :].any():
+            raise ValueError("the scene has two dimensions, so z must be zero")
+
     def _order(self, obey: Callable[[], None], at: float | None) -> None:
         step = self._steps
         if at is not None:
-            since_start = checked_number(at) - self._scenario.settings.time.start
+            settings = self._scenario.settings
+            try:
+                since_start = checked_number(settings.units.bare(at, TIME)) - settings.time.start
+            except ValueError as error:
+                raise ValueError(f"at {error}") from None
             step = max(step, math.ceil(since_start / self._step - _SLACK))
         heapq.heappush(self._orders, (step, next(self._serial), obey))
 

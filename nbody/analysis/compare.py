@@ -1,0 +1,128 @@
+"""Compares integration methods on one scenario."""
+
+import sys
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from nbody.analysis.ladder import budget_for, climb
+from nbody.analysis.order import OrderGauge
+from nbody.analysis.reference import find_reference
+from nbody.analysis.trial import Bench
+from nbody.errors import Problem, ScenarioError
+from nbody.results.comparison import Comparison, Row
+from nbody.scenario.methods import METHODS, TEXTBOOK_METHODS
+from nbody.scenario.resolve import Resolved
+from nbody.scenario.scenario import ScenarioLike, unpack
+from nbody.scenario.schedule import plan_frames
+from nbody.scenario.values import one_of_these
+from nbody.simulation.background import deferred_interrupts
+
+# A prime number of intervals does not keep meeting a periodic orbit at the same phase.
+_FRAMES = ((100, 212), (sys.maxsize, 24))  # (up to this many bodies, frames)
+_VARIANTS: dict[str, dict[str, Any]] = {
+    "fixed": {"dt": None},
+    "shared": {"eta": None, "steps": "shared"},
+    "block": {"eta": None, "steps": "block"},
+    "symmetric": {"eta": None, "symmetric": True},
+}
+# Wisdom and Holman's method is compared unasked if one body has this share of the mass.
+_DOMINANT = 0.9
+
+
+def compare(
+    scenario: ScenarioLike,
+    methods: str | Iterable[str] | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+) -> Comparison:
+    """Run each method over a ladder of steps or etas, and measure its errors, cost and order.
+
+    `methods` defaults to all that suit the scenario. An adaptive one may be followed by `:fixed`,
+    `:shared`, `:block` or `:symmetric`. The scenario's `integrator` and `output` are not used.
+    """
+    resolved = unpack(scenario)
+    chosen = {label: _integrator(label, resolved) for label in _labels(methods, resolved)}
+    schedule = plan_frames(resolved.settings, len(resolved.bodies), resolved.document)
+    if not schedule.span:
+        raise ScenarioError(resolved.document.problem(("time",), "has no length to compare over"))
+    frames = next(frames for most, frames in _FRAMES if len(resolved.bodies) <= most)
+    schedule = replace(schedule, frames=frames, every=None)
+
+    def say(text: str) -> None:
+        if progress:
+            print(text, file=sys.stderr, flush=True)
+
+    rows: list[Row] = []
+    orders: dict[str, float | None] = {}
+    with deferred_interrupts() as interrupted:
+        bench = Bench(
+            resolved, schedule, threads, lambda: say("  compiling, this time only"), interrupted
+        )
+        say("the reference")
+        reference = find_reference(bench)
+        gauge, budget = OrderGauge(bench, reference), budget_for(bench, reference)
+        for number, (label, integrator) in enumerate(chosen.items(), 1):
+            say(f"{label} ({number} of {len(chosen)})")
+            if why := _why_not(integrator, resolved):
+                ladder, orders[label] = [Row(label, failure=why)], None
+            else:
+                ladder = climb(bench, reference, label, integrator)
+                orders[label] = gauge.measure(integrator, budget)
+            rows += ladder
+
+    times = schedule.times(0, frames)[1]
+    notes = [*reference.notes, f"Orders are measured with fixed steps, up to t = {gauge.end:.4g}."]
+    if unmeasured := ", ".join(label for label in orders if orders[label] is None):
+        notes.append(f"No order shows for {unmeasured}: the errors are at round-off, or too large.")
+    return Comparison(
+        name=resolved.settings.name or "",
+        units=resolved.settings.units.labels(),
+        reference=reference.description,
+        reference_error=reference.error,
+        horizon=float(times[len(reference.positions) - 1]),
+        notes=notes,
+        rows=rows,
+        orders=orders,
+        times=times,
+    )
+
+
+def _labels(methods: str | Iterable[str] | None, scenario: Resolved) -> list[str]:
+    if methods is not None:
+        labels = [
+            str(m).strip() for m in (methods.split(",") if isinstance(methods, str) else methods)
+        ]
+        if not labels:
+            raise ScenarioError(Problem("is empty; name at least one", "methods"))
+        return labels
+    if scenario.settings.mode == "uniform":
+        return list(reversed(TEXTBOOK_METHODS))
+    masses = scenario.bodies.masses
+    has_a_sun = scenario.settings.gravity.G and masses.max() > _DOMINANT * masses.sum()
+    names = [name for name in METHODS if has_a_sun or name != "wisdom_holman"]
+    return sorted(names, key=lambda name: METHODS[name].order, reverse=True)[::-1]
+
+
+def _integrator(label: str, scenario: Resolved) -> dict[str, Any]:
+    name, _, variant = label.partition(":")
+    try:
+        is_uniform = scenario.settings.mode == "uniform"
+        method = METHODS[one_of_these(name, TEXTBOOK_METHODS if is_uniform else list(METHODS))]
+        variants = (
+            ["fixed"]
+            + ["shared", "block"] * bool(method.default_eta)
+            + ["symmetric"] * method.can_be_symmetric
+        )
+        keys = _VARIANTS[one_of_these(variant, variants)] if variant else None
+    except ValueError as error:
+        raise ScenarioError(Problem(str(error), "methods")) from None
+    return {"method": name, **(keys or {"eta" if method.default_eta else "dt": None})}
+
+
+def _why_not(integrator: dict[str, Any], scenario: Resolved) -> str | None:
+    if integrator["method"] == "wisdom_holman" and not (
+        scenario.settings.gravity.G and scenario.bodies.masses.any()
+    ):
+        return "follows orbits, but nothing here has gravity"
+    return None

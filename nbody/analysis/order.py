@@ -1,0 +1,51 @@
+"""Measures a method's order, with fixed steps over the start of the run.
+
+Over many orbits a drift of the next order up can outgrow the error that defines the order, and an
+adaptive step blurs it.
+"""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from nbody.analysis.reference import Reference, find_reference
+from nbody.analysis.trial import Bench, distances
+
+_TURNS = 3
+_FRAMES = 7
+_STEPS = [3 * 2**halvings for halvings in range(1, 16)]
+# An error shows the order between these multiples of the reference's error and the system's size.
+_ABOVE_REFERENCE, _BELOW_SIZE = 10, 0.01
+# It has settled when two halvings in a row agree on it this well.
+_SETTLED = 0.05
+
+
+class OrderGauge:
+    def __init__(self, bench: Bench, whole: Reference) -> None:
+        schedule = bench.schedule
+        self.end = schedule.start + (schedule.end - schedule.start) * min(1, _TURNS / whole.turns)
+        self._bench = replace(bench, schedule=replace(schedule, end=self.end, frames=_FRAMES))
+        self._reference = find_reference(self._bench)
+
+    def measure(self, integrator: dict[str, Any], most_evaluations: float) -> float | None:
+        """None if the errors are at round-off, or never get small."""
+        least, most = _ABOVE_REFERENCE * self._reference.error, _BELOW_SIZE * self._reference.size
+        fixed = {key: value for key, value in integrator.items() if key not in ("eta", "steps")}
+        order, coarser = None, math.inf
+        for steps in _STEPS:
+            trial = self._bench.run({**fixed, "dt": self._bench.schedule.span / steps})
+            error = (
+                math.inf
+                if trial.failure
+                else distances(trial.positions, self._reference.positions).max()
+            )
+            if error < least:
+                break
+            if coarser < most and error < most:
+                order, previous = math.log2(coarser / error), order
+                if previous is not None and abs(order - previous) < _SETTLED:
+                    break
+            if 2 * trial.engine.evaluations > most_evaluations:
+                break
+            coarser = error
+        return order

@@ -1,0 +1,103 @@
+"""The solution that errors are measured against, how good it is, and for how long."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nbody.analysis.trial import Bench, Trial, distances
+from nbody.results.comparison import Array
+from nbody.scenario.timescales import shortest_timescale
+from nbody.simulation.integration import Integration
+from nbody.simulation.parts import is_keplerian
+
+_ETA = 0.06
+_PILOT_ETA = 0.1
+_ROUND_OFF = 2.0**-52
+# Motion counts as chaotic once it has magnified a nudge this many times more than the shear
+# between neighbouring orbits does.
+_NUDGE = 1e-12
+_CHAOS = 1e4
+
+
+class Reference(NamedTuple):
+    description: str
+    positions: Array  # only of the frames in which position errors mean something
+    error: float
+    size: float  # of the system: errors near it are past all order
+    timescale: float  # the shortest in the run
+    turns: float  # the run's length in local timescales
+    evaluations: float
+    notes: list[str]
+
+
+def find_reference(bench: Bench) -> Reference:
+    settings, span = bench.scenario.settings, bench.schedule.span
+    best: dict[str, Any]
+    if settings.mode == "uniform":
+        description, timescale, turns = "the exact motion", span / 8, 8.0
+        best, check = {"method": "exact", "eta": 0.002}, {"method": "exact", "eta": 0.004}
+    else:
+        timescale, turns = _timescales(bench)
+        if is_keplerian(settings, bench.scenario.bodies):
+            # With one step longer than the run, each frame is one solution of Kepler's equation.
+            description = "the analytic two-body solution"
+            best, check = ({"method": "wisdom_holman", "dt": span * share} for share in (2, 1 / 7))
+        else:
+            description = f"hermite8 at eta {_ETA}"
+            best, check = ({"method": "hermite8", "eta": eta} for eta in (_ETA, 1.5 * _ETA))
+
+    trial = bench.run(best)
+    if not len(trial.positions) and trial.failure:
+        raise trial.failure
+    # Of the start and of the bulk of the frames, so that a late escape does not set it.
+    extents = np.ptp(trial.positions, axis=1).max(1), np.ptp(trial.positions, axis=0).max(1)
+    size = (
+        float(np.median(extents[0]) if settings.mode == "nbody" else 0)
+        or float(extents[1].max())
+        or 1.0
+    )
+    drift = distances(
+        trial.positions, bench.nudged(_NUDGE * size * turns / span).run(best).positions
+    )
+    own_error = distances(trial.positions, bench.run(check).positions)
+
+    frames, notes = _meaningful_frames(bench, trial, drift / (_NUDGE * size), turns)
+    floor = _ROUND_OFF * (np.abs(trial.positions[:frames]).max() + size * turns)
+    error = float(max(own_error[:frames].max(initial=0), floor))
+    positions = trial.positions[:frames]
+    return Reference(
+        description, positions, error, size, timescale, turns, trial.engine.evaluations, notes
+    )
+
+
+def _timescales(bench: Bench) -> tuple[float, float]:
+    """From the steps of a quick adaptive run; or from the start, if that run fails."""
+    gravity, span = bench.scenario.settings.gravity, bench.schedule.span
+    pilot = bench.without_frames().run({"method": "hermite4", "eta": _PILOT_ETA})
+    assert isinstance(pilot.engine, Integration)
+    if pilot.failure:
+        timescale = min(
+            shortest_timescale(bench.scenario.bodies, gravity.G, gravity.softening), span
+        )
+        return timescale, span / timescale
+    turns = max(pilot.engine.evaluations * _PILOT_ETA, 1.0)
+    return min(pilot.engine.shortest_step / _PILOT_ETA, span), turns
+
+
+def _meaningful_frames(
+    bench: Bench, trial: Trial, growth: Array, turns: float
+) -> tuple[int, list[str]]:
+    times = bench.schedule.times(0, bench.schedule.frames)[1]
+    is_chaotic = growth > _CHAOS * (1 + turns)
+    if is_chaotic.any():
+        frames = int(is_chaotic.argmax())
+        return frames, [
+            f"The motion is chaotic: by t = {times[frames]:.4g} it has magnified a small change "
+            f"{growth[frames]:.0e} times. Later position errors are meaningless, and are left out; "
+            "the energy errors cover the whole run."
+        ]
+    frames = len(trial.positions)
+    if trial.failure:
+        end = times[frames - 1]
+        return frames, [f"Position errors end at t = {end:.4g}. In the reference, {trial.failure}."]
+    return frames, []

@@ -1,0 +1,81 @@
+"""One run of a scenario with another integrator, kept in memory and without warnings."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nbody.errors import IntegrationError
+from nbody.results.comparison import Array
+from nbody.scenario.resolve import Resolved
+from nbody.scenario.schedule import Schedule
+from nbody.simulation.background import in_background
+from nbody.simulation.engine import Engine, start_engine
+
+
+class Trial(NamedTuple):
+    positions: Array  # [frame, body, axis], as far as it got
+    energy_errors: Array
+    engine: Engine
+    failure: IntegrationError | None
+
+
+class OverBudget(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Bench:
+    scenario: Resolved
+    schedule: Schedule
+    threads: int | None
+    on_compile: Callable[[], None]
+    interrupted: threading.Event
+
+    def run(self, integrator: dict[str, Any], most_evaluations: float = np.inf) -> Trial:
+        """Raises OverBudget if it would take more evaluations than that."""
+        settings = self.scenario.settings
+        chosen = type(settings.integrator).model_construct(**integrator)
+        scenario = self.scenario._replace(
+            settings=settings.model_copy(update={"integrator": chosen})
+        )
+        engine = start_engine(scenario, self.schedule, self.threads)
+
+        def check_budget() -> None:
+            if engine.evaluations > most_evaluations:
+                raise OverBudget
+
+        positions, errors = [np.zeros((0, len(scenario.bodies), 3))], [np.zeros(0)]
+        failure = None
+        try:
+            for frames in in_background(
+                engine.frames(self.schedule, self.on_compile), self.interrupted, check_budget
+            ):
+                positions.append(frames.position)
+                errors.append(frames.energy_error)
+        except IntegrationError as error:
+            failure = error
+        # A collision that stops the run adds a frame of its own, at no time of the schedule.
+        kept = np.s_[: -1 if engine.is_stopped else None]
+        return Trial(np.concatenate(positions)[kept], np.concatenate(errors)[kept], engine, failure)
+
+    def without_frames(self) -> "Bench":
+        return replace(self, schedule=replace(self.schedule, frames=2))
+
+    def nudged(self, speed: float) -> "Bench":
+        """With every velocity changed by about that much, the same way each time."""
+        bodies = self.scenario.bodies
+        nudges = np.random.default_rng(0).normal(0, speed, bodies.velocities.shape)
+        nudges[:, 2] *= bodies.positions[:, 2].any() or bodies.velocities[:, 2].any()
+        moved = replace(bodies, velocities=bodies.velocities + nudges)
+        return replace(self, scenario=self.scenario._replace(bodies=moved))
+
+
+def distances(positions: Array, others: Array) -> Array:
+    """The largest between any body's two positions, at each frame that both have."""
+    frames = min(len(positions), len(others))
+    with np.errstate(over="ignore"):
+        lengths = np.linalg.norm(positions[:frames] - others[:frames], axis=2)
+    return np.asarray(lengths.max(1, initial=0))

@@ -1,0 +1,97 @@
+"""Any fixed-step method that is a tableau: Euler's two, leapfrog, Runge-Kutta and Yoshida's."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nbody.kernels.gravity.quantities import Acceleration, WithFlyBys
+from nbody.kernels.jit import implements, inline
+from nbody.kernels.methods import accept_step, evaluate_forces, start, try_step
+from nbody.kernels.simd import Lanes, Pack, Table, fma, new_table, scalars, sqrt, store, vectors
+from nbody.kernels.system import (
+    KICK,
+    POSITION_CARRY,
+    SHIFT,
+    TRIAL_VELOCITY,
+    VELOCITY,
+    VELOCITY_CARRY,
+    WANTED_STEP,
+    System,
+)
+from nbody.kernels.tableaus import Tableau
+
+
+class Staged(NamedTuple):
+    tableau: Tableau
+    eta: float  # it wants that share of the fly-by time, which only serves to warn
+    ends_on_a_stage: bool  # then the next step's first acceleration is known
+    stages: Table  # each stage's acceleration
+    forces: WithFlyBys
+
+
+def staged(tableau: Tableau, count: int, eta: float) -> Staged:
+    sums = new_table(4, count)
+    ends_on_a_stage = tableau.nodes[-2] == 1 and np.array_equal(*tableau.position[-2:])
+    stages = new_table(3 * len(tableau.nodes), count)
+    return Staged(
+        tableau, float(eta), bool(ends_on_a_stage), stages, WithFlyBys(sums, Acceleration(sums))
+    )
+
+
+@inline
+def _weighted(weights: Table, row: int, stages: Table, i: int, lanes: Lanes) -> Pack:
+    """Over the stages before that row."""
+    total = weights[row, 0] * vectors(stages, 0, i, lanes)
+    for stage in range(1, row):
+        total = fma(weights[row, stage], vectors(stages, 3 * stage, i, lanes), total)
+    return total
+
+
+@inline
+def _begin_next_step(method: Staged, system: System) -> None:
+    lanes, sums = system.lanes.targets, method.forces.sums
+    for i in range(0, len(system.order), len(lanes)):
+        store(method.stages, 0, i, vectors(sums, 0, i, lanes))
+        store(system.bodies, WANTED_STEP, i, method.eta / sqrt(sqrt(scalars(sums, 3, i, lanes))))
+
+
+@implements(start, Staged)
+def _start(method: Staged, gravity: Any, system: System) -> None:
+    evaluate_forces(gravity, method.forces, system, len(system.order))
+    _begin_next_step(method, system)
+
+
+@implements(try_step, Staged)
+def _try_step(method: Staged, steps: Any, gravity: Any, system: System, active: int) -> None:
+    bodies, lanes, tableau, clock = (
+        system.bodies,
+        system.lanes.targets,
+        method.tableau,
+        system.clock[0],
+    )
+    h, last = clock.direction * clock.trial, len(tableau.nodes) - 1
+    for row in range(1, last + 1):
+        for i in range(0, active, len(lanes)):
+            v, v_carry = (
+                vectors(bodies, VELOCITY, i, lanes),
+                vectors(bodies, VELOCITY_CARRY, i, lanes),
+            )
+            bend = fma(
+                h,
+                _weighted(tableau.position, row, method.stages, i, lanes),
+                tableau.nodes[row] * v_carry,
+            )
+            carry = vectors(bodies, POSITION_CARRY, i, lanes)
+            store(bodies, SHIFT, i, fma(h, fma(tableau.nodes[row], v, bend), carry))
+            kick = fma(h, _weighted(tableau.velocity, row, method.stages, i, lanes), v_carry)
+            store(bodies, KICK, i, kick)
+            store(bodies, TRIAL_VELOCITY, i, v + kick)
+        if row < last or not (method.ends_on_a_stage or clock.is_side_step):
+            evaluate_forces(gravity, method.forces, system, active)
+            for i in range(0, active, len(lanes)):
+                store(method.stages, 3 * row, i, vectors(method.forces.sums, 0, i, lanes))
+
+
+@implements(accept_step, Staged)
+def _accept_step(method: Staged, steps: Any, gravity: Any, system: System, active: int) -> None:
+    _begin_next_step(method, system)

@@ -1,0 +1,121 @@
+"""A comparison of methods: errors against time, against the step and against cost."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from nbody.plotting.style import COLORS, PLAIN_TEXT, label_axes, shortened
+from nbody.results.comparison import Comparison, Row
+
+FIGURE: dict[str, Any] = {"figsize": (12, 8), "layout": "constrained"}
+_MARKERS = "osD^v<>ph*XP"
+# A logarithmic axis has no zero.
+_LEAST_ENERGY_ERROR = 1e-17
+
+
+def draw(comparison: Comparison, figure: Figure | None = None) -> Figure:
+    if figure is None:
+        from matplotlib import pyplot
+
+        figure = pyplot.figure(**FIGURE)
+    (in_time, energy), (by_step, by_cost) = figure.subplots(2, 2)
+    times, floor = comparison.times, comparison.reference_error / 10
+    ladders = {
+        method: [r for r in comparison.rows if r.method == method and not r.failure]
+        for method in comparison.orders
+    }
+    cost = _common_cost([rows for rows in ladders.values() if rows])
+
+    handles = []
+    for index, (method, rows) in enumerate(ladders.items()):
+        color, order = COLORS[index % len(COLORS)], comparison.orders[method]
+        style: dict[str, Any] = {
+            "color": color,
+            "marker": _MARKERS[index % len(_MARKERS)],
+            "markersize": 5,
+        }
+        note = " (failed)" if not rows else "" if order is None else f" (order {order:.1f})"
+        handles.append(Line2D([], [], label=method + note, **style))
+        if not rows:
+            continue
+        errors = [max(row.position_error or 0, floor) for row in rows]
+        evaluations = np.array([row.evaluations for row in rows], float)
+        by_step.loglog(
+            abs(times[-1] - times[0]) / np.array([max(row.steps or 1, 1) for row in rows]),
+            errors,
+            **style,
+        )
+        by_cost.loglog(evaluations, errors, **style)
+        nearest = int(np.abs(np.log(evaluations / cost)).argmin())
+        by_cost.plot(
+            evaluations[nearest], errors[nearest], "o", markersize=12, fillstyle="none", color=color
+        )
+        for ax, values, least in (
+            (in_time, rows[nearest].position_errors, floor),
+            (energy, rows[nearest].energy_errors, _LEAST_ENERGY_ERROR),
+        ):
+            # The largest so far shows drift or its absence, where the error itself is a scribble.
+            worst = np.maximum.accumulate(np.maximum(values[1:], least))
+            if np.isfinite(worst).any():
+                ax.semilogy(times[1 : len(values)], worst, color=color)
+
+    _annotate(comparison, in_time, energy, by_step, by_cost)
+    handles.append(Line2D([], [], color="0.85", linewidth=8, label="reference's own error"))
+    figure.legend(handles=handles, loc="outside right center", frameon=False)
+    title = f"{shortened(comparison.name, 60)}: errors against {comparison.reference}".removeprefix(
+        ": "
+    )
+    figure.suptitle(title, **PLAIN_TEXT)
+    return figure
+
+
+def _common_cost(ladders: list[list[Row]]) -> float:
+    """The cost that comes nearest to having a rung of every ladder."""
+    costs = [np.log([row.evaluations or 1 for row in rows]) for rows in ladders]
+    candidates = np.concatenate([[0.0], *costs])
+    misses = sum(np.abs(each[:, None] - candidates).min(0) ** 2 for each in costs)
+    return float(np.exp(candidates[np.argmin(misses)]))
+
+
+def _annotate(
+    comparison: Comparison, in_time: Axes, energy: Axes, by_step: Axes, by_cost: Axes
+) -> None:
+    def with_unit(label: str, quantity: str) -> str:
+        unit = comparison.units[quantity]
+        return label if unit.startswith("nbody") else f"{label} ({unit})"
+
+    time, error = with_unit("time", "time"), with_unit("position error", "length")
+    for ax, title, x, y in (
+        (in_time, "Position error so far, in the ringed runs", time, error),
+        (energy, "Energy error so far, in the ringed runs", time, "relative energy error"),
+        (by_step, "Error against step", with_unit("mean step", "time"), error),
+        (by_cost, "Error against cost", "force evaluations", error),
+    ):
+        ax.set_title(title)
+        label_axes(ax, x, y)
+        if ax is not energy and ax.has_data():
+            ax.axhspan(
+                comparison.reference_error / 20,
+                comparison.reference_error,
+                color="0.85",
+                zorder=0,
+                linewidth=0,
+            )
+    if not energy.has_data():
+        energy.text(
+            0.5, 0.5, "energy is not conserved here", ha="center", transform=energy.transAxes
+        )
+        energy.set(xticks=[], yticks=[])
+    if comparison.horizon != comparison.times[-1]:
+        in_time.axvspan(comparison.horizon, comparison.times[-1], color="#f6ead7", zorder=0)
+        middle = (comparison.horizon + comparison.times[-1]) / 2
+        in_time.text(
+            middle,
+            0.5,
+            "no meaningful\nposition error",
+            ha="center",
+            transform=in_time.get_xaxis_transform(),
+        )
