@@ -445,3 +445,15 @@ def test_the_step_that_is_suggested_works(method):
 def test_options_that_do_not_go_together(integrator, message):
     with pytest.raises(nbody.ScenarioError, match=f"s.yaml:2: .*{message}"):
         nbody.Scenario(write("s.yaml", f"bodies: [{{mass: 0}}]\nintegrator: {integrator}"))
+
+
+@unwarned
+@pytest.mark.parametrize(
+    "integrator",
+    [{"method": "hermite8"}, {"method": "leapfrog", "dt": 0.002}],
+    ids=str,
+)
+def test_threads_do_not_steer_a_cluster(integrator):
+    scenario = cluster(160, 0.02, integrator=integrator, output={"frames": 2})
+    one, two = (nbody.simulate(scenario, threads=threads) for threads in (1, 2))
+    assert np.array_equal(one.positions, two.positions)

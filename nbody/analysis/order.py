@@ -10,8 +10,10 @@ from typing import Any
 
 from nbody.analysis.reference import Reference, find_reference
 from nbody.analysis.trial import Bench, distances
+from nbody.scenario.timescales import shortest_timescale
 
 _TURNS = 3
+_SHARE_OF_A_FALL = 0.8
 _FRAMES = 7
 _STEPS = [3 * 2**halvings for halvings in range(1, 16)]
 # An error shows the order between these multiples of the reference's error and the system's size.
@@ -23,7 +25,13 @@ _SETTLED = 0.05
 class OrderGauge:
     def __init__(self, bench: Bench, whole: Reference) -> None:
         schedule = bench.schedule
-        self.end = schedule.start + (schedule.end - schedule.start) * min(1, _TURNS / whole.turns)
+        settings, share = bench.scenario.settings, _TURNS / whole.turns
+        if settings.mode == "nbody":
+            # A slow start needs longer than the run's average pace allows, to show any error.
+            gravity = settings.gravity
+            first = shortest_timescale(bench.scenario.bodies, gravity.G, gravity.softening)
+            share = max(share, _SHARE_OF_A_FALL * first / schedule.span)
+        self.end = schedule.start + (schedule.end - schedule.start) * min(1, share)
         self._bench = replace(bench, schedule=replace(schedule, end=self.end, frames=_FRAMES))
         self._reference = find_reference(self._bench)
 

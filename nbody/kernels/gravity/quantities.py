@@ -45,26 +45,32 @@ class ToJerk(NamedTuple):
     sums: Table
 
 
-class ToSnap(NamedTuple):
-    """Nine rows: a and two derivatives. It needs every body's TRIAL_ACCELERATION."""
+# What the methods sum. Each ends with a row of Σ τ⁻⁴ over the pairs' fly-by times r/v, which sees a
+# light body coming long before its pull shows.
+
+
+class StepToAcceleration(NamedTuple):
+    """Four rows."""
 
     sums: Table
 
 
-class ToCrackle(NamedTuple):
-    """Twelve rows: a and three derivatives. It needs every body's TRIAL_JERK too."""
+class StepToJerk(NamedTuple):
+    """Seven rows."""
 
     sums: Table
 
 
-class WithFlyBys(NamedTuple):
-    """One of those, and then a row of Σ τ⁻⁴ over each pair's fly-by time r/v.
-
-    That sees a light body coming long before its pull shows.
-    """
+class StepToSnap(NamedTuple):
+    """Ten rows. It needs every body's TRIAL_ACCELERATION."""
 
     sums: Table
-    forces: Any
+
+
+class StepToCrackle(NamedTuple):
+    """Thirteen rows. It needs every body's TRIAL_JERK too."""
+
+    sums: Table
 
 
 class Encounters(NamedTuple):
@@ -107,23 +113,33 @@ def _to_jerk(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
     return weight, join(pair.r, jerk)
 
 
-@implements(pair_term, ToSnap)
-def _to_snap(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
-    weight, jerk, snap, _ = _derivatives(pair)
-    return weight, join(join(pair.r, jerk), snap)
-
-
-@implements(pair_term, ToCrackle)
-def _to_crackle(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
-    weight, jerk, snap, crackle = _derivatives(pair)
-    return weight, join(join(pair.r, jerk), join(snap, crackle))
-
-
-@implements(pair_term, WithFlyBys)
-def _with_fly_bys(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
-    weight, term = pair_term(quantity.forces, pair)
+@inline
+def _with_fly_by(weight: Pack, term: Pack, pair: Pair) -> tuple[Pack, Pack]:
     fly_by = dot(pair.v, pair.v) * (pair.inverse_r * pair.inverse_r)
     return join(repeat(weight, term), fly_by), join(term, fly_by)
+
+
+@implements(pair_term, StepToAcceleration)
+def _step_to_acceleration(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
+    return _with_fly_by(_derivatives(pair)[0], pair.r, pair)
+
+
+@implements(pair_term, StepToJerk)
+def _step_to_jerk(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
+    weight, jerk, _, _ = _derivatives(pair)
+    return _with_fly_by(weight, join(pair.r, jerk), pair)
+
+
+@implements(pair_term, StepToSnap)
+def _step_to_snap(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
+    weight, jerk, snap, _ = _derivatives(pair)
+    return _with_fly_by(weight, join(join(pair.r, jerk), snap), pair)
+
+
+@implements(pair_term, StepToCrackle)
+def _step_to_crackle(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
+    weight, jerk, snap, crackle = _derivatives(pair)
+    return _with_fly_by(weight, join(join(pair.r, jerk), join(snap, crackle)), pair)
 
 
 @implements(pair_term, Encounters)

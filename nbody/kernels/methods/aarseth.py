@@ -7,7 +7,7 @@ corrector integrates that addition. As in Aarseth's codes, the start uses exact 
 
 from typing import Any, NamedTuple
 
-from nbody.kernels.gravity.quantities import Acceleration, ToCrackle, WithFlyBys
+from nbody.kernels.gravity.quantities import StepToAcceleration, StepToCrackle
 from nbody.kernels.jit import implements, inline
 from nbody.kernels.methods import accept_step, evaluate_forces, start, trial_interval, try_step
 from nbody.kernels.methods.taylor import (
@@ -30,8 +30,8 @@ _NOISE_GAIN = 8.0
 
 class Aarseth(NamedTuple):
     series: Series
-    forces: WithFlyBys
-    at_start: ToCrackle
+    forces: StepToAcceleration
+    at_start: StepToCrackle
     ages: Table  # two rows: how long before the latest acceleration the two before it were taken
 
 
@@ -40,9 +40,7 @@ def aarseth(count: int, eta: float) -> Aarseth:
     # Derivatives are differences over no time at all; but zero would give 0/0 in a step of none.
     ages[:] = 1e-300
     series = new_series(count, 4, eta, _NOISE_GAIN)
-    return Aarseth(
-        series, WithFlyBys(sums, Acceleration(sums)), ToCrackle(new_table(12, count)), ages
-    )
+    return Aarseth(series, StepToAcceleration(sums), StepToCrackle(new_table(13, count)), ages)
 
 
 @implements(start, Aarseth)

@@ -7,7 +7,7 @@ extend the next prediction, which cuts the drift in a planet's energy tenfold.
 
 from typing import Any, NamedTuple
 
-from nbody.kernels.gravity.quantities import ToCrackle, ToJerk, ToSnap, WithFlyBys
+from nbody.kernels.gravity.quantities import StepToCrackle, StepToJerk, StepToSnap
 from nbody.kernels.jit import implements, inline
 from nbody.kernels.methods import accept_step, evaluate_forces, start, trial_interval, try_step
 from nbody.kernels.methods.hermite_weights import Weights, weights
@@ -42,7 +42,7 @@ _CONVERGED = 1e-15
 
 class Hermite(NamedTuple):
     series: Series
-    forces: WithFlyBys
+    forces: Any  # the quantity with the derivatives that this order evaluates
     weights: Weights
     passes: int  # of evaluating and correcting, in each step
     # Iterate the corrector, and want steps that depend on the state alone, so that a step backward
@@ -53,7 +53,7 @@ class Hermite(NamedTuple):
 def hermite(order: int, count: int, eta: float, is_fixed: bool, is_symmetric: bool) -> Hermite:
     k = order // 2
     sums, rule = new_table(3 * k + 1, count), weights(k, is_symmetric)
-    forces = WithFlyBys(sums, {2: ToJerk, 3: ToSnap, 4: ToCrackle}[k](sums))
+    forces = {2: StepToJerk, 3: StepToSnap, 4: StepToCrackle}[k](sums)
     # With one pass, the predictor's error hides the corrector's order: at order 8 right down to
     # round-off, and at order 6 wherever a fixed step is long for the moment.
     passes = 2 if order == 8 or (order == 6 and is_fixed) else 1

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nbody.kernels.gravity.quantities import Acceleration, WithFlyBys
+from nbody.kernels.gravity.quantities import StepToAcceleration
 from nbody.kernels.jit import implements, inline
 from nbody.kernels.methods import accept_step, evaluate_forces, start, try_step
 from nbody.kernels.simd import Lanes, Pack, Table, fma, new_table, scalars, sqrt, store, vectors
@@ -26,16 +26,14 @@ class Staged(NamedTuple):
     eta: float  # it wants that share of the fly-by time, which only serves to warn
     ends_on_a_stage: bool  # then the next step's first acceleration is known
     stages: Table  # each stage's acceleration
-    forces: WithFlyBys
+    forces: StepToAcceleration
 
 
 def staged(tableau: Tableau, count: int, eta: float) -> Staged:
     sums = new_table(4, count)
     ends_on_a_stage = tableau.nodes[-2] == 1 and np.array_equal(*tableau.position[-2:])
     stages = new_table(3 * len(tableau.nodes), count)
-    return Staged(
-        tableau, float(eta), bool(ends_on_a_stage), stages, WithFlyBys(sums, Acceleration(sums))
-    )
+    return Staged(tableau, float(eta), bool(ends_on_a_stage), stages, StepToAcceleration(sums))
 
 
 @inline

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nbody.kernels.gravity.quantities import Acceleration, WithFlyBys
+from nbody.kernels.gravity.quantities import StepToAcceleration
 from nbody.kernels.jit import helper, implements, inline, spliced
 from nbody.kernels.kepler import kepler_step
 from nbody.kernels.methods import accept_step, evaluate_forces, start, try_step
@@ -47,7 +47,7 @@ class WisdomHolman(NamedTuple):
     corrector: NDArray[np.float64]  # [stage, drift or kick], in steps
     kept: Table
     trial: Table
-    forces: WithFlyBys
+    forces: StepToAcceleration
 
 
 def wisdom_holman(
@@ -60,7 +60,7 @@ def wisdom_holman(
 ) -> WisdomHolman:
     count, sums = len(gm), new_table(4, len(gm))
     corrector = _corrector() if corrects and not is_keplerian else np.zeros((0, 2))
-    tables = new_table(9, count), new_table(9, count), WithFlyBys(sums, Acceleration(sums))
+    tables = new_table(9, count), new_table(9, count), StepToAcceleration(sums)
     return WisdomHolman(
         float(step),
         float(eta),
