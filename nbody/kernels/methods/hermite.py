@@ -78,14 +78,22 @@ def _ends(method: Hermite, n: int, system: System, slot: int) -> tuple[Pack, Pac
 
 
 @inline
+def _terms(method: Hermite, n: int, system: System, slot: int) -> tuple[Pack, Pack]:
+    """The nth of the sums for Δv and for Δx, without their powers of h."""
+    before, after = _ends(method, n, system, slot)
+    after = -1.0 * after if n % 2 else after
+    return method.weights.kick[n] * (before + after), method.weights.shift[n] * (before - after)
+
+
+@inline
 def _correct(method: Hermite, steps: Any, system: System, slot: int) -> None:
     bodies, i, lanes = system.bodies, system.order[slot], system.lanes.targets
     h, rule = trial_interval(steps, system, i, lanes), method.weights
-    mean_a = bend = 0.0 * vectors(bodies, VELOCITY_CARRY, i, lanes)
-    for n in range(len(rule.kick) - 1, -1, -1):
-        before, after = _ends(method, n, system, slot)
-        mean_a = fma(h, mean_a, rule.kick[n] * (before - after if n % 2 else before + after))
-        bend = fma(h, bend, rule.shift[n] * (before + after if n % 2 else before - after))
+    last = len(rule.kick) - 1
+    mean_a, bend = _terms(method, last, system, slot)
+    for n in range(last - 1, -1, -1):
+        kick_term, shift_term = _terms(method, n, system, slot)
+        mean_a, bend = fma(h, mean_a, kick_term), fma(h, bend, shift_term)
     v_carry = vectors(bodies, VELOCITY_CARRY, i, lanes)
     mean_v = vectors(bodies, VELOCITY, i, lanes) + fma(h, fma(0.5, mean_a, bend), v_carry)
     store(bodies, KICK, i, fma(h, mean_a, v_carry))
@@ -139,12 +147,14 @@ def _keep_derivatives(method: Hermite, steps: Any, system: System, slot: int) ->
     inverse_h = 1.0 / h
     for m in range(k):
         # The accelerations have opposite weights, and are subtracted first to keep their digits.
+        # Each weight takes its power of h first, since that need not wait for the forces.
         before, after = _ends(method, 0, system, slot)
-        total = rule.start[m][0] * (before - after)
+        total = (rule.start[m][0] * power(inverse_h, k + m)) * (before - after)
         for n in range(1, k):
             before, after = _ends(method, n, system, slot)
-            total = fma(power(h, n), fma(rule.start[m][n], before, rule.end[m][n] * after), total)
-        store(table, 3 * (k + m), i, total * power(inverse_h, k + m))
+            scale = power(inverse_h, k + m - n)
+            total = fma(rule.end[m][n] * scale, after, fma(rule.start[m][n] * scale, before, total))
+        store(table, 3 * (k + m), i, total)
     for n in range(k):
         store(table, 3 * n, i, derivative(method.forces.sums, n, slot, lanes))
     want_step(method.series, scalars(method.forces.sums, 3 * k, slot, lanes), h, system, i)

@@ -144,16 +144,16 @@ def want_pairwise_steps(series: Series, share: float, gravity: Any, system: Syst
 
 @inline
 def _size(series: Series, n: int, h: Pack, i: int, lanes: Lanes) -> Pack:
-    """Aₙ² = |a⁽ⁿ⁻¹⁾||a⁽ⁿ⁺¹⁾| + |a⁽ⁿ⁾|², times h²ⁿ so that it neither overflows nor underflows."""
-    scale = power(h, n)
-    before = derivative(series.derivatives, n - 1, i, lanes)
-    own, after = (
-        scale * derivative(series.derivatives, n, i, lanes),
-        derivative(series.derivatives, n + 1, i, lanes),
+    """Aₙ² = |a⁽ⁿ⁻¹⁾||a⁽ⁿ⁺¹⁾| + |a⁽ⁿ⁾|²; above order 4, times h²ⁿ so as to stay within range."""
+    table = series.derivatives
+    before, own, after = (
+        derivative(table, n - 1, i, lanes),
+        derivative(table, n, i, lanes),
+        derivative(table, n + 1, i, lanes),
     )
-    if n > 1:
-        before = power(h, n - 1) * before
-    after = (scale * h) * after
+    if len(series.terms) > 4:
+        scale = power(h, n)
+        before, own, after = (scale / h) * before, scale * own, (scale * h) * after
     return sqrt(dot(before, before) * dot(after, after)) + dot(own, own)
 
 
@@ -163,9 +163,9 @@ def want_step(series: Series, fly_bys: Pack, h: Pack, system: System, i: int) ->
     order, lanes = len(series.terms), system.lanes.targets
     ratio = _size(series, 1, h, i, lanes) / _size(series, order - 2, h, i, lanes)
     if order > 4:
-        ratio = root(ratio, order - 3)
+        ratio = (h * h) * root(ratio, order - 3)
     # In this order, a timescale that is NaN stays NaN.
-    timescale = sqrt(minimum(series.fly_by_margin**2 / sqrt(fly_bys), (h * h) * ratio))
+    timescale = sqrt(minimum(series.fly_by_margin**2 / sqrt(fly_bys), ratio))
     store(system.bodies, WANTED_STEP, i, series.eta * timescale)
 
 

@@ -17,7 +17,7 @@ Lanes: TypeAlias = tuple[int, ...]
 
 ONE_LANE: Lanes = (0,)
 # The same on every processor, so that sums are added in the same order on all of them.
-FEW_LANES: Lanes = tuple(range(4))
+FEW_LANES: Lanes = tuple(range(4))  # only for tables of that many bodies at most
 MANY_LANES: Lanes = tuple(range(8))
 
 _CACHE_LINE = 8  # in doubles
@@ -38,11 +38,22 @@ def _pointers(context: Any, builder: Any, table_type: Any, values: Any, pack: An
     table, row, body = values[:3]
     array = context.make_array(table_type)(context, builder, table)
     components, lanes = shape(pack)
+    sizes, strides = (cgutils.unpack_tuple(builder, each) for each in (array.shape, array.strides))
+    if lanes == len(FEW_LANES):
+        # So few bodies fit one cache line. Knowing that saves the compiler a register for each row.
+        sizes[1] = sizes[1].type(_CACHE_LINE)
     pointers = []
     for k in range(components):
         index = [builder.add(row, row.type(k)), body]
-        pointer = cgutils.get_item_pointer(
-            context, builder, table_type, array, index, boundscheck=context.enable_boundscheck
+        pointer = cgutils.get_item_pointer2(
+            context,
+            builder,
+            array.data,
+            sizes,
+            strides,
+            table_type.layout,
+            index,
+            boundscheck=context.enable_boundscheck,
         )
         pointers.append(builder.bitcast(pointer, register_type(lanes).as_pointer()))
     return pointers
