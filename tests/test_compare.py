@@ -95,3 +95,11 @@ def test_the_command_gives_a_table_json_and_a_figure(cli):
 def test_unknown_methods(cli, scenario, methods, message):
     result = cli("compare", scenario, "--methods", methods)
     assert (result.exit_code, message in result.stderr) == (2, True)
+
+
+def test_a_comparison_ends_where_a_collision_stops_the_run():
+    a, b = ({"radius": 0.1, "position": [x, 0], "velocity": [-x, 0]} for x in (-1, 1))
+    result = nbody.compare(uniform(a, b, end=1000, collisions="stop"), "euler")
+    assert result.horizon == pytest.approx(0.9)
+    assert "stops the run" in result.notes[0]
+    assert result.rows[0].position_error == pytest.approx(4.5 * result.rows[0].value, rel=0.02)

@@ -7,6 +7,7 @@ import pytest
 from scipy.integrate import solve_ivp
 from systems import (
     cluster,
+    head_on,
     kepler,
     kepler_position,
     plain_accelerations,
@@ -457,3 +458,28 @@ def test_threads_do_not_steer_a_cluster(integrator):
     scenario = cluster(160, 0.02, integrator=integrator, output={"frames": 2})
     one, two = (nbody.simulate(scenario, threads=threads) for threads in (1, 2))
     assert np.array_equal(one.positions, two.positions)
+
+
+@pytest.mark.parametrize("distance", [1e2, 1e5])
+def test_one_kepler_step_through_a_fly_by_from_afar(distance):
+    bodies = [{"mass": 1}, {"mass": 0, "position": [-distance, 1], "velocity": [2, 0]}]
+    integrators = {"method": "wisdom_holman", "dt": distance}, {"method": "hermite8", "eta": 0.1}
+    keys = {"bodies": bodies, "time": {"end": distance}, "output": {"frames": 2}}
+    found, expected = (nbody.simulate({**keys, "integrator": i}).positions for i in integrators)
+    assert np.abs(found - expected).max() < 1e-10 * distance
+
+
+def test_wisdom_holman_raises_no_false_alarm_for_a_circumbinary_planet_or_an_escaper():
+    stars = {"mass": 0.5, "position": [[0.5, 0], [-0.5, 0]], "velocity": [[0, 0.5], [0, -0.5]]}
+    others = {"mass": 0, "position": [[5, 0], [0, 30]], "velocity": [[0, 0.447], [0.001, 1]]}
+    keys = {"time": {"end": 20}, "integrator": {"method": "wisdom_holman", "dt": 0.05}}
+    run = nbody.simulate({"bodies": [stars, others], **keys})
+    assert np.abs(run.positions - reference(run)).max() < 1e-6
+
+
+def test_wisdom_holman_says_what_it_does_with_a_head_on_fall_and_refuses_softening():
+    scenario = head_on(integrator={"method": "wisdom_holman", "dt": 0.1})
+    with pytest.warns(nbody.AccuracyWarning, match="'Right' falls straight"):
+        nbody.simulate(scenario)
+    with pytest.raises(nbody.ScenarioError, match="no softening"):
+        nbody.simulate({**scenario, "gravity": {"softening": 1}})

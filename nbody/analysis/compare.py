@@ -11,10 +11,12 @@ from nbody.analysis.reference import find_reference
 from nbody.analysis.trial import Bench
 from nbody.errors import Problem, ScenarioError
 from nbody.results.comparison import Comparison, Row
+from nbody.scenario.checks import faults
 from nbody.scenario.methods import METHODS, TEXTBOOK_METHODS
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.scenario import ScenarioLike, unpack
 from nbody.scenario.schedule import plan_frames
+from nbody.scenario.settings import Integrator
 from nbody.scenario.values import one_of_these
 from nbody.simulation.background import deferred_interrupts
 
@@ -60,6 +62,7 @@ def compare(
             resolved, schedule, threads, lambda: say("  compiling, this time only"), interrupted
         )
         say("the reference")
+        bench, notes = _until_stopped(bench)
         reference = find_reference(bench)
         gauge, budget = OrderGauge(bench, reference), budget_for(bench, reference)
         for number, (label, integrator) in enumerate(chosen.items(), 1):
@@ -71,10 +74,18 @@ def compare(
                 orders[label] = gauge.measure(integrator, budget)
             rows += ladder
 
-    times = schedule.times(0, frames)[1]
-    notes = [*reference.notes, f"Orders are measured with fixed steps, up to t = {gauge.end:.4g}."]
+    times = bench.schedule.times(0, frames)[1]
+    notes += [
+        *reference.notes,
+        f"Orders are measured with fixed steps, up to t = {gauge.end:.10g}.",
+    ]
     if unmeasured := ", ".join(label for label in orders if orders[label] is None):
         notes.append(f"No order shows for {unmeasured}: the errors are at round-off, or too large.")
+    theory = {label: METHODS[integrator["method"]].order for label, integrator in chosen.items()}
+    if better := ", ".join(label for label in orders if (orders[label] or 0) > theory[label] + 0.3):
+        notes.append(
+            f"The order of {better} is above theory: a leading error can vanish, as on a circle."
+        )
     return Comparison(
         name=resolved.settings.name or "",
         units=resolved.settings.units.labels(),
@@ -99,7 +110,7 @@ def _labels(methods: str | Iterable[str] | None, scenario: Resolved) -> list[str
     if scenario.settings.mode == "uniform":
         return list(reversed(TEXTBOOK_METHODS))
     masses = scenario.bodies.masses
-    has_a_sun = scenario.settings.gravity.G and masses.max() > _DOMINANT * masses.sum()
+    has_a_sun = masses.max() > _DOMINANT * masses.sum()
     names = [name for name in METHODS if has_a_sun or name != "wisdom_holman"]
     return sorted(names, key=lambda name: METHODS[name].order, reverse=True)[::-1]
 
@@ -121,8 +132,25 @@ def _integrator(label: str, scenario: Resolved) -> dict[str, Any]:
 
 
 def _why_not(integrator: dict[str, Any], scenario: Resolved) -> str | None:
-    if integrator["method"] == "wisdom_holman" and not (
-        scenario.settings.gravity.G and scenario.bodies.masses.any()
-    ):
-        return "follows orbits, but nothing here has gravity"
-    return None
+    settings = scenario.settings
+    if settings.mode == "uniform":
+        return None
+    chosen = Integrator.model_construct(method=integrator["method"], dt=1.0)
+    causes = faults(settings.model_copy(update={"integrator": chosen}), scenario.bodies)
+    return next((cause for _, cause in causes), None)
+
+
+def _until_stopped(bench: Bench) -> tuple[Bench, list[str]]:
+    """Over just the time before a collision stops the exact motion, if one does."""
+    if bench.scenario.settings.mode != "uniform":
+        return bench, []
+    engine = bench.without_frames().run({"method": "exact"}).engine
+    if not engine.is_stopped:
+        return bench, []
+    if not engine.elapsed:
+        raise ScenarioError(
+            bench.scenario.document.problem(("collisions",), "stops the run at once")
+        )
+    end = bench.schedule.start + engine.elapsed * (1 - 1e-9)
+    note = f"A collision stops the run at t = {end:.8g}, and so the comparison."
+    return replace(bench, schedule=replace(bench.schedule, end=end)), [note]

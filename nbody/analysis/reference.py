@@ -37,8 +37,8 @@ def find_reference(bench: Bench) -> Reference:
         description, timescale, turns = "the exact motion", span / 8, 8.0
         best, check = {"method": "exact", "eta": 0.002}, {"method": "exact", "eta": 0.004}
     else:
-        timescale, turns = _timescales(bench)
-        if is_keplerian(settings, bench.scenario.bodies):
+        timescale, turns, collides = _timescales(bench)
+        if is_keplerian(settings, bench.scenario.bodies) and not collides:
             # With one step longer than the run, each frame is one solution of Kepler's equation.
             description = "the analytic two-body solution"
             best, check = ({"method": "wisdom_holman", "dt": span * share} for share in (2, 1 / 7))
@@ -70,8 +70,8 @@ def find_reference(bench: Bench) -> Reference:
     )
 
 
-def _timescales(bench: Bench) -> tuple[float, float]:
-    """From the steps of a quick adaptive run; or from the start, if that run fails."""
+def _timescales(bench: Bench) -> tuple[float, float, bool]:
+    """From the steps of a quick adaptive run; or from the start if it fails, as the flag says."""
     gravity, span = bench.scenario.settings.gravity, bench.schedule.span
     pilot = bench.without_frames().run({"method": "hermite4", "eta": _PILOT_ETA})
     assert isinstance(pilot.engine, Integration)
@@ -79,25 +79,29 @@ def _timescales(bench: Bench) -> tuple[float, float]:
         timescale = min(
             shortest_timescale(bench.scenario.bodies, gravity.G, gravity.softening), span
         )
-        return timescale, span / timescale
+        return timescale, span / timescale, True
     turns = max(pilot.engine.evaluations * _PILOT_ETA, 1.0)
-    return min(pilot.engine.shortest_step / _PILOT_ETA, span), turns
+    return min(pilot.engine.shortest_step / _PILOT_ETA, span), turns, False
 
 
 def _meaningful_frames(
     bench: Bench, trial: Trial, growth: Array, turns: float
 ) -> tuple[int, list[str]]:
     times = bench.schedule.times(0, bench.schedule.frames)[1]
-    is_chaotic = growth > _CHAOS * (1 + turns)
+    is_chaotic = (growth > _CHAOS * (1 + turns)) & (
+        trial.engine.settings.integrator.method != "wisdom_holman"
+    )
     if is_chaotic.any():
         frames = int(is_chaotic.argmax())
         return frames, [
-            f"The motion is chaotic: by t = {times[frames]:.4g} it has magnified a small change "
+            f"The motion is chaotic: by t = {times[frames]:.10g} it has magnified a small change "
             f"{growth[frames]:.0e} times. Later position errors are meaningless, and are left out; "
             "the energy errors cover the whole run."
         ]
     frames = len(trial.positions)
     if trial.failure:
         end = times[frames - 1]
-        return frames, [f"Position errors end at t = {end:.4g}. In the reference, {trial.failure}."]
+        return frames, [
+            f"Position errors end at t = {end:.10g}. In the reference, {trial.failure}."
+        ]
     return frames, []

@@ -6,6 +6,7 @@ from nbody.kernels.jit import helper, inline
 from nbody.kernels.simd import Pack, dot
 
 _MOST_ITERATIONS = 200
+_MOST_HALVINGS = 100
 # Halley's method cubes the error, so a step this small leaves none.
 _LAST_STEP = 1e-6
 
@@ -27,9 +28,8 @@ def _stumpff(z: float) -> tuple[float, float, float]:
     return c1, c2, c3
 
 
-@helper
-def kepler_step(x: Pack, v: Pack, gm: float, time: float) -> tuple[Pack, Pack]:
-    """The position and velocity that long after, or before, x and v."""
+@inline
+def _solve(x: Pack, v: Pack, gm: float, time: float) -> tuple[Pack, Pack]:
     r0 = math.sqrt(dot(x, x))
     radial, binding = dot(x, v), 2 * gm / r0 - dot(v, v)
     if binding > 0 and binding**3 * time**2 > (math.pi * gm) ** 2:
@@ -69,3 +69,20 @@ def kepler_step(x: Pack, v: Pack, gm: float, time: float) -> tuple[Pack, Pack]:
     return x + (g * v - (gm * g2 / r0) * x), v - (
         (sign * gm * g1 / (r * r0)) * x + (gm * g2 / r) * v
     )
+
+
+@helper
+def kepler_step(x: Pack, v: Pack, gm: float, time: float) -> tuple[Pack, Pack]:
+    """The position and velocity that long after, or before, x and v."""
+    # From far out on a hyperbola to past its pericentre, the terms of Kepler's equation cancel.
+    # So such an approach is made by halves.
+    for halvings in range(_MOST_HALVINGS, -1, -1):
+        part, r2, v2 = time, dot(x, x), dot(v, v)
+        is_far_on_a_hyperbola = v2 * v2 * r2 > (4 * gm) ** 2
+        if halvings and is_far_on_a_hyperbola and dot(x, v) * time < 0 and 4 * v2 * time**2 > r2:
+            part = math.copysign(0.5 * math.sqrt(r2 / v2), time)
+        x, v = _solve(x, v, gm, part)
+        time -= part
+        if time == 0:
+            break
+    return x, v

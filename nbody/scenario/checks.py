@@ -4,15 +4,13 @@ import math
 from collections.abc import Iterator
 from itertools import islice
 
-import numpy as np
-
 from nbody.errors import Problem, ScenarioError
 from nbody.scenario.bodies import Bodies, coincident_pairs
 from nbody.scenario.document import Document
 from nbody.scenario.entries.base import Group
 from nbody.scenario.methods import METHODS
 from nbody.scenario.settings import Gravity, Settings
-from nbody.scenario.timescales import heliocentric, pericenter_times, shortest_timescale
+from nbody.scenario.timescales import pericenter_times, shortest_timescale
 
 _MOST_PROBLEMS = 1000
 
@@ -47,6 +45,8 @@ def faults(settings: Settings, bodies: Bodies) -> Iterator[tuple[tuple[str, ...]
         yield ("center",), "needs a barycentre, but no body has mass"
     if name == "wisdom_holman" and not (settings.gravity.G and bodies.masses.any()):
         yield ("integrator", "method"), f"{name} follows orbits, but nothing here has gravity"
+    elif name == "wisdom_holman" and settings.gravity.softening:
+        yield ("integrator", "method"), f"{name} follows Kepler orbits, so it takes no softening"
     elif METHODS[name].default_eta is None and settings.integrator.dt is None:
         cause = (
             f"{name} needs a fixed step `dt`; for these bodies try {_fair_step(settings, bodies):g}"
@@ -57,10 +57,11 @@ def faults(settings: Settings, bodies: Bodies) -> Iterator[tuple[tuple[str, ...]
 def _fair_step(settings: Settings, bodies: Bodies) -> float:
     gravity, time = settings.gravity, settings.time
     timescale = shortest_timescale(bodies, gravity.G, gravity.softening)
-    if bodies.masses.max() > bodies.masses.sum() / 2:
+    if gravity.G and bodies.masses.max() > bodies.masses.sum() / 2:
         # An eccentric orbit is fastest later on. One that falls straight in has no such time.
-        with np.errstate(all="ignore"):
-            times = pericenter_times(*heliocentric(bodies, gravity.G)[1:])
+        times = pericenter_times(
+            bodies, gravity.G, -1 if (time.end or time.start) < time.start else 1
+        )
         timescale = times[times > 1e-4 * timescale].min(initial=timescale)
     span = math.inf if time.end in (None, time.start) else abs((time.end or 0) - time.start)
     step = METHODS[settings.integrator.method].fair_step * min(timescale, span)

@@ -10,36 +10,43 @@ Array = NDArray[np.float64]
 _MOST_PAIRS = 1_000_000
 
 
-def orbit_of(r: Array, v: Array, gm: Array) -> tuple[Array, Array]:
-    """For relative states: the distance of pericentre, and the eccentricity."""
-    h2 = (np.cross(r, v) ** 2).sum(-1)
-    energy = (v * v).sum(-1) / 2 - gm / np.linalg.norm(r, axis=-1)
-    e = np.sqrt(np.maximum(1 + 2 * energy * h2 / gm**2, 0))
-    return h2 / (gm * (1 + e)), e
-
-
-def pericenter_times(r: Array, v: Array, gm: Array) -> Array:
-    """The time to turn a radian at pericentre (Wisdom 2015)."""
-    q, e = orbit_of(r, v, gm)
-    return np.sqrt(q**3 / (gm * (1 + e)))
-
-
-def heliocentric(bodies: Bodies, G: float) -> tuple[int, Array, Array, Array]:
-    """The heaviest body, and each body's position, velocity and GM relative to it."""
-    center = int(bodies.masses.argmax())
-    r, v = (array - array[center] for array in (bodies.positions, bodies.velocities))
-    return center, r, v, G * (bodies.masses + bodies.masses[center])
-
-
 def inside_out(bodies: Bodies, G: float) -> NDArray[np.int64]:
     """The heaviest body, then the others by semi-major axis; or by distance, if unbound."""
-    center, r, v, gm = heliocentric(bodies, G)
+    center = int(bodies.masses.argmax())
+    r, v = (array - array[center] for array in (bodies.positions, bodies.velocities))
+    gm = G * (bodies.masses + bodies.masses[center])
     with np.errstate(all="ignore"):
         distance = np.linalg.norm(r, axis=1)
         a = 1 / (2 / distance - (v * v).sum(1) / gm)
     size = np.where(a > 0, a, distance)
     size[center] = -1
     return np.argsort(size, kind="stable")
+
+
+def pericenter_times(bodies: Bodies, G: float, direction: float) -> Array:
+    """The time in which each body turns a radian at pericentre (Wisdom 2015).
+
+    Its orbit is about the barycentre of those inside it. The time is infinite for the central
+    body and for one that is leaving for good, and zero for one that falls straight in.
+    """
+    order = inside_out(bodies, G)
+    masses = bodies.masses[order]
+    inside = np.cumsum(masses)
+    r, v = (
+        array[order][1:] - (np.cumsum(masses[:, None] * array[order], 0) / inside[:, None])[:-1]
+        for array in (bodies.positions, bodies.velocities)
+    )
+    gm, times = G * inside[1:], np.full(len(bodies), np.inf)
+    with np.errstate(all="ignore"):
+        h2, energy = (
+            (np.cross(r, v) ** 2).sum(1),
+            (v * v).sum(1) / 2 - gm / np.linalg.norm(r, axis=1),
+        )
+        e = np.sqrt(np.maximum(1 + 2 * energy * h2 / gm**2, 0))
+        turn = np.sqrt((h2 / (gm * (1 + e))) ** 3 / (gm * (1 + e)))
+    is_leaving = (energy >= 0) & (direction * (r * v).sum(1) > 0)
+    times[order[1:]] = np.where(is_leaving | np.isnan(turn), np.inf, turn)
+    return times
 
 
 def shortest_timescale(bodies: Bodies, G: float, softening: float) -> float:

@@ -9,7 +9,7 @@ from nbody.kernels.system import GM, KICK, POSITION, POSITION_CARRY, SHIFT, VELO
 from nbody.scenario.bodies import Bodies
 from nbody.scenario.methods import METHODS
 from nbody.scenario.settings import Integrator, Settings
-from nbody.scenario.timescales import heliocentric, pericenter_times
+from nbody.scenario.timescales import pericenter_times
 from nbody.simulation.parts import is_keplerian
 
 LARGE_ENERGY_ERROR = 1e-4
@@ -94,28 +94,35 @@ def large_energy_error(error: float, integrator: Integrator, softening: float, s
 
 def long_fixed_step(time: float, name: str, wanted: float, integrator: Integrator) -> str:
     return (
-        f"the fixed step of {integrator.dt:g} is too long to follow {name!r} near t = {time:.6g}. "
+        f"the fixed step of {integrator.dt:g} is too long to follow {name!r} near t = {time:.10g}. "
         f"Lower `integrator.dt` to {wanted / 5:.1g} or less{_or_adapt(integrator)}."
     )
 
 
-def broken_map(settings: Settings, bodies: Bodies, trouble: tuple[float, str] | None) -> list[str]:
+def broken_map(
+    settings: Settings, bodies: Bodies, direction: float, trouble: tuple[float, str] | None
+) -> list[str]:
     """Of Wisdom and Holman's. `trouble` is when a body was most disturbed, if too much so."""
+    times, method = (
+        pericenter_times(bodies, settings.gravity.G, direction),
+        METHODS["wisdom_holman"],
+    )
+    shortest, inner, dt = times.min(), bodies.names[times.argmin()], settings.integrator.dt or 0
+    if shortest == 0:
+        return [f"{inner!r} falls straight to the centre, where wisdom_holman lets it bounce."]
     if is_keplerian(settings, bodies):
         return []
-    with np.errstate(all="ignore"):
-        times = pericenter_times(*heliocentric(bodies, settings.gravity.G)[1:])
-    inner, method = int(np.nan_to_num(times, nan=np.inf).argmin()), METHODS["wisdom_holman"]
-    if (dt := settings.integrator.dt or 0) > method.coarsest_eta * times[inner] > 0:
+    if dt > method.coarsest_eta * shortest:
         return [
-            f"the step of {dt:g} is too long for the innermost orbit, that of "
-            f"{bodies.names[inner]!r}. "
-            f"Lower `integrator.dt` to about {method.fair_step * times[inner]:.2g}."
+            f"the step of {dt:g} is too long for the innermost orbit, that of {inner!r}. "
+            f"Lower `integrator.dt` to about {method.fair_step * shortest:.2g}."
         ]
     if trouble:
+        center = bodies.names[bodies.masses.argmax()]
         return [
-            f"{trouble[1]!r} has a close encounter near t = {trouble[0]:.6g}, but wisdom_holman "
-            "takes every orbit to be nearly Keplerian. Use an adaptive method such as hermite8."
+            f"{trouble[1]!r} has a close encounter or companion near t = {trouble[0]:.10g}, "
+            f"but wisdom_holman needs nearly Keplerian orbits about the heaviest body, {center!r}. "
+            "Use an adaptive method such as hermite8."
         ]
     return []
 

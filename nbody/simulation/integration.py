@@ -169,7 +169,10 @@ class Integration:
             if integrator.method == "wisdom_holman":
                 return (
                     diagnosis.broken_map(
-                        self.settings, self._bodies, trouble if is_too_long else None
+                        self.settings,
+                        self._bodies,
+                        self._direction,
+                        trouble if is_too_long else None,
                     )
                     + found
                 )

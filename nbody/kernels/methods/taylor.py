@@ -199,7 +199,7 @@ def doubt_wanted_steps(
             )
         if is_suspect:
             evaluate(gravity, series.encounters, system, slot, slot + 1)
-            pairwise = 0.5 * _pairwise_step(series, slot)
+            pairwise = (0.5 if last == 3 else 0.25) * _pairwise_step(series, slot)
             if not 0.0 < wanted < math.inf:
                 system.bodies[WANTED_STEP, i] = pairwise
             elif sqrt(dot(term, term)) <= series.noise * series.encounters.sums[0, slot]:

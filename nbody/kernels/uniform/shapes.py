@@ -84,7 +84,8 @@ def is_closing(gap: Gap, pair: Pair) -> bool:
     parting = dot(gap.normal, pair.motion.velocity)
     speed2 = dot(pair.motion.velocity, pair.motion.velocity)
     # A graze that goes no deeper than round-off lets a ball through a gap of its own width.
-    if gap.face == CURVED and 0 < parting**2 * pair.radius <= 8 * pair.tolerance * speed2:
+    is_graze = 0 < parting**2 * pair.radius <= 8 * pair.tolerance * speed2
+    if gap.face == CURVED and is_graze and gap.distance > -8 * pair.tolerance:
         return False
     is_pressed = gap.face != CURVED and dot(gap.normal, pair.motion.acceleration) < 0
     return bool(parting < -pair.speed_tolerance or (is_pressed and parting <= pair.speed_tolerance))
