@@ -33,6 +33,7 @@ class Reference(NamedTuple):
 def find_reference(bench: Bench) -> Reference:
     settings, span = bench.scenario.settings, bench.schedule.span
     best: dict[str, Any]
+    may_be_chaotic = True
     if settings.mode == "uniform":
         description, timescale, turns = "the exact motion", span / 8, 8.0
         best, check = {"method": "exact", "eta": 0.002}, {"method": "exact", "eta": 0.004}
@@ -40,7 +41,7 @@ def find_reference(bench: Bench) -> Reference:
         timescale, turns, collides = _timescales(bench)
         if is_keplerian(settings, bench.scenario.bodies) and not collides:
             # With one step longer than the run, each frame is one solution of Kepler's equation.
-            description = "the analytic two-body solution"
+            description, may_be_chaotic = "the analytic two-body solution", False
             best, check = ({"method": "wisdom_holman", "dt": span * share} for share in (2, 1 / 7))
         else:
             description = f"hermite8 at eta {_ETA}"
@@ -56,12 +57,13 @@ def find_reference(bench: Bench) -> Reference:
         or float(extents[1].max())
         or 1.0
     )
-    drift = distances(
-        trial.positions, bench.nudged(_NUDGE * size * turns / span).run(best).positions
-    )
+    growth = np.zeros(0)
+    if may_be_chaotic:
+        nudged = bench.nudged(_NUDGE * size * turns / span).run(best)
+        growth = distances(trial.positions, nudged.positions) / (_NUDGE * size)
     own_error = distances(trial.positions, bench.run(check).positions)
 
-    frames, notes = _meaningful_frames(bench, trial, drift / (_NUDGE * size), turns)
+    frames, notes = _meaningful_frames(bench, trial, growth, turns)
     floor = _ROUND_OFF * (np.abs(trial.positions[:frames]).max() + size * turns)
     error = float(max(own_error[:frames].max(initial=0), floor))
     positions = trial.positions[:frames]
@@ -88,9 +90,7 @@ def _meaningful_frames(
     bench: Bench, trial: Trial, growth: Array, turns: float
 ) -> tuple[int, list[str]]:
     times = bench.schedule.times(0, bench.schedule.frames)[1]
-    is_chaotic = (growth > _CHAOS * (1 + turns)) & (
-        trial.engine.settings.integrator.method != "wisdom_holman"
-    )
+    is_chaotic = growth > _CHAOS * (1 + turns)
     if is_chaotic.any():
         frames = int(is_chaotic.argmax())
         return frames, [

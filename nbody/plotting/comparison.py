@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from nbody.plotting.style import COLORS, PLAIN_TEXT, label_axes, shortened
+from nbody.plotting.style import COLORS, PLAIN_TEXT, label_axes, label_in, shortened
 from nbody.results.comparison import Comparison, Row
 
 FIGURE: dict[str, Any] = {"figsize": (12, 8), "layout": "constrained"}
@@ -83,15 +83,12 @@ def _common_cost(ladders: list[list[Row]]) -> float:
 def _annotate(
     comparison: Comparison, in_time: Axes, energy: Axes, by_step: Axes, by_cost: Axes
 ) -> None:
-    def with_unit(label: str, quantity: str) -> str:
-        unit = comparison.units[quantity]
-        return label if unit.startswith("nbody") else f"{label} ({unit})"
-
-    time, error = with_unit("time", "time"), with_unit("position error", "length")
+    time = label_in(comparison.units["time"], "time")
+    error = label_in(comparison.units["length"], "position error")
     for ax, title, x, y in (
         (in_time, "Position error so far, in the ringed runs", time, error),
         (energy, "Energy error so far, in the ringed runs", time, "relative energy error"),
-        (by_step, "Error against step", with_unit("mean step", "time"), error),
+        (by_step, "Error against step", label_in(comparison.units["time"], "mean step"), error),
         (by_cost, "Error against cost", "force evaluations", error),
     ):
         ax.set_title(title)

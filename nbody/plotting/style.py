@@ -40,7 +40,10 @@ def shortened(text: str, length: int = _LONGEST_LABEL) -> str:
 
 
 def with_unit(label: str, run: Run, quantity: str) -> str:
-    unit = setup_of(run).units[quantity]
+    return label_in(setup_of(run).units[quantity], label)
+
+
+def label_in(unit: str, label: str) -> str:
     return label if unit.startswith("nbody") else f"{label} ({unit})"
 
 

@@ -79,7 +79,7 @@ class Simulation:
         return self._energy_error
 
     def advance_to(self, t: float) -> None:
-        """Move to time `t`, forward or back. If that fails or is interrupted, nothing changes."""
+        """Move to time `t`, forward or back. If that fails, the time and the bodies stay."""
         try:
             t = checked_number(self._scenario.settings.units.bare(t, TIME))
         except ValueError as error:

@@ -43,7 +43,6 @@ class Integration:
         self.integrator = with_defaults(settings.integrator, len(bodies))
         self.settings = settings.model_copy(update={"integrator": self.integrator})
         self.wall_time = 0.0
-        self._softening = settings.gravity.softening
         self._bodies = bodies
         self._start, self._direction = schedule.start, schedule.direction
         self._origin, self._drift = bodies.barycenter()
@@ -61,7 +60,7 @@ class Integration:
         self._clock["direction"] = self._direction
         self._steps = build_steps(self.integrator, len(bodies))
         self._buffer = frame_buffer(len(bodies), schedule.frames)
-        gravity = direct_sum(self._system, self._softening, thread_count(threads))
+        gravity = direct_sum(self._system, settings.gravity.softening, thread_count(threads))
         self.threads = gravity.threads
         method = build_method(self.settings, bodies.reordered(order))
         self._parts = method, self._steps, gravity, self._system, self._buffer
@@ -159,7 +158,7 @@ class Integration:
         """Reasons to distrust the frames so far. The energy is blind to massless bodies."""
         integrator, error, found = self.integrator, self._largest_energy_error, []
         if error > diagnosis.LARGE_ENERGY_ERROR:
-            advice = integrator, self._softening, self._latest_frame
+            advice = integrator, self.settings.gravity.softening, self._latest_frame
             found.append(diagnosis.large_energy_error(error, *advice))
         if integrator.dt:
             wanted, elapsed, column = self._steps.shortest[0].item()

@@ -12,6 +12,7 @@ from nbody.scenario.entries.inline import ArrayEntry, BodyEntry
 from nbody.scenario.entries.table import TableEntry
 from nbody.scenario.section import Section, fault_in, measured
 from nbody.scenario.uniform.plans import Path, Thrusts
+from nbody.scenario.uniform.settings import NBODY_MODE
 from nbody.scenario.units import LENGTH, MASS, SPEED
 from nbody.scenario.values import (
     NotNegative,
@@ -28,9 +29,7 @@ DRAG_LAWS = ("clamp", "linear", "quadratic")
 class Traits(Section):
     """Each number is one for all of the entry's bodies, or an array with one for each."""
 
-    elsewhere: ClassVar = dict.fromkeys(
-        ["orbit", "model"], "is a key of `mode: nbody`, but this scenario's mode is uniform"
-    )
+    elsewhere: ClassVar = dict.fromkeys(["orbit", "model"], NBODY_MODE)
 
     radius: Annotated[NotNegatives, measured(LENGTH)] | None = None
     size: Annotated[Vectors, measured(LENGTH)] | None = None

@@ -22,13 +22,13 @@ from nbody.scenario.values import (
     one_of,
 )
 
-_NBODY_MODE = "is a key of `mode: nbody`, but this scenario's mode is uniform"
+NBODY_MODE = "is a key of `mode: nbody`, but this scenario's mode is uniform"
 
 
 class Source(Section):
     """A planet, whose surface gravity is meant."""
 
-    elsewhere: ClassVar = dict.fromkeys(["solver", "softening", "theta", "G"], _NBODY_MODE)
+    elsewhere: ClassVar = dict.fromkeys(["solver", "softening", "theta", "G"], NBODY_MODE)
 
     mass: Annotated[Positive, measured(MASS)]
     radius: Annotated[Positive, measured(LENGTH)]
@@ -70,7 +70,7 @@ class Collisions(Section):
 
 
 class UniformIntegrator(Section):
-    elsewhere: ClassVar = dict.fromkeys(["steps", "symmetric", "correctors"], _NBODY_MODE)
+    elsewhere: ClassVar = dict.fromkeys(["steps", "symmetric", "correctors"], NBODY_MODE)
 
     method: Annotated[str, one_of("exact", *TEXTBOOK_METHODS)] = "exact"
     eta: Annotated[Positive, Field(le=0.5)] | None = None
@@ -99,7 +99,7 @@ class Controls(Section):
 
 
 class UniformSettings(CommonSettings):
-    elsewhere: ClassVar = dict.fromkeys(["center", "forces", "events"], _NBODY_MODE)
+    elsewhere: ClassVar = dict.fromkeys(["center", "forces", "events"], NBODY_MODE)
 
     units: UnitsKey = NAMED["si"]
     # Once resolved, a vector with as many numbers as the scene has dimensions.
