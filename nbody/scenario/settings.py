@@ -24,6 +24,7 @@ from nbody.scenario.values import (
     WholeNumber,
     one_of,
 )
+from nbody.scenario.view import View
 
 UNIFORM_MODE = "is a key of `mode: uniform`, but this scenario's mode is nbody"
 
@@ -63,6 +64,7 @@ class Integrator(Section):
     dt: Annotated[Positive, measured(TIME)] | None = None
     symmetric: Switch | None = None
     correctors: Switch | None = None
+    groups: Switch | None = None
 
     @model_validator(mode="after")
     def _suit_the_method(self) -> Self:
@@ -127,6 +129,7 @@ class CommonSettings(Section):
     bodies: Annotated[list[Any], LIST] = Field(exclude=True)  # each entry is checked by its kind
     time: Time = Field(default_factory=Time)
     output: Output = Field(default_factory=Output)
+    view: View | None = None
     sweep: Sweep | None = Field(default=None, exclude=True)  # a single run ignores it
 
 
