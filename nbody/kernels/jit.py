@@ -142,15 +142,16 @@ def callback(function: Callable[..., Any], signature: Any, is_ours: bool = True)
     return numba.cfunc(signature, error_model="numpy")(function)
 
 
-_callbacks: dict[Callable[..., float], Any] = {}
+_callbacks: dict[Any, Any] = {}
 
 
 def address_of(function: Callable[..., float], *examples: Any) -> int:
-    """Of its `callback` for arguments like those, which must always have the same types."""
-    if function not in _callbacks:
+    """Of its `callback` for arguments like those. Their classes must tell their types apart."""
+    key = function, *map(type, examples)
+    if key not in _callbacks:
         signature = numba.float64(*map(numba.typeof, examples))
-        _callbacks.setdefault(function, callback(function, signature))
-    return int(_callbacks[function].address)
+        _callbacks.setdefault(key, callback(function, signature))
+    return int(_callbacks[key].address)
 
 
 @intrinsic  # type: ignore[untyped-decorator]

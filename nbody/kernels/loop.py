@@ -7,7 +7,7 @@ from typing import Any
 from nbody.kernels.events.watch import is_watching, note_frame, search, search_cost
 from nbody.kernels.frames import FILLED, WANTED, FrameBuffer, record_trial
 from nbody.kernels.jit import Kernel, inline
-from nbody.kernels.methods import accept_step, foresees, start, try_step
+from nbody.kernels.methods import accept_step, foresees, settle, show, start, try_step
 from nbody.kernels.simd import ONE_LANE, dot, fold_to, vectors
 from nbody.kernels.steps import plan_step
 from nbody.kernels.system import KICK, SHIFT, System, move_to_trial, two_sum
@@ -80,7 +80,9 @@ def advance(
         if not _trial_is_finite(system, active):
             return Status.NOT_FINITE.value
         if is_side_step:
+            show(method, system, True)
             record_trial(frames, gravity, system)
+            show(method, system, False)
             note_frame(watch, frames.progress[FILLED])
             clock.evaluations, work = evaluations, work + active * system.sources
             if is_halt:
@@ -103,5 +105,6 @@ def advance(
         clock.shortest_step = min(clock.shortest_step, clock.step)
         clock.body_steps += active
         clock.unsearched = active
+        settle(method, gravity, system)
         plan_step(steps, system)
     return Status.FRAMES_FILLED.value

@@ -20,6 +20,7 @@ from nbody.scenario.checks import can_touch
 from nbody.scenario.methods import METHODS
 from nbody.scenario.settings import Integrator, Settings
 from nbody.scenario.timescales import inside_out
+from nbody.simulation.groups import with_groups
 
 # Up to here a shared step is as fast as block steps, and it conserves momentum to round-off.
 _MOST_BODIES_ON_A_SHARED_STEP = 16
@@ -38,7 +39,8 @@ def is_keplerian(settings: Settings, bodies: Bodies) -> bool:
 
 def _hermite(order: int, settings: Settings, bodies: Bodies, eta: float) -> Any:
     integrator = settings.integrator
-    return hermite(order, len(bodies), eta, bool(integrator.dt), bool(integrator.symmetric))
+    method = hermite(order, len(bodies), eta, bool(integrator.dt), bool(integrator.symmetric))
+    return with_groups(method, settings, bodies, eta) if integrator.groups else method
 
 
 def _staged(tableau: Tableau, settings: Settings, bodies: Bodies, eta: float) -> Any:
@@ -77,11 +79,14 @@ def with_defaults(settings: Settings, bodies: int) -> Integrator:
             integrator.symmetric
             or settings.megno
             or METHODS[integrator.method].has_own_steps
-            or bodies <= _MOST_BODIES_ON_A_SHARED_STEP
+            or (bodies <= _MOST_BODIES_ON_A_SHARED_STEP and not integrator.groups)
         )
         steps = "shared" if is_shared else "block"
     eta = integrator.eta or METHODS[integrator.method].default_eta
-    return integrator.model_copy(update={"steps": steps, "eta": eta})
+    groups, is_hermite = integrator.groups, METHODS[integrator.method].can_be_symmetric
+    if groups is None and is_hermite and steps == "block" and not settings.gravity.softening:
+        groups = True
+    return integrator.model_copy(update={"steps": steps, "eta": eta, "groups": groups})
 
 
 def build_method(settings: Settings, bodies: Bodies) -> Any:

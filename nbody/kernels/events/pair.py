@@ -93,6 +93,8 @@ def _pieces(paths: Paths, pair: Pair, now: float, end: float) -> int:
 @helper
 def search_pair(log: Log, paths: Paths, rule: Any, pair: Pair, now: float) -> None:
     """From `now` until either body's path ends."""
+    if paths.hosts[pair.first] == paths.hosts[pair.second]:
+        return
     end = min(
         paths.table[END, paths.latest[pair.first]], paths.table[END, paths.latest[pair.second]]
     )

@@ -32,6 +32,7 @@ class Paths(NamedTuple):
 
     table: Table
     latest: NDArray[np.int64]
+    hosts: NDArray[np.int64]  # whose path each has; two that share one have no events together
     degree: int
     origin: Table  # its position and velocity, in column 0
 
@@ -48,7 +49,7 @@ def new_paths(
     table[TERMS + 3, 2 * (count + CLOCK)] = 1.0
     motion = new_table(6, 1)
     motion[:, 0] = *origin, *drift
-    return Paths(table, 2 * np.arange(count + 3), degree, motion)
+    return Paths(table, 2 * np.arange(count + 3), np.arange(count + 3), degree, motion)
 
 
 @inline
@@ -66,6 +67,13 @@ def set_term(paths: Paths, i: int, n: int, value: Pack) -> None:
 @inline
 def term(paths: Paths, i: int, n: int) -> Pack:
     return vector(paths.table, TERMS + 3 * n, paths.latest[i])
+
+
+@inline
+def share_path(paths: Paths, i: int, host: int) -> None:
+    paths.hosts[i] = host
+    for n in range(paths.degree + 1):
+        set_term(paths, i, n, term(paths, host, n))
 
 
 @inline

@@ -230,12 +230,18 @@ def _forces_in(gravity: Forced, none: Forces) -> Forces:
 
 
 @inline
+def squared_rate(forces: Forces, i: int) -> float:
+    """Of the forces on a body, when they were last found."""
+    return math.sqrt(forces.added[_RATES, i])
+
+
+@inline
 def added_acceleration(
     forces: Forces, bodies: Table, clock: Any, sources: int, i: int
 ) -> tuple[Pack, float]:
     """Of a body in the trial state, and how fast it may change."""
     _find_added(forces, bodies, clock, sources, i, 1)
-    rate = math.sqrt(math.sqrt(forces.added[_RATES, i]))
+    rate = math.sqrt(squared_rate(forces, i))
     return vector(forces.added, 0, i), rate if clock.started else max(rate, forces.first_rate)
 
 

@@ -37,6 +37,16 @@ def accept_step(method: Any, steps: Any, gravity: Any, system: System, active: i
 
 
 @operation
+def settle(method: Any, gravity: Any, system: System) -> None:
+    """Once the clock's `active` bodies have moved, and before their next steps are planned."""
+
+
+@operation
+def show(method: Any, system: System, shows: bool) -> None:
+    """Put the true bodies in the trial for a frame, if others stand in for them; or undo that."""
+
+
+@operation
 def foresees(method: Any) -> bool:
     """Whether it can trace a step before trying it. A constant."""
     return False

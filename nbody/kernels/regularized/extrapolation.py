@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nbody.kernels.jit import address_of, call_at, helper, inline
+from nbody.kernels.jit import address_of, call_at, helper, inline, spliced
 from nbody.kernels.regularized.leapfrog import (
     BINDING,
     CARRY,
@@ -19,6 +19,7 @@ from nbody.kernels.regularized.leapfrog import (
     changed,
     clear,
     find_outside,
+    first_of,
     kinetic,
     leapfrog,
     potential,
@@ -60,6 +61,13 @@ def new_stepper(few: Few, tolerance: float, world: Any) -> Stepper:
     change, error, finest, coarser = (new_table(CHANGE_ROWS, len(few.gm)) for _ in range(4))
     stepper = Stepper(few, float(tolerance), change, error, finest, coarser)
     return stepper._replace(address=address_of(_extrapolate, stepper, world, change, 0.0))
+
+
+@inline
+def for_few(stepper: Stepper, count: int) -> Stepper:
+    """For only the first bodies, whose `gm` may have changed."""
+    _, tolerance, change, error, finest, coarser, address = stepper
+    return Stepper(first_of(stepper.few, count), tolerance, change, error, finest, coarser, address)
 
 
 @inline
@@ -188,3 +196,23 @@ def advance_to(stepper: Stepper, world: Any, state: Table, time: float, span: fl
         else:
             apply_change(state, stepper.change, len(stepper.few.gm))
     return False
+
+
+@spliced
+def advance_far(stepper: Stepper, world: Any, state: Table, time: float, span: float) -> float:
+    """To a TIME that may be many steps away, with a first step of that span, or zero if unknown.
+
+    Returns the span for the step after, or zero if it could not get there.
+    """
+    span = span or time * rate_of_s(stepper, state, True)
+    while True:
+        left = time - state[TIME, 0]
+        if not abs(left * rate_of_s(stepper, state, True)) > abs(span) / 2:
+            break
+        taken, span, _ = find_step(stepper, world, state, span)
+        if not taken:
+            return 0.0
+        if abs(stepper.change[TIME, 0]) > abs(left):
+            break
+        apply_change(state, stepper.change, len(stepper.few.gm))
+    return span if advance_to(stepper, world, state, time, span) else 0.0

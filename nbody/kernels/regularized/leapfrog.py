@@ -42,11 +42,25 @@ class Few(NamedTuple):
     work: Table
 
 
+def _first_of(few: Few, count: int) -> Few:
+    """That many, with the stand-in masses for their `gm`."""
+    gm, sources, largest, second = few.gm[:count], 0, 0.0, 0.0
+    for own in gm:
+        sources += 1 if own and count > 1 else 0
+        largest, second = max(largest, own), max(second, min(largest, own))
+    for i in range(count):
+        share = gm[i] / (largest or 1.0)
+        few.weights[i] = max(share, _LEAST_SHARE * (second / largest if second else 1.0))
+        few.excess[i] = few.weights[i] - share
+    return Few(gm, sources, few.weights, few.excess, few.work)
+
+
+first_of = inline(_first_of)
+
+
 def new_few(gm: NDArray[np.float64]) -> Few:
-    shares = gm / (gm.max() or 1.0)
-    sources = int(np.count_nonzero(gm)) if len(gm) > 1 else 0
-    weights = np.maximum(shares, _LEAST_SHARE * (np.sort(shares)[-2:][0] or 1.0))
-    return Few(gm.copy(), sources, weights, weights - shares, new_table(12, len(gm)))
+    blank = Few(gm.copy(), 0, np.zeros(len(gm)), np.zeros(len(gm)), new_table(12, len(gm)))
+    return _first_of(blank, len(gm))
 
 
 @operation
@@ -58,6 +72,12 @@ def find_outside(world: Any, few: Few, state: Table, change: Table) -> float:
 @operation
 def has_outside(world: Any) -> bool:
     raise NotImplementedError
+
+
+@operation
+def needs_velocity(world: Any) -> bool:
+    """Whether the outside forces may depend on it. A constant."""
+    return True
 
 
 @inline
@@ -140,7 +160,9 @@ def _kick(few: Few, world: Any, state: Table, change: Table, h: float, offset: f
             since = mean - vector(work, MEAN_VELOCITY, i)
             moved, size = moved + dot(since, since), size + dot(mean, mean)
             store(work, MEAN_VELOCITY, i, mean)
-        if not has_outside(world) or (done and not moved > 1e-32 * size):
+        if not has_outside(world) or (
+            done and not (needs_velocity(world) and moved > 1e-32 * size)
+        ):
             break
         find_outside(world, few, state, change)
     for i in range(len(few.gm)):

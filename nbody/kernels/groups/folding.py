@@ -1,0 +1,134 @@
+"""Changes the system's columns from a group's true members to its centre of mass, and back."""
+
+from typing import Any
+
+from nbody.kernels.groups.roster import (
+    HIDDEN,
+    OFFSET,
+    OWN_GM,
+    RADIUS,
+    REACH,
+    RELEASED,
+    SINGLE,
+    TRIAL,
+    Scene,
+)
+from nbody.kernels.jit import inline
+from nbody.kernels.simd import Pack, Table, fma, store, vector, xyz
+from nbody.kernels.system import (
+    GM,
+    KICK,
+    POSITION,
+    POSITION_CARRY,
+    SHIFT,
+    TRIAL_VELOCITY,
+    VELOCITY,
+    VELOCITY_CARRY,
+    two_sum,
+)
+
+_STATE = ((OFFSET, POSITION, POSITION_CARRY), (OFFSET + 3, VELOCITY, VELOCITY_CARRY))
+
+
+@inline
+def _between(bodies: Table, row: int, carry: int, i: int, j: int) -> Pack:
+    """Of body j as seen from body i."""
+    carried = vector(bodies, carry, j) - vector(bodies, carry, i)
+    return (vector(bodies, row, j) - vector(bodies, row, i)) + carried
+
+
+@inline
+def measure_offsets(scene: Scene, group: Any) -> None:
+    """Of members that still have their own columns."""
+    table, leader, group.gm = scene.roster.table, group.members[0], 0.0
+    for i in group.members[: group.count]:
+        group.gm += table[OWN_GM, i]
+    for offset, row, carry in _STATE:
+        center = xyz(0.0, 0.0, 0.0)
+        for i in group.members[: group.count]:
+            own = _between(scene.bodies, row, carry, leader, i)
+            center = fma(table[OWN_GM, i] / group.gm, own, center)
+        for i in group.members[: group.count]:
+            store(table, offset, i, _between(scene.bodies, row, carry, leader, i) - center)
+
+
+@inline
+def park(scene: Scene, group: Any) -> None:
+    """Give the leader all the mass, and put the other columns out of the way."""
+    bodies, zero = scene.bodies, xyz(0.0, 0.0, 0.0)
+    bodies[GM, group.members[0]] = group.gm
+    for i in group.members[1 : group.count]:
+        bodies[GM, i] = 0.0
+        store(bodies, POSITION, i, xyz(scene.roster.far * (1 + i), 0.0, 0.0))
+        store(bodies, VELOCITY, i, zero)
+
+
+@inline
+def make_trial_present(bodies: Table, i: int) -> None:
+    store(bodies, SHIFT, i, vector(bodies, POSITION_CARRY, i))
+    store(bodies, TRIAL_VELOCITY, i, vector(bodies, VELOCITY, i))
+
+
+@inline
+def _place(scene: Scene, leader: int, i: int, sign: float) -> None:
+    """At the leader's column, plus or minus its offset. It begins anew there."""
+    bodies, roster = scene.bodies, scene.roster
+    for offset, row, carry in _STATE:
+        total, lost = two_sum(vector(bodies, row, leader), sign * vector(roster.table, offset, i))
+        store(bodies, carry, i, lost + vector(bodies, carry, leader))
+        store(bodies, row, i, total)
+    make_trial_present(bodies, i)
+    roster.fresh[roster.counts[0].fresh] = i
+    roster.counts[0].fresh += 1
+
+
+@inline
+def fold(scene: Scene) -> None:
+    """Make a group of the candidate."""
+    counts = scene.roster.counts[0]
+    group = scene.roster.groups[counts.groups]
+    for i in group.members[: group.count]:
+        _place(scene, i, i, -1.0)
+        scene.roster.group_of[i], scene.roster.table[REACH, i] = counts.groups, 0.0
+    scene.roster.table[REACH, group.members[0]] = group.reach
+    park(scene, group)
+    counts.groups += 1
+
+
+@inline
+def unfold(scene: Scene, number: int) -> None:
+    """Release the members of a group that is at the clock's time. The last takes its number."""
+    roster, counts = scene.roster, scene.roster.counts[0]
+    group, table = roster.groups[number], roster.table
+    for i in group.members[: group.count][::-1]:
+        _place(scene, group.members[0], i, 1.0)
+        scene.bodies[GM, i], table[REACH, i] = table[OWN_GM, i], table[RADIUS, i]
+        roster.group_of[i], table[RELEASED, i] = SINGLE, scene.clock[0].time
+    counts.groups -= 1
+    if number < counts.groups:
+        roster.groups[number] = roster.groups[counts.groups]
+        for i in group.members[: group.count]:
+            roster.group_of[i] = number
+
+
+def show_members(scene: Scene, shows: int) -> float:
+    """Put the true members in the trial, for a frame; or undo that."""
+    bodies, table = scene.bodies, scene.roster.table
+    for number in range(scene.roster.counts[0].groups):
+        group = scene.roster.groups[number]
+        leader = group.members[0]
+        if not shows:
+            store(bodies, POSITION, leader, vector(table, HIDDEN, leader))
+            park(scene, group)
+            continue
+        store(table, HIDDEN, leader, vector(bodies, POSITION, leader))
+        # Added to a long shift, a small offset would lose its digits.
+        x, shift = two_sum(vector(bodies, POSITION, leader), vector(bodies, SHIFT, leader))
+        v, kick = vector(bodies, VELOCITY, leader), vector(bodies, KICK, leader)
+        for i in group.members[: group.count]:
+            bodies[GM, i] = table[OWN_GM, i]
+            store(bodies, POSITION, i, x)
+            store(bodies, SHIFT, i, shift + vector(table, TRIAL, i))
+            store(bodies, VELOCITY, i, v)
+            store(bodies, KICK, i, kick + vector(table, TRIAL + 3, i))
+    return 0.0

@@ -1,0 +1,162 @@
+"""A block-step Hermite method in which tight groups move as their centres of mass.
+
+It wraps the method and the solver, and calls the code in `kernels/groups`, which is compiled once
+for them all.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nbody.kernels.events.paths import Paths, share_path
+from nbody.kernels.forces.field import Forced, squared_rate
+from nbody.kernels.gravity import evaluate, has_forces
+from nbody.kernels.gravity.quantities import Encounters
+from nbody.kernels.groups.folding import show_members
+from nbody.kernels.groups.membership import review
+from nbody.kernels.groups.motion import Mover, move_groups, new_mover
+from nbody.kernels.groups.roster import FIELD, RELEASED, SINGLE, Roster, Scene
+from nbody.kernels.groups.tides import add_tides
+from nbody.kernels.jit import address_of, call_at, implements, inline, operation
+from nbody.kernels.methods import accept_step, foresees, settle, show, start, trace, try_step
+from nbody.kernels.methods.hermite import Hermite
+from nbody.kernels.simd import store, vector
+from nbody.kernels.system import CLOCK, TRIAL_ACCELERATION, TRIAL_JERK, System
+
+
+class Grouped(NamedTuple):
+    hermite: Hermite
+    roster: Roster
+    mover: Mover
+    # The addresses of:
+    move_groups: int
+    add_tides: int
+    review: int
+    show_members: int
+
+
+def grouped(hermite: Hermite, roster: Roster) -> Grouped:
+    mover, table = new_mover(roster.tolerance), roster.table
+    scene = Scene(roster, table, roster.slot_of, 0, np.zeros(1, CLOCK), table)
+    return Grouped(
+        hermite,
+        roster,
+        mover,
+        address_of(move_groups, scene, mover, 0),
+        address_of(add_tides, scene, table, 0, 0),
+        address_of(review, scene),
+        address_of(show_members, scene, 0),
+    )
+
+
+@inline
+def _scene(method: Grouped, system: System) -> Scene:
+    derivatives = method.hermite.series.derivatives
+    return Scene(
+        method.roster, system.bodies, system.order, system.sources, system.clock, derivatives
+    )
+
+
+class _WithTides(NamedTuple):
+    gravity: Any
+    method: Grouped
+
+
+@implements(has_forces, _WithTides)
+def _has_forces(gravity: _WithTides) -> bool:
+    return has_forces(gravity.gravity)
+
+
+@operation
+def _add_tides(quantity: Any, method: Grouped, system: System, first: int, stop: int) -> None:
+    if method.roster.counts[0].groups:
+        call_at(method.add_tides, 0.0, (_scene(method, system), quantity.sums, first, stop))
+
+
+@implements(_add_tides, Encounters)
+def _add_none(quantity: Any, method: Grouped, system: System, first: int, stop: int) -> None:
+    """They change no scale."""
+
+
+@implements(evaluate, _WithTides)
+def _evaluate(gravity: _WithTides, quantity: Any, system: System, first: int, stop: int) -> None:
+    evaluate(gravity.gravity, quantity, system, first, stop)
+    _add_tides(quantity, gravity.method, system, int(first), int(stop))
+
+
+@operation
+def _note_fields(gravity: Any, roster: Roster, system: System) -> None:
+    """Write FIELD for the active bodies."""
+
+
+@implements(_note_fields, Forced)
+def _note_potentials(gravity: Forced, roster: Roster, system: System) -> None:
+    for i in system.order[: system.clock[0].active]:
+        roster.table[FIELD, i] = squared_rate(gravity.forces, i)
+
+
+@inline
+def _review(method: Grouped, gravity: Any, system: System) -> int:
+    """Returns how many columns have become something else."""
+    _note_fields(gravity, method.roster, system)
+    call_at(method.review, 0.0, (_scene(method, system),))
+    return int(method.roster.counts[0].fresh)
+
+
+@implements(start, Grouped)
+def _start(method: Grouped, gravity: Any, system: System) -> None:
+    # No first step may begin with the fast derivatives of a pair that it will then see as a point.
+    for _ in range(2):
+        start(method.hermite, _WithTides(gravity, method), system)
+        if not _review(method, gravity, system):
+            break
+
+
+@implements(try_step, Grouped)
+def _try_step(method: Grouped, steps: Any, gravity: Any, system: System, active: int) -> None:
+    if method.roster.counts[0].groups:
+        call_at(method.move_groups, 0.0, (_scene(method, system), method.mover, active))
+    try_step(method.hermite, steps, _WithTides(gravity, method), system, active)
+
+
+@implements(accept_step, Grouped)
+def _accept_step(method: Grouped, steps: Any, gravity: Any, system: System, active: int) -> None:
+    accept_step(method.hermite, steps, _WithTides(gravity, method), system, active)
+
+
+@implements(settle, Grouped)
+def _settle(method: Grouped, gravity: Any, system: System) -> None:
+    """Give the columns that have changed new derivatives. Each may need those before it."""
+    fresh, hermite = method.roster.fresh[: _review(method, gravity, system)], method.hermite
+    evaluated = len(hermite.weights.kick)
+    for _ in range(evaluated - 1):
+        for i in fresh:
+            slot, sums = method.roster.slot_of[i], hermite.forces.sums
+            evaluate(_WithTides(gravity, method), hermite.forces, system, slot, slot + 1)
+            for row in range(6 * evaluated):
+                hermite.series.derivatives[row, i] = sums[row, slot] if row < 3 * evaluated else 0.0
+            store(system.bodies, TRIAL_ACCELERATION, i, vector(sums, 0, slot))
+            store(system.bodies, TRIAL_JERK, i, vector(sums, 3, slot))
+
+
+@implements(show, Grouped)
+def _show(method: Grouped, system: System, shows: bool) -> None:
+    call_at(method.show_members, 0.0, (_scene(method, system), 1 if shows else 0))
+
+
+@implements(foresees, Grouped)
+def _foresees(method: Grouped) -> bool:
+    return True
+
+
+@implements(trace, Grouped)
+def _trace(method: Grouped, gravity: Any, system: System, paths: Paths, count: int) -> None:
+    """Members share their centre's path, on which only an escape is ever found."""
+    trace(method.hermite, gravity, system, paths, count)
+    roster = method.roster
+    for i in system.order[:count]:
+        if roster.group_of[i] != SINGLE:
+            share_path(paths, i, roster.groups[roster.group_of[i]].members[0])
+        elif roster.table[RELEASED, i] != system.clock[0].time:
+            # A first step on its own still begins at the centre, where the path before it ended.
+            paths.hosts[i] = i
