@@ -13,7 +13,7 @@ from nbody.scenario.methods import METHODS
 from nbody.scenario.selection import selected
 from nbody.scenario.settings import Settings
 
-# At the method's default eta, and at most. It goes as eta⁴, and so keeps pace with the step's error.
+# At the method's default eta, and at most. It goes as eta⁴, to keep pace with a step's error.
 _TOLERANCE, _LOOSEST = 1e-8, 1e-6
 
 

@@ -1,7 +1,7 @@
 """A binary's inner motion: Kepler's, with the perturbers' tide as kicks.
 
 Both run in the regularised variable s, for which dt = r ds, and so are smooth at any eccentricity.
-Kicks at Gauss's points leave errors of γh⁶ and γ²h² for a tide γ (Laskar and Robutel 2001).
+Kicks at Gauss's points leave errors of εh⁶ and ε²h² for a tide ε (Laskar and Robutel 2001).
 """
 
 import math
@@ -12,7 +12,7 @@ from nbody.kernels.groups.roster import OFFSET, OWN_GM, TRIAL, Roster, apart
 from nbody.kernels.jit import inline
 from nbody.kernels.kepler import _stumpff as stumpff
 from nbody.kernels.kepler import kepler_step
-from nbody.kernels.simd import Pack, dot, fma, norm, store
+from nbody.kernels.simd import Pack, dot, norm, store
 
 _NODE = math.sqrt(0.15)
 _DRIFTS = (0.5 - _NODE, _NODE, _NODE, 0.5 - _NODE)
@@ -24,14 +24,14 @@ _MOST_ROUNDS = 10**9
 
 @inline
 def binding(x: Pack, v: Pack, gm: float) -> float:
-    """GM/a."""
+    """β = GM/a."""
     return float(2 * gm / norm(x) - dot(v, v))
 
 
 @inline
-def _drift(x: Pack, v: Pack, gm: float, s: float) -> tuple[Pack, Pack, float]:
-    """Also returns the time that it takes."""
-    r0, radial, beta = norm(x), dot(x, v), binding(x, v, gm)
+def _drift(x: Pack, v: Pack, gm: float, beta: float, s: float) -> tuple[Pack, Pack, float]:
+    """Also returns the time that it takes. Near a close pericentre, x and v would give a poor β."""
+    r0, radial = norm(x), dot(x, v)
     c1, c2, c3 = stumpff(beta * s * s)
     g1, g2 = s * c1, s * s * c2
     g, r = r0 * g1 + radial * g2, r0 + radial * g1 + (gm - beta * r0) * g2
@@ -52,8 +52,9 @@ def move_binary(roster: Roster, group: Any, perturbers: Perturbers, time: float)
     first, second = group.members[0], group.members[1]
     x, v = apart(table, OFFSET, group, 1, 0), apart(table, OFFSET + 3, group, 1, 0)
     share, angle, elapsed = table[OWN_GM, second] / gm, _longest_angle(group.tide, error), 0.0
+    beta = binding(x, v, gm)
     for done in range(_MOST_ROUNDS):
-        left, beta = time - elapsed, binding(x, v, gm)
+        left = time - elapsed
         there, then = kepler_step(x, v, gm, left)
         # The kicks change how long the steps take. What is left of the time soon needs none.
         span = (beta * left + (dot(there, then) - dot(x, v))) / gm
@@ -64,12 +65,13 @@ def move_binary(roster: Roster, group: Any, perturbers: Perturbers, time: float)
         steps = max(math.ceil(min(turn / angle, 1e15)), 1)
         for _ in range(min(max(steps - 1, 1), _STEPS_AT_A_TIME)):
             for k in range(len(_DRIFTS)):
-                x, v, taken = _drift(x, v, gm, _DRIFTS[k] * span / steps)
+                x, v, taken = _drift(x, v, gm, beta, _DRIFTS[k] * span / steps)
                 elapsed += taken
                 if k < len(_KICKS):
                     place(perturbers, elapsed)
                     tide = pull(perturbers, (1 - share) * x) - pull(perturbers, -share * x)
-                    v = fma(_KICKS[k] * span / steps * norm(x), tide, v)
+                    kick = (_KICKS[k] * span / steps * norm(x)) * tide
+                    v, beta = v + kick, beta - dot(kick, 2.0 * v + kick)
     for row, relative in (TRIAL, x), (TRIAL + 3, v):
         store(table, row, first, -share * relative)
         store(table, row, second, relative - share * relative)

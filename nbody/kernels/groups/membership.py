@@ -167,7 +167,13 @@ def _keep_or_release(scene: Scene, number: int, active: int) -> None:
     may_wait = found.tide < _CANNOT_WAIT and not is_active(scene, max(found.intruder, 0), active)
     if found.is_possible and (found.tide < _BREAKS_ABOVE or may_wait):
         roster.table[REACH, leader] = group.reach
-        _want(scene, group, found.step)
+        step = found.step
+        if roster.table[STEP, leader] == math.inf:
+            # No earlier step has shown a body how much of the tide it has to follow.
+            for i in group.perturbers[: group.listed]:
+                step = min(step, roster.first_step / group.rate)
+                bodies[WANTED_STEP, i] = min(bodies[WANTED_STEP, i], step)
+        _want(scene, group, step)
         park(scene, group)
         return
     _want(scene, group, min(found.step, roster.first_step / group.rate))

@@ -64,7 +64,7 @@ def predicted(scene: Scene, first: int, lanes: Lanes) -> tuple[Pack, Pack]:
 
 @inline
 def _list(scene: Scene, group: Any, j: int) -> bool:
-    """With the columns that its members will return to, if it is a group. False if there is no room."""
+    """If it is a group, with the columns that its members return to. False if there is no room."""
     other = scene.roster.group_of[j]
     for k in range(1 if other == SINGLE else scene.roster.groups[other].count):
         if group.listed == MOST_PERTURBERS:
