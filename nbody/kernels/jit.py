@@ -22,6 +22,8 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic, overload
 from platformdirs import user_cache_path
 
+from nbody.kernels.linking import LinkOnly
+
 P = ParamSpec("P")
 R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -30,7 +32,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 # `_nrt=False` turns off reference counting, which would cost more than a two-body step; the
 # price is that kernels cannot allocate.
 _FLAGS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_INTERNAL = {**_FLAGS, "no_cpython_wrapper": True}
+_INTERNAL = {**_FLAGS, "no_cpython_wrapper": True, "pipeline_class": LinkOnly}
 _INLINE = {**_INTERNAL, "forceinline": True}
 
 
