@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike, NDArray
 from nbody.kernels.jit import inline
 from nbody.kernels.simd import (
     FEW_LANES,
-    MANY_LANES,
     ONE_LANE,
     Lanes,
     Pack,
@@ -38,7 +37,9 @@ WANTED_STEP = 28
 # Only for forces other than gravity, whose derivatives are differences over the body's step.
 TRIAL_SNAP = 29
 TRIAL_INTERVAL = 32
-_ROWS = 33
+# Work space, which holds nothing from one operation to the next.
+SPARE = 33
+_ROWS = 34
 
 # Times count from the start of the integration, and are positive in either direction.
 CLOCK = np.dtype(
@@ -78,7 +79,7 @@ class Layout(NamedTuple):
 
 def layout(count: int, in_step: bool) -> Layout:
     """Bodies that all move `in_step` are consecutive targets; otherwise only sources are."""
-    lanes = FEW_LANES if count <= len(FEW_LANES) else MANY_LANES
+    lanes = FEW_LANES
     return Layout(lanes, lanes, ONE_LANE) if in_step else Layout(lanes, ONE_LANE, lanes)
 
 

@@ -1,7 +1,7 @@
 """Direct summation: every source acts on every target.
 
-One thread adds up all of a target's sources in a fixed order, so the result has the same bits
-however the targets are shared out.
+A target's sum is added up tile by tile, in an order that depends on the numbers of bodies alone.
+So the result has the same bits however the work is shared among threads.
 """
 
 from typing import Any, NamedTuple
@@ -11,34 +11,18 @@ from numba import prange
 from numpy.typing import NDArray
 
 from nbody.kernels.gravity import evaluate
-from nbody.kernels.gravity.quantities import Pair, pair_term
-from nbody.kernels.jit import implements, inline, parallel
-from nbody.kernels.simd import (
-    Lanes,
-    Table,
-    dot,
-    fma,
-    fold_to,
-    keep_pairs,
-    scalars,
-    sqrt,
-    store,
-    vectors,
-)
-from nbody.kernels.system import (
-    GM,
-    POSITION,
-    SHIFT,
-    TRIAL_ACCELERATION,
-    TRIAL_JERK,
-    TRIAL_VELOCITY,
-    System,
-)
+from nbody.kernels.gravity.tiles import TILE, add_both_ways, sum_tile
+from nbody.kernels.jit import helper, implements, inline, parallel, spliced
+from nbody.kernels.simd import Lanes, Table, load_like, store
+from nbody.kernels.system import SPARE, System
 
 # Waking a thread takes about as long as some thousands of pairs, and sending the sources to its
-# core about as long as some dozens of targets.
+# core about as long as some targets.
 _PAIRS_WORTH_THREADS = 20_000
 _TARGETS_WORTH_THREADS = 48
+# With fewer, a round has too few pairs of tiles to keep several threads busy.
+_SOURCES_WORTH_ROUNDS = 1000
+_NO_ROUND = -1
 
 
 class SerialSum(NamedTuple):
@@ -61,92 +45,132 @@ def direct_sum(pairs: int, softening: float, threads: int) -> SerialSum | Thread
 
 
 @inline
-def _sum_over_sources(
+def _sum_one_way(
     quantity: Any,
     bodies: Table,
     order: NDArray[np.int64],
-    slot: int,
     sources: int,
     softening_squared: float,
-    target_lanes: Lanes,
-    source_lanes: Lanes,
+    targets: Lanes,
+    lanes: Lanes,
+    first: int,
+    stop: int,
+    summed: int,
 ) -> None:
-    i = order[slot]
-    position = vectors(bodies, POSITION, i, target_lanes)
-    shift = vectors(bodies, SHIFT, i, target_lanes)
-    velocity = vectors(bodies, TRIAL_VELOCITY, i, target_lanes)
-    acceleration = vectors(bodies, TRIAL_ACCELERATION, i, target_lanes)
-    jerk = vectors(bodies, TRIAL_JERK, i, target_lanes)
-    target_gm = scalars(bodies, GM, i, target_lanes)
-    total = 0.0
-    for j in range(0, sources, len(source_lanes)):
-        r = (vectors(bodies, POSITION, j, source_lanes) - position) + (
-            vectors(bodies, SHIFT, j, source_lanes) - shift
-        )
-        v = vectors(bodies, TRIAL_VELOCITY, j, source_lanes) - velocity
-        pairs = (j, i, len(order)) if len(source_lanes) == 1 else (i, j, sources)
-        inverse_r = keep_pairs(1.0 / sqrt(dot(r, r) + softening_squared), *pairs)
-        source_gm = scalars(bodies, GM, j, source_lanes)
-        a = vectors(bodies, TRIAL_ACCELERATION, j, source_lanes) - acceleration
-        da = vectors(bodies, TRIAL_JERK, j, source_lanes) - jerk
-        weight, term = pair_term(quantity, Pair(r, v, a, da, inverse_r, source_gm, target_gm))
-        total = fma(weight, term, total)
-    store(quantity.sums, 0, slot, fold_to(total, target_lanes))
+    """For the slots `first` to `stop`, but for the bodies before column `summed`."""
+    tile, sums = TILE // len(targets), quantity.sums
+    for begin in range(0, max(sources, 1), tile):
+        end = min(begin + tile, sources)
+        for slot in range(first & -len(targets), stop, len(targets)):
+            i = order[slot]
+            if i + len(targets) > summed:
+                total = sum_tile(
+                    quantity, bodies, i, len(order), begin, end, softening_squared, targets, lanes
+                )
+                store(sums, 0, slot, total + load_like(sums, 0, slot, total) if begin else total)
 
 
 @implements(evaluate, SerialSum)
 def _evaluate_serially(gravity: Any, quantity: Any, system: System, first: int, stop: int) -> None:
-    lanes = system.lanes
-    for slot in range(first - first % len(lanes.targets), stop, len(lanes.targets)):
-        _sum_over_sources(
-            quantity,
-            system.bodies,
-            system.order,
-            slot,
-            system.sources,
-            gravity.softening_squared,
-            lanes.targets,
-            lanes.sources,
-        )
+    bodies, order, sources, (_, targets, lanes), _ = system
+    softening_squared = gravity.softening_squared
+    _sum_one_way(
+        quantity, bodies, order, sources, softening_squared, targets, lanes, first, stop, 0
+    )
 
 
-@parallel
-def _evaluate_in_parallel(
+@helper
+def _sum_share(
     quantity: Any,
     bodies: Table,
     order: NDArray[np.int64],
     sources: int,
     softening_squared: float,
-    target_lanes: Lanes,
-    source_lanes: Lanes,
-    first: int,
-    stop: int,
+    targets: Lanes,
+    lanes: Lanes,
+    job: tuple[int, int, int, int],
+    share: int,
+    shares: int,
 ) -> None:
-    width = len(target_lanes)
-    for group in prange(first // width, (stop + width - 1) // width):
-        slot = int(np.int64(group)) * width  # prange counts unsigned
-        _sum_over_sources(
-            quantity, bodies, order, slot, sources, softening_squared, target_lanes, source_lanes
+    """One thread's part of a round; or, with no round, of a sum one way."""
+    turn, first, stop, summed = job
+    if turn == _NO_ROUND:
+        width = len(targets)
+        first, groups = first & -width, (stop - 1) // width - first // width + 1
+        first, stop = (
+            first + width * (groups * share // shares),
+            first + width * (groups * (share + 1) // shares),
         )
+        _sum_one_way(
+            quantity, bodies, order, sources, softening_squared, targets, lanes, first, stop, summed
+        )
+        return
+    # Two tiles meet in the round that is the sum of their numbers, so each is in one meeting of
+    # every round and no two threads write to the same sums.
+    tiles, meetings = -(-sources // TILE), 0
+    for tile in range(tiles):
+        other = (turn - tile) % tiles
+        if other <= tile:
+            meetings += 1
+            if meetings % shares == share:
+                for i in range(tile * TILE, min((tile + 1) * TILE, sources)):
+                    end = min((other + 1) * TILE, i)
+                    add_both_ways(quantity, bodies, i, other * TILE, end, softening_squared)
+
+
+@parallel
+def _sum_in_parallel(
+    quantity: Any,
+    bodies: Table,
+    order: NDArray[np.int64],
+    sources: int,
+    softening_squared: float,
+    targets: Lanes,
+    lanes: Lanes,
+    job: tuple[int, int, int, int],
+    shares: int,
+) -> None:
+    for unsigned in prange(shares):
+        share = int(np.int64(unsigned))
+        _sum_share(
+            quantity, bodies, order, sources, softening_squared, targets, lanes, job, share, shares
+        )
+
+
+@spliced
+def _sum(
+    gravity: Any, quantity: Any, system: System, job: tuple[int, int, int, int], shares: int
+) -> None:
+    bodies, order, sources, (_, targets, lanes), _ = system
+    softening_squared = gravity.softening_squared
+    if shares > 1:
+        _sum_in_parallel(
+            quantity, bodies, order, sources, softening_squared, targets, lanes, job, shares
+        )
+    else:
+        _sum_share(quantity, bodies, order, sources, softening_squared, targets, lanes, job, 0, 1)
+
+
+@inline
+def _from_columns_to_slots(sums: Table, system: System) -> None:
+    for row in range(len(sums)):
+        for i in range(len(system.order)):
+            system.bodies[SPARE, i] = sums[row, i]
+        for slot in range(len(system.order)):
+            sums[row, slot] = system.bodies[SPARE, system.order[slot]]
 
 
 @implements(evaluate, ThreadedSum)
 def _evaluate_threaded(gravity: Any, quantity: Any, system: System, first: int, stop: int) -> None:
-    softening_squared, targets = gravity.softening_squared, stop - first
-    is_large = (
-        targets >= _TARGETS_WORTH_THREADS and targets * system.sources >= _PAIRS_WORTH_THREADS
-    )
-    if gravity.threads > 1 and is_large:
-        _evaluate_in_parallel(
-            quantity,
-            system.bodies,
-            system.order,
-            system.sources,
-            softening_squared,
-            system.lanes.targets,
-            system.lanes.sources,
-            first,
-            stop,
-        )
-    else:
-        evaluate(SerialSum(softening_squared, 1), quantity, system, first, stop)
+    """Where all the bodies are targets, each pair of sources is worked out once, for both."""
+    targets, sources, summed = stop - first, system.sources, 0
+    if targets == len(system.order) and sources >= _SOURCES_WORTH_ROUNDS:
+        quantity.sums.fill(0.0)
+        for turn in range(-(-sources // TILE)):
+            _sum(gravity, quantity, system, (turn, 0, 0, 0), gravity.threads)
+        _from_columns_to_slots(quantity.sums, system)
+        targets, summed = targets - sources, sources
+    is_large = targets >= _TARGETS_WORTH_THREADS and targets * sources >= _PAIRS_WORTH_THREADS
+    if targets:
+        job = _NO_ROUND, first, stop, summed
+        _sum(gravity, quantity, system, job, gravity.threads if is_large else 1)

@@ -14,6 +14,7 @@ class Pair(NamedTuple):
     a: Pack
     j: Pack
     inverse_r: Pack  # 1/√(r² + softening²)
+    inverse_r2: Pack  # its square
     source_gm: Pack
     target_gm: Pack
 
@@ -22,9 +23,24 @@ class Pair(NamedTuple):
 def pair_term(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
     """Two factors whose product is a source's term in the sum.
 
-    The term must vanish with `inverse_r`, which is how lanes are left out.
+    The term must vanish with `inverse_r` and its square, which is how lanes are left out.
     """
     raise NotImplementedError
+
+
+@operation
+def exchange_sign(quantity: Any) -> float:
+    """What its terms in GM are multiplied by if r and its derivatives are all reversed."""
+    return -1.0
+
+
+@inline
+def reverse_term(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
+    """The target's term in the source's sum. It shares all but its weight with `pair_term`."""
+    r, v, a, j, inverse_r, inverse_r2, source_gm, target_gm = pair
+    sign = exchange_sign(quantity)
+    exchanged = Pair(r, v, a, j, inverse_r, inverse_r2, sign * target_gm, sign * source_gm)
+    return pair_term(quantity, exchanged)
 
 
 class Potential(NamedTuple):
@@ -83,18 +99,25 @@ class Encounters(NamedTuple):
     sums: Table
 
 
+@implements(exchange_sign, Potential, Encounters)
+def _of_a_scalar(quantity: Any) -> float:
+    return 1.0
+
+
 @inline
 def _derivatives(pair: Pair) -> tuple[Pack, Pack, Pack, Pack]:
     """Gm/r³, and what it multiplies in the jerk, snap and crackle (Nitadori and Makino 2008)."""
-    r, v, a, j, inverse_r, source_gm, _ = pair
-    inverse_r2 = inverse_r * inverse_r
-    alpha = dot(r, v) * inverse_r2
-    beta = fma(dot(v, v) + dot(r, a), inverse_r2, alpha * alpha)
-    gamma = fma(3.0 * dot(v, a) + dot(r, j), inverse_r2, alpha * (3.0 * beta - 4.0 * alpha * alpha))
-    jerk = fma(-3.0 * alpha, r, v)
-    snap = fma(-3.0 * beta, r, fma(-6.0 * alpha, jerk, a))
-    crackle = fma(-3.0 * gamma, r, fma(-9.0 * beta, jerk, fma(-9.0 * alpha, snap, j)))
-    return (source_gm * inverse_r) * inverse_r2, jerk, snap, crackle
+    r, v, a, j, inverse_r, inverse_r2, source_gm, _ = pair
+    # Their three coefficients, each times −3.
+    scale = -3.0 * inverse_r2
+    alpha = dot(r, v) * scale
+    third = alpha * (-1 / 3)
+    beta = fma(dot(v, v) + dot(r, a), scale, alpha * third)
+    gamma = fma(3.0 * dot(v, a) + dot(r, j), scale, alpha * fma(-4.0 * third, third, -1.0 * beta))
+    jerk = fma(alpha, r, v)
+    snap = fma(beta, r, fma(alpha + alpha, jerk, a))
+    crackle = fma(gamma, r, fma(3.0 * beta, jerk, fma(3.0 * alpha, snap, j)))
+    return (source_gm * inverse_r2) * inverse_r, jerk, snap, crackle
 
 
 @implements(pair_term, Potential)
@@ -115,7 +138,7 @@ def _to_jerk(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
 
 @inline
 def _with_fly_by(weight: Pack, term: Pack, pair: Pair) -> tuple[Pack, Pack]:
-    fly_by = dot(pair.v, pair.v) * (pair.inverse_r * pair.inverse_r)
+    fly_by = dot(pair.v, pair.v) * pair.inverse_r2
     return join(repeat(weight, term), fly_by), join(term, fly_by)
 
 
@@ -144,7 +167,7 @@ def _step_to_crackle(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
 
 @implements(pair_term, Encounters)
 def _encounters(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
-    inverse_r2 = pair.inverse_r * pair.inverse_r
+    inverse_r2 = pair.inverse_r2
     free_fall = (pair.source_gm + pair.target_gm) * pair.inverse_r * inverse_r2
     fly_by = dot(pair.v, pair.v) * inverse_r2
     return 1.0, join(pair.source_gm * inverse_r2, fma(free_fall, free_fall, fly_by * fly_by))

@@ -91,6 +91,16 @@ def _choose(comparison: str) -> Callable[..., Any]:
 
 
 @intrinsic
+def if_less(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """In each lane, `then` if a < b; and `otherwise` if not, or if either is NaN."""
+
+    def emit(builder: Any, a: Any, b: Any, *choices: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", a, b), *choices)
+
+    return broadcast_type(a, b, then, otherwise)(a, b, then, otherwise), _elementwise(emit)
+
+
+@intrinsic
 def component(typing: Any, a: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         chosen, *others = to_registers(context, builder, values[0], a, a)

@@ -3,9 +3,11 @@
 from typing import Any, TypeAlias
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+from numba.np.arrayobj import populate_array
 from numpy.typing import NDArray
 
 from nbody.kernels.simd.pack import from_registers, pack_type, register_type, shape, to_registers
@@ -17,10 +19,11 @@ Lanes: TypeAlias = tuple[int, ...]
 
 ONE_LANE: Lanes = (0,)
 # The same on every processor, so that sums are added in the same order on all of them.
-FEW_LANES: Lanes = tuple(range(4))  # only for tables of that many bodies at most
+FEW_LANES: Lanes = tuple(range(4))
 MANY_LANES: Lanes = tuple(range(8))
 
 _CACHE_LINE = 8  # in doubles
+SCRATCH_ROWS, SCRATCH_COLUMNS = 4, 128
 
 
 def new_table(rows: int, bodies: int) -> Table:
@@ -33,15 +36,31 @@ def new_table(rows: int, bodies: int) -> Table:
     return memory[start : start + rows * columns].reshape(rows, columns)
 
 
+@intrinsic
+def scratch_table(typing: Any) -> Any:
+    """A small table on the thread's stack, not cleared, which lasts until the caller returns."""
+    table_type = types.float64[:, ::1]
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        sizes = SCRATCH_ROWS, SCRATCH_COLUMNS + _CACHE_LINE
+        with builder.goto_entry_block():
+            memory = builder.alloca(ir.ArrayType(ir.DoubleType(), sizes[0] * sizes[1]))
+        memory.align = 8 * _CACHE_LINE
+        table = context.make_array(table_type)(context, builder)
+        data = builder.bitcast(memory, table.data.type)
+        lengths, strides = (list(map(cgutils.intp_t, each)) for each in (sizes, (8 * sizes[1], 8)))
+        populate_array(table, data, lengths, strides, cgutils.intp_t(8), None)
+        return table._getvalue()
+
+    return table_type(), generate
+
+
 def _pointers(context: Any, builder: Any, table_type: Any, values: Any, pack: Any) -> list[Any]:
     """The address of each component of a pack, given the values (table, row, body, ...)."""
     table, row, body = values[:3]
     array = context.make_array(table_type)(context, builder, table)
     components, lanes = shape(pack)
     sizes, strides = (cgutils.unpack_tuple(builder, each) for each in (array.shape, array.strides))
-    if lanes == len(FEW_LANES):
-        # So few bodies fit one cache line. Knowing that saves the compiler a register for each row.
-        sizes[1] = sizes[1].type(_CACHE_LINE)
     pointers = []
     for k in range(components):
         index = [builder.add(row, row.type(k)), body]
@@ -83,6 +102,28 @@ def vectors(typing: Any, table: Any, row: Any, first: Any, lanes: Any) -> Any:
 def scalars(typing: Any, table: Any, row: Any, first: Any, lanes: Any) -> Any:
     """One row's values for consecutive bodies, one to a lane."""
     return _load(pack_type(1, len(lanes)), table, lanes)
+
+
+@intrinsic
+def load_like(typing: Any, table: Any, row: Any, first: Any, like: Any) -> Any:
+    """What `store` would overwrite with that pack."""
+    return _load(like, table, like)
+
+
+@intrinsic
+def gather(typing: Any, table: Any, row: Any, columns: Any, first: Any, lanes: Any) -> Any:
+    """The vectors in `columns[first]`, `columns[first + 1]` and so on, one to a lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        listed = context.make_array(columns)(context, builder, values[2]).data
+        registers = [register_type(len(lanes))(ir.Undefined)] * 3
+        for lane in map(cgutils.intp_t, range(len(lanes))):
+            place = *values[:2], builder.load(builder.gep(listed, [builder.add(values[3], lane)]))
+            for k, pointer in enumerate(_pointers(context, builder, table, place, pack_type(3, 1))):
+                registers[k] = builder.insert_element(registers[k], builder.load(pointer), lane)
+        return from_registers(builder, registers)
+
+    return pack_type(3, len(lanes))(table, types.intp, columns, types.intp, lanes), generate
 
 
 @intrinsic

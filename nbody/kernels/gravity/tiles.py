@@ -1,0 +1,127 @@
+"""The innermost loops of direct summation: one register of targets against one tile of sources.
+
+Each tile takes two passes. The first leaves r and 1/r² in a scratch table, and the second takes the
+root and sums. As one loop, the chain from a load through the division and the root to the sum is
+longer than the processor can look ahead, and its arithmetic units stand idle half the time.
+"""
+
+from typing import Any
+
+from nbody.kernels.gravity.quantities import Pair, pair_term, reverse_term
+from nbody.kernels.jit import inline
+from nbody.kernels.simd import (
+    FEW_LANES,
+    ONE_LANE,
+    SCRATCH_COLUMNS,
+    Lanes,
+    Pack,
+    Table,
+    dot,
+    fma,
+    fold_to,
+    keep_pairs,
+    load_like,
+    scalars,
+    scratch_table,
+    sqrt,
+    store,
+    vectors,
+)
+from nbody.kernels.system import GM, POSITION, SHIFT, TRIAL_ACCELERATION, TRIAL_JERK, TRIAL_VELOCITY
+
+TILE = SCRATCH_COLUMNS  # pairs; with their sources' rows, they fit the first-level cache
+
+# Rows of the scratch table.
+_R = 0
+_INVERSE_R2 = 3
+
+
+@inline
+def _separate(
+    scratch: Table,
+    bodies: Table,
+    i: int,
+    count: int,
+    first: int,
+    stop: int,
+    softening_squared: float,
+    target_lanes: Lanes,
+    source_lanes: Lanes,
+) -> None:
+    """The first pass. Where a lane holds no real pair, 1/r² is zero."""
+    position = vectors(bodies, POSITION, i, target_lanes)
+    shift = vectors(bodies, SHIFT, i, target_lanes)
+    for j in range(first, stop, len(source_lanes)):
+        r = (position - vectors(bodies, POSITION, j, source_lanes)) + (
+            shift - vectors(bodies, SHIFT, j, source_lanes)
+        )
+        inverse_r2, column = 1.0 / (dot(r, r) + softening_squared), (j - first) * len(target_lanes)
+        if len(source_lanes) == 1:
+            inverse_r2 = keep_pairs(inverse_r2, j, i, count)
+        store(scratch, _R, column, r)
+        store(scratch, _INVERSE_R2, column, inverse_r2)
+    if len(source_lanes) > 1:
+        # Only the target's own register and the last can have such lanes.
+        for body in i, stop - 1:
+            if first <= body < stop:
+                j = body & -len(source_lanes)
+                unmasked = scalars(scratch, _INVERSE_R2, j - first, source_lanes)
+                store(scratch, _INVERSE_R2, j - first, keep_pairs(unmasked, i, j, stop))
+
+
+@inline
+def _seen_from_source(
+    scratch: Table, column: int, bodies: Table, i: int, j: int, of_i: Lanes, of_j: Lanes
+) -> Pair:
+    """Body `i` relative to `j`: this way round, each subtraction can load its own operand."""
+    inverse_r2 = scalars(scratch, _INVERSE_R2, column, FEW_LANES)
+    return Pair(
+        vectors(scratch, _R, column, FEW_LANES),
+        vectors(bodies, TRIAL_VELOCITY, i, of_i) - vectors(bodies, TRIAL_VELOCITY, j, of_j),
+        vectors(bodies, TRIAL_ACCELERATION, i, of_i) - vectors(bodies, TRIAL_ACCELERATION, j, of_j),
+        vectors(bodies, TRIAL_JERK, i, of_i) - vectors(bodies, TRIAL_JERK, j, of_j),
+        sqrt(inverse_r2),
+        inverse_r2,
+        scalars(bodies, GM, i, of_i),
+        scalars(bodies, GM, j, of_j),
+    )
+
+
+@inline
+def sum_tile(
+    quantity: Any,
+    bodies: Table,
+    i: int,
+    count: int,
+    first: int,
+    stop: int,
+    softening_squared: float,
+    target_lanes: Lanes,
+    source_lanes: Lanes,
+) -> Pack:
+    """Over the sources `first` to `stop`, for the targets from `i` among `count` bodies."""
+    scratch, total = scratch_table(), 0.0
+    _separate(scratch, bodies, i, count, first, stop, softening_squared, target_lanes, source_lanes)
+    for j in range(first, stop, len(source_lanes)):
+        column = (j - first) * len(target_lanes)
+        pair = _seen_from_source(scratch, column, bodies, i, j, target_lanes, source_lanes)
+        weight, term = reverse_term(quantity, pair)
+        total = fma(weight, term, total)
+    return fold_to(total, target_lanes)
+
+
+@inline
+def add_both_ways(
+    quantity: Any, bodies: Table, i: int, first: int, stop: int, softening_squared: float
+) -> None:
+    """For the pairs of source `i` with the sources `first` to `stop`. The sums are by column."""
+    scratch, sums, total = scratch_table(), quantity.sums, 0.0
+    _separate(scratch, bodies, i, i + 1, first, stop, softening_squared, ONE_LANE, FEW_LANES)
+    for j in range(first, stop, len(FEW_LANES)):
+        pair = _seen_from_source(scratch, j - first, bodies, i, j, ONE_LANE, FEW_LANES)
+        weight, term = reverse_term(quantity, pair)
+        total = fma(weight, term, total)
+        weight, term = pair_term(quantity, pair)
+        store(sums, 0, j, fma(weight, term, load_like(sums, 0, j, term)))
+    own = fold_to(total, ONE_LANE)
+    store(sums, 0, i, load_like(sums, 0, i, own) + own)
