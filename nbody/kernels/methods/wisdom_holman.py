@@ -15,17 +15,29 @@ from nbody.kernels.events.paths import Paths, trace_trial
 from nbody.kernels.gravity import follow_velocities, has_forces
 from nbody.kernels.gravity.quantities import StepToAcceleration
 from nbody.kernels.jit import helper, implements, inline, spliced
-from nbody.kernels.kepler import kepler_step
+from nbody.kernels.kepler import kepler_step, short_kepler_steps
 from nbody.kernels.methods import (
     MOST_IMPLICIT_PASSES,
     accept_step,
-    copy_columns,
     evaluate_forces,
     start,
     trace,
     try_step,
 )
-from nbody.kernels.simd import Pack, Table, dot, new_table, store, vector
+from nbody.kernels.simd import (
+    Table,
+    dot,
+    fma,
+    gather,
+    if_less,
+    negative_lanes,
+    new_table,
+    scalars,
+    sqrt,
+    store,
+    vector,
+    vectors,
+)
 from nbody.kernels.system import (
     GM,
     KICK,
@@ -37,10 +49,19 @@ from nbody.kernels.system import (
     System,
 )
 
-# Rows of a Jacobi state. Its column 0, the barycentre, is moved only by forces other than gravity.
+# Rows of a Jacobi state, which has the system's columns.
 _POSITION = 0
 _VELOCITY = 3
 _PULL = 6  # the acceleration that the Kepler orbit leaves out
+# The same three follow for the barycentre, in column 0. Only forces other than gravity move it.
+_BARYCENTER = 9
+
+# Rows of Hierarchy.constants.
+_INNER_GM = 0  # of the body with all those inside it
+_SHARE = 1  # its own share of that
+# One, or zero for the central body and the spare columns. So that their lanes need no branch, these
+# rest at (1, 1, 1), where nothing pulls.
+_ORBITS = 2
 
 # Beyond this share of the Kepler acceleration, the pull is no small disturbance.
 _STRONG_PULL = 0.1
@@ -48,12 +69,18 @@ _STRONG_PULL = 0.1
 _CORRECTOR_SERIES = (1 / 12, -1 / 720, 1 / 30240, -1 / 1209600, 1 / 47900160)
 
 
+class Hierarchy(NamedTuple):
+    sources: NDArray[np.int64]  # from the inside out
+    shell: NDArray[np.int64]  # for each body, the place in `sources` of the last one inside it
+    constants: Table
+    centers: Table  # work space, by shell: the barycentre of that source and those inside it
+
+
 class WisdomHolman(NamedTuple):
     step: float
     eta: float  # it wants that share of the fly-by time, which only serves to warn
     is_keplerian: bool  # nothing disturbs the orbits
-    hierarchy: NDArray[np.int64]  # the bodies from the inside out
-    inner_gm: NDArray[np.float64]  # of each, with all those inside it
+    hierarchy: Hierarchy
     corrector: NDArray[np.float64]  # [stage, drift or kick], in steps
     kept: Table
     trial: Table
@@ -63,24 +90,29 @@ class WisdomHolman(NamedTuple):
 
 def wisdom_holman(
     gm: NDArray[np.float64],
-    hierarchy: NDArray[np.int64],
+    inside_out: NDArray[np.int64],
     step: float,
     eta: float,
     is_keplerian: bool,
     corrects: bool,
 ) -> WisdomHolman:
-    count, sums = len(gm), new_table(4, len(gm))
+    count, hierarchy = len(gm), _hierarchy(gm, inside_out)
     corrector = _corrector() if corrects and not is_keplerian else np.zeros((0, 2))
-    tables = new_table(9, count), new_table(9, count), StepToAcceleration(sums), new_table(3, count)
-    return WisdomHolman(
-        float(step),
-        float(eta),
-        is_keplerian,
-        hierarchy,
-        np.cumsum(gm[hierarchy]),
-        corrector,
-        *tables,
-    )
+    kept, trial = new_table(2 * _BARYCENTER, count), new_table(2 * _BARYCENTER, count)
+    tables = kept, trial, StepToAcceleration(new_table(4, count)), new_table(3, count)
+    return WisdomHolman(float(step), float(eta), is_keplerian, hierarchy, corrector, *tables)
+
+
+def _hierarchy(gm: NDArray[np.float64], inside_out: NDArray[np.int64]) -> Hierarchy:
+    constants, is_source = new_table(3, len(gm)), gm[inside_out] > 0
+    is_source[0] = True
+    sources, orbiting = inside_out[is_source], inside_out[1:]
+    inner_gm = np.cumsum(gm[inside_out])[1:]
+    constants[_INNER_GM, orbiting], constants[_ORBITS, orbiting] = inner_gm, 1
+    constants[_SHARE, sources[1:]] = gm[sources[1:]] / inner_gm[is_source[1:]]
+    shell = np.zeros(constants.shape[1], np.int64)
+    shell[orbiting] = np.cumsum(is_source)[:-1] - 1
+    return Hierarchy(sources, shell, constants, new_table(3, len(sources)))
 
 
 def _corrector() -> NDArray[np.float64]:
@@ -98,146 +130,185 @@ def _corrector() -> NDArray[np.float64]:
 def _to_jacobi(
     method: WisdomHolman, gravity: Any, system: System, table: Table, row: int, jacobi_row: int
 ) -> None:
-    center = vector(table, row, method.hierarchy[0])
-    for k in range(1, len(method.hierarchy)):
-        i = method.hierarchy[k]
-        relative = vector(table, row, i) - center
-        store(method.trial, jacobi_row, k, relative)
-        center = center + (system.bodies[GM, i] / method.inner_gm[k]) * relative
+    (sources, shell, constants, centers), lanes = method.hierarchy, system.lanes.bulk
+    center = vector(table, row, sources[0])
+    for k in range(1, len(sources)):
+        store(centers, 0, k - 1, center)
+        center = fma(constants[_SHARE, sources[k]], vector(table, row, sources[k]) - center, center)
+    store(centers, 0, len(sources) - 1, center)
     if has_forces(gravity):
-        store(method.trial, jacobi_row, 0, center)
+        store(method.trial, _BARYCENTER + jacobi_row, 0, center)
+    for i in range(0, len(system.order), len(lanes)):
+        relative = vectors(table, row, i, lanes) - gather(centers, 0, shell, i, lanes)
+        orbits = scalars(constants, _ORBITS, i, lanes)
+        if jacobi_row == _POSITION:
+            relative = if_less(0.0, orbits, relative, 1.0)
+        else:
+            relative = orbits * relative
+        if jacobi_row == _PULL:
+            x = vectors(method.trial, _POSITION, i, lanes)
+            kepler = scalars(constants, _INNER_GM, i, lanes) / (dot(x, x) * sqrt(dot(x, x)))
+            relative = fma(kepler, x, relative)
+        store(method.trial, jacobi_row, i, relative)
 
 
 @inline
-def _place(system: System, i: int, x: Pack, v: Pack) -> None:
-    store(system.bodies, SHIFT, i, x - vector(system.bodies, POSITION, i))
-    store(system.bodies, KICK, i, v - vector(system.bodies, VELOCITY, i))
-    store(system.bodies, TRIAL_VELOCITY, i, v)
+def _from_jacobi(method: WisdomHolman, system: System, jacobi_row: int) -> None:
+    """Write the system's trial positions, or its trial velocities."""
+    (sources, shell, constants, centers), lanes = method.hierarchy, system.lanes.bulk
+    trial, bodies = method.trial, system.bodies
+    center = vector(trial, _BARYCENTER + jacobi_row, 0)
+    for k in range(len(sources) - 1, 0, -1):
+        store(centers, 0, k, center)
+        center = center - constants[_SHARE, sources[k]] * vector(trial, jacobi_row, sources[k])
+    store(centers, 0, 0, center)
+    for i in range(0, len(system.order), len(lanes)):
+        own, orbits = vectors(trial, jacobi_row, i, lanes), scalars(constants, _ORBITS, i, lanes)
+        real = fma(orbits, own, gather(centers, 0, shell, i, lanes))
+        if jacobi_row == _POSITION:
+            store(bodies, SHIFT, i, real - vectors(bodies, POSITION, i, lanes))
+        else:
+            store(bodies, KICK, i, real - vectors(bodies, VELOCITY, i, lanes))
+            store(bodies, TRIAL_VELOCITY, i, real)
 
 
 @inline
-def _from_jacobi(method: WisdomHolman, system: System) -> None:
-    x, v = vector(method.trial, _POSITION, 0), vector(method.trial, _VELOCITY, 0)
-    for k in range(len(method.hierarchy) - 1, 0, -1):
-        i = method.hierarchy[k]
-        share = system.bodies[GM, i] / method.inner_gm[k]
-        own_x, own_v = vector(method.trial, _POSITION, k), vector(method.trial, _VELOCITY, k)
-        x, v = x - share * own_x, v - share * own_v
-        _place(system, i, x + own_x, v + own_v)
-    _place(system, method.hierarchy[0], x, v)
+def _kick(method: WisdomHolman, gravity: Any, system: System, time: float) -> None:
+    trial, lanes = method.trial, system.lanes.bulk
+    for i in range(0, len(system.order), len(lanes)):
+        v = fma(time, vectors(trial, _PULL, i, lanes), vectors(trial, _VELOCITY, i, lanes))
+        store(trial, _VELOCITY, i, v)
+    if has_forces(gravity):
+        v, pull = vector(trial, _BARYCENTER + _VELOCITY, 0), vector(trial, _BARYCENTER + _PULL, 0)
+        store(trial, _BARYCENTER + _VELOCITY, 0, fma(time, pull, v))
 
 
 @inline
-def _kick(method: WisdomHolman, time: float) -> None:
-    trial = method.trial
-    for k in range(len(method.hierarchy)):
-        store(trial, _VELOCITY, k, vector(trial, _VELOCITY, k) + time * vector(trial, _PULL, k))
-
-
-@inline
-def _find_pull(method: WisdomHolman, gravity: Any, system: System) -> None:
-    """From the accelerations."""
-    _to_jacobi(method, gravity, system, method.forces.sums, 0, _PULL)
-    for k in range(1, len(method.hierarchy)):
-        x = vector(method.trial, _POSITION, k)
-        kepler = method.inner_gm[k] / (dot(x, x) * math.sqrt(dot(x, x)))
-        store(method.trial, _PULL, k, vector(method.trial, _PULL, k) + kepler * x)
+def _follow_orbits(
+    method: WisdomHolman, system: System, state: Table, kick: float, time: float
+) -> None:
+    trial, constants, lanes = method.trial, method.hierarchy.constants, system.lanes.bulk
+    for i in range(0, len(system.order), len(lanes)):
+        x, gm = vectors(state, _POSITION, i, lanes), scalars(constants, _INNER_GM, i, lanes)
+        v = fma(kick, vectors(state, _PULL, i, lanes), vectors(state, _VELOCITY, i, lanes))
+        moved, turned, is_exact = short_kepler_steps(x, v, gm, time)
+        if not negative_lanes(is_exact):
+            store(trial, _POSITION, i, moved)
+            store(trial, _VELOCITY, i, turned)
+            continue
+        store(trial, _POSITION, i, if_less(is_exact, 0.0, x, moved))
+        store(trial, _VELOCITY, i, if_less(is_exact, 0.0, v, turned))
+        for j in range(i, i + len(lanes)):
+            if negative_lanes(is_exact) >> (j - i) & 1 and constants[_ORBITS, j]:
+                own_x, own_v = vector(trial, _POSITION, j), vector(trial, _VELOCITY, j)
+                own_x, own_v = kepler_step(own_x, own_v, constants[_INNER_GM, j], time)
+                store(trial, _POSITION, j, own_x)
+                store(trial, _VELOCITY, j, own_v)
 
 
 @helper
-def _drift(method: WisdomHolman, gravity: Any, system: System, time: float) -> None:
-    """Along the Kepler orbits, and find the pull where they end."""
-    trial, count, clock = method.trial, len(method.hierarchy), system.clock[0]
+def _kick_and_drift(
+    method: WisdomHolman, gravity: Any, system: System, state: Table, kick: float, time: float
+) -> None:
+    """From that state to the trial along the Kepler orbits, and find the pull where they end."""
+    count, clock = len(system.order), system.clock[0]
     clock.stage += clock.direction * time
-    store(trial, _POSITION, 0, vector(trial, _POSITION, 0) + time * vector(trial, _VELOCITY, 0))
-    for k in range(1, count):
-        x, v = kepler_step(
-            vector(trial, _POSITION, k), vector(trial, _VELOCITY, k), method.inner_gm[k], time
-        )
-        store(trial, _POSITION, k, x)
-        store(trial, _VELOCITY, k, v)
+    if has_forces(gravity):
+        x, v = vector(state, _BARYCENTER + _POSITION, 0), vector(state, _BARYCENTER + _VELOCITY, 0)
+        v = fma(kick, vector(state, _BARYCENTER + _PULL, 0), v)
+        store(method.trial, _BARYCENTER + _POSITION, 0, fma(time, v, x))
+        store(method.trial, _BARYCENTER + _VELOCITY, 0, v)
+    _follow_orbits(method, system, state, kick, time)
+    _from_jacobi(method, system, _POSITION)
     if method.is_keplerian:
         clock.evaluations += count
         return
-    _from_jacobi(method, system)
+    _from_jacobi(method, system, _VELOCITY)
     evaluate_forces(gravity, method.forces, system, count)
-    _find_pull(method, gravity, system)
+    _to_jacobi(method, gravity, system, method.forces.sums, 0, _PULL)
 
 
 @inline
 def _closing_kick(method: WisdomHolman, gravity: Any, system: System, time: float) -> None:
     """With the pull at the velocity that it leads to, which keeps the step symmetric."""
-    _kick(method, time)
+    _kick(method, gravity, system, time)
     for _ in range(MOST_IMPLICIT_PASSES if has_forces(gravity) else 0):
-        _from_jacobi(method, system)
+        _from_jacobi(method, system, _VELOCITY)
         if not follow_velocities(gravity, method.forces, system):
             break
-        _kick(method, -time)
-        _find_pull(method, gravity, system)
-        _kick(method, time)
+        _kick(method, gravity, system, -time)
+        _to_jacobi(method, gravity, system, method.forces.sums, 0, _PULL)
+        _kick(method, gravity, system, time)
 
 
 @spliced
 def _convert(
-    method: WisdomHolman, gravity: Any, system: System, step: float, to_real: float
+    method: WisdomHolman, gravity: Any, system: System, state: Table, step: float, to_real: float
 ) -> None:
     """Between the map's variables for that step and the real ones: `to_real` is +1 or −1."""
-    drifted = 0.0
+    drifted = kick = 0.0
     for stage in range(len(method.corrector)):
-        _drift(method, gravity, system, (method.corrector[stage, 0] - drifted) * step)
-        _kick(method, -to_real * method.corrector[stage, 1] * step)
-        drifted = method.corrector[stage, 0]
-    _drift(method, gravity, system, -drifted * step)
+        drift = method.corrector[stage, 0] - drifted
+        _kick_and_drift(method, gravity, system, state, kick, drift * step)
+        drifted, kick = method.corrector[stage, 0], -to_real * method.corrector[stage, 1] * step
+        state = method.trial
+    _kick_and_drift(method, gravity, system, state, kick, -drifted * step)
 
 
 @inline
-def _keep(method: WisdomHolman, system: System) -> None:
-    trial = method.trial
-    copy_columns(trial, method.kept, len(method.hierarchy))
-    copy_columns(method.forces.sums, method.accelerations, len(method.hierarchy))
-    for k in range(1, len(method.hierarchy)):
-        i, x, pull = method.hierarchy[k], vector(trial, _POSITION, k), vector(trial, _PULL, k)
-        is_strong = dot(pull, pull) * dot(x, x) ** 2 > (_STRONG_PULL * method.inner_gm[k]) ** 2
-        fly_by = 1 / math.sqrt(math.sqrt(method.forces.sums[3, i]))
-        system.bodies[WANTED_STEP, i] = 0.0 if is_strong else method.eta * fly_by
+def _keep(method: WisdomHolman, gravity: Any, system: System) -> None:
+    trial, constants, lanes = method.trial, method.hierarchy.constants, system.lanes.bulk
+    for row in range(_BARYCENTER, 2 * _BARYCENTER if has_forces(gravity) else 0):
+        method.kept[row, 0] = trial[row, 0]
+    for i in range(0, len(system.order), len(lanes)):
+        x, pull = vectors(trial, _POSITION, i, lanes), vectors(trial, _PULL, i, lanes)
+        store(method.kept, _POSITION, i, x)
+        store(method.kept, _VELOCITY, i, vectors(trial, _VELOCITY, i, lanes))
+        store(method.kept, _PULL, i, pull)
+        store(method.accelerations, 0, i, vectors(method.forces.sums, 0, i, lanes))
+        rates = scalars(constants, _ORBITS, i, lanes) * scalars(method.forces.sums, 3, i, lanes)
+        strong, r2 = _STRONG_PULL * scalars(constants, _INNER_GM, i, lanes), dot(x, x)
+        wanted = method.eta / sqrt(sqrt(rates))
+        wanted = if_less(strong * strong, dot(pull, pull) * (r2 * r2), 0.0, wanted)
+        store(system.bodies, WANTED_STEP, i, wanted)
 
 
 @implements(start, WisdomHolman)
 def _start(method: WisdomHolman, gravity: Any, system: System) -> None:
     _to_jacobi(method, gravity, system, system.bodies, POSITION, _POSITION)
     _to_jacobi(method, gravity, system, system.bodies, VELOCITY, _VELOCITY)
-    _convert(method, gravity, system, system.clock[0].direction * method.step, -1.0)
-    _keep(method, system)
+    _convert(method, gravity, system, method.trial, system.clock[0].direction * method.step, -1.0)
+    _keep(method, gravity, system)
 
 
 @implements(try_step, WisdomHolman)
 def _try_step(method: WisdomHolman, steps: Any, gravity: Any, system: System, active: int) -> None:
-    clock = system.clock[0]
+    clock, state = system.clock[0], method.kept
     h = clock.direction * clock.trial
-    copy_columns(method.kept, method.trial, active)
     clock.stage = 0.0
     converts = clock.is_side_step and len(method.corrector) > 0
     if converts:
         # A shorter step is another map, with variables of its own.
-        _convert(method, gravity, system, clock.direction * method.step, 1.0)
-        _convert(method, gravity, system, h, -1.0)
-    _kick(method, h / 2)
-    _drift(method, gravity, system, h)
+        _convert(method, gravity, system, state, clock.direction * method.step, 1.0)
+        state = method.trial
+        _convert(method, gravity, system, state, h, -1.0)
+    _kick_and_drift(method, gravity, system, state, h / 2, h)
     _closing_kick(method, gravity, system, h / 2)
     if converts:
-        _convert(method, gravity, system, h, 1.0)
-    _from_jacobi(method, system)
+        _convert(method, gravity, system, state, h, 1.0)
+    _from_jacobi(method, system, _VELOCITY)
 
 
 @inline
 def _kepler_accelerations(method: WisdomHolman, system: System, state: Table, to: Table) -> None:
     """Of undisturbed bodies, whose steps evaluate none."""
-    center = method.hierarchy[0]
-    for k in range(1, len(method.hierarchy)):
-        i, x = method.hierarchy[k], vector(state, _POSITION, k)
-        field = x / (dot(x, x) * math.sqrt(dot(x, x)))
-        store(to, 0, i, -system.bodies[GM, center] * field)
-        store(to, 0, center, system.bodies[GM, i] * field)
+    center = method.hierarchy.sources[0]
+    for i in range(len(system.order)):
+        if i != center:
+            x = vector(state, _POSITION, i)
+            field = x / (dot(x, x) * math.sqrt(dot(x, x)))
+            store(to, 0, i, -system.bodies[GM, center] * field)
+            store(to, 0, center, system.bodies[GM, i] * field)
 
 
 @implements(trace, WisdomHolman)
@@ -252,4 +323,4 @@ def _trace(method: WisdomHolman, gravity: Any, system: System, paths: Paths, cou
 def _accept_step(
     method: WisdomHolman, steps: Any, gravity: Any, system: System, active: int
 ) -> None:
-    _keep(method, system)
+    _keep(method, gravity, system)
