@@ -5,8 +5,12 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numba
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 
 class _Pool:
@@ -50,3 +54,52 @@ def using_threads(count: int) -> Iterator[None]:
             yield
         finally:
             numba.set_num_threads(previous)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def share_out(typing: Any, function: Any, arguments: Any, shares: Any) -> Any:
+    """In a kernel, call the helper `function(*arguments, share, shares)`, each share on a thread.
+
+    It enters Numba's pool as `prange` does, but without taking the GIL, allocating, or compiling
+    the helper again. A single share is done without the pool.
+    """
+    whole, size, pointer = numba.intp, cgutils.intp_t, cgutils.voidptr_t
+    signature = function.get_call_type(typing, (*arguments, whole, whole), {})
+    compiled = function.dispatcher.overloads[signature.args]
+
+    def worker(context: Any, module: Any, given: Any) -> Any:
+        """A gufunc's loop over one array. Its items are bytes, whose addresses are the shares."""
+        prototype = [size.as_pointer()] * 3 + [given.type]
+        loop = ir.Function(
+            module, ir.FunctionType(ir.VoidType(), prototype), module.get_unique_name("loop")
+        )
+        loop.linkage, builder = "internal", ir.IRBuilder(loop.append_basic_block())
+        first, count, _, packed = map(builder.load, loop.args)
+        *values, total = cgutils.unpack_tuple(builder, packed)
+        with cgutils.for_range(builder, builder.add(first, count), start=first) as share:
+            context.call_internal_no_propagate(
+                builder, compiled.fndesc, signature, [*values, share.index, total]
+            )
+        builder.ret_void()
+        return loop
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        context.add_linking_libs([compiled.library])
+        every = [*cgutils.unpack_tuple(builder, values[1]), values[2]]
+        given = cgutils.alloca_once_value(builder, cgutils.make_anonymous_struct(builder, every))
+        loop = worker(context, builder.module, given)
+        # The array's address, length and stride.
+        array = [cgutils.alloca_once_value(builder, n) for n in (size(0), values[2], size(1))]
+        with builder.if_else(builder.icmp_signed("==", values[2], size(1))) as (alone, shared):
+            with alone:
+                builder.call(loop, [*array, given])
+            with shared:
+                prototype = ir.FunctionType(ir.VoidType(), [pointer] * 5 + [size] * 3)
+                pool = cgutils.get_or_insert_function(
+                    builder.module, prototype, "numba_parallel_for"
+                )
+                pointers = [builder.bitcast(each, pointer) for each in (loop, *array, given)]
+                builder.call(pool, [*pointers, size(0), size(1), values[2]])
+        return context.get_dummy_value()
+
+    return numba.void(function, arguments, whole), generate
