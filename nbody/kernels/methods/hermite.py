@@ -49,6 +49,7 @@ from nbody.kernels.system import (
 )
 
 _MOST_ITERATIONS = 10
+_FIRST_PASSES = 2  # added in a body's first step; each gains two orders
 _CONVERGED = 1e-15
 
 
@@ -149,10 +150,9 @@ def _try_step(method: Hermite, steps: Any, gravity: Any, system: System, active:
     k, time = len(method.weights.kick), system.clock[0].time
     predict(method.series, k, steps, gravity, system, active)
     # At the higher orders, a body's first prediction is too rough to be corrected in one go.
-    iterates = method.is_symmetric or (
-        k > 2 and lag(steps, system.order[active - 1], ONE_LANE, time) == time
-    )
-    passes = _MOST_ITERATIONS if iterates else method.passes
+    is_first = k > 2 and lag(steps, system.order[active - 1], ONE_LANE, time) == time
+    iterates = method.is_symmetric or is_first
+    passes = _MOST_ITERATIONS if method.is_symmetric else method.passes + _FIRST_PASSES * is_first
     for done in range(1, passes + 1):
         evaluate_forces(gravity, method.forces, system, active)
         for slot in range(0, active, len(system.lanes.targets)):
