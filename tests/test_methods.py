@@ -406,6 +406,41 @@ def test_the_kepler_solver_is_sound_for_every_conic_and_step(seed):
     assert np.all(np.abs(late) < 1e-11 * (1 + abs(end) / a**1.5), where=a < 1e3)
 
 
+def one_kepler_step(x, v, dt):
+    keys = {"integrator": {"method": "wisdom_holman", "dt": dt}, "output": {"frames": 2}}
+    bodies = [{"mass": 1}, {"mass": 0, "position": x, "velocity": v}]
+    return nbody.simulate({"bodies": bodies, "time": {"end": dt}, **keys}).positions[-1, 1:]
+
+
+@pytest.mark.parametrize("dt", [0.01, 0.1, 0.3, 0.8])
+def test_kepler_steps_are_exact_on_both_sides_of_the_limit_of_the_short_solver(dt):
+    rng = np.random.default_rng(1)
+    e, anomaly = rng.uniform(0, 0.9, 400) ** 2, rng.uniform(-np.pi, np.pi, 400)
+    c, s, b = np.cos(anomaly), np.sin(anomaly), np.sqrt(1 - e * e)
+    x, v = np.column_stack([c - e, b * s]), np.column_stack([-s, b * c]) / (1 - e * c)[:, None]
+    later = anomaly
+    for _ in range(400):
+        later = anomaly + dt + e * (np.sin(later) - s)
+    expected = np.column_stack([np.cos(later) - e, b * np.sin(later), 0 * e])
+    found = one_kepler_step(x, v, dt)
+    assert np.abs(found - expected).max() < 1e-14
+    # A body's result does not depend on which others share its register.
+    assert np.array_equal(one_kepler_step(x[1:], v[1:], dt), found[1:])
+
+
+def test_wisdom_holman_with_dust_in_every_gap_and_the_star_in_the_middle_of_the_list():
+    scenario = planets(10, method="wisdom_holman", dt=0.01)
+    star, outer, inner, _ = scenario["bodies"]
+    radii = np.array([5, 0.5, 1.7, 4, 0.4, 1.8, 6])
+    dust = {
+        "mass": 0,
+        "position": np.outer(radii, [0, -1]),
+        "velocity": np.outer(radii**-0.5, [1, 0]),
+    }
+    run = nbody.simulate({**scenario, "bodies": [outer, dust, star, inner]})
+    assert np.abs(run.positions - reference(run)).max() < 1e-7
+
+
 def test_wisdom_holman_warns_of_a_step_too_long_for_the_innermost_orbit():
     with pytest.warns(nbody.AccuracyWarning) as caught:
         nbody.simulate(planets(100, method="wisdom_holman", dt=1))

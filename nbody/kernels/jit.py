@@ -9,7 +9,7 @@ import hashlib
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
@@ -19,6 +19,7 @@ from filelock import FileLock
 from llvmlite import ir
 from numba.core import cgutils, event
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic, overload
 from platformdirs import user_cache_path
 
@@ -192,6 +193,13 @@ def _type_key(value: Any) -> Any:
     return type(value)
 
 
+def _load_overload(cache: Any, signature: Any, context: Any) -> Any:
+    """As Numba does, but without importing all that it could compile, which includes SciPy."""
+    rtsys.initialize(context)
+    with cache._guard_against_spurious_io_errors():
+        return cache._load_overload(signature, context)
+
+
 class Kernel(Generic[P, R]):
     """Decorates an entry point from Python: cached on disk, and run without the GIL."""
 
@@ -205,6 +213,7 @@ class Kernel(Generic[P, R]):
             # same time could each file their code under the other's signature.
             cache = self._dispatcher._cache
             cache.save_overload = FileLock(directory / "lock")(cache.save_overload)
+            cache.load_overload = partial(_load_overload, cache)
 
     def compiled_for(
         self, *arguments: Any, on_compile: Callable[[], None] | None = None

@@ -79,8 +79,9 @@ class Layout(NamedTuple):
 
 def layout(count: int, in_step: bool) -> Layout:
     """Bodies that all move `in_step` are consecutive targets; otherwise only sources are."""
-    lanes = FEW_LANES
-    return Layout(lanes, lanes, ONE_LANE) if in_step else Layout(lanes, ONE_LANE, lanes)
+    # More lanes would spill the sums of a pair loop out of AVX2's sixteen registers.
+    targets, sources = (FEW_LANES, ONE_LANE) if in_step else (ONE_LANE, FEW_LANES)
+    return Layout(FEW_LANES, targets, sources)
 
 
 class System(NamedTuple):

@@ -7,7 +7,6 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
-from numba.np.arrayobj import populate_array
 from numpy.typing import NDArray
 
 from nbody.kernels.simd.pack import from_registers, pack_type, register_type, shape, to_registers
@@ -49,7 +48,9 @@ def scratch_table(typing: Any) -> Any:
         table = context.make_array(table_type)(context, builder)
         data = builder.bitcast(memory, table.data.type)
         lengths, strides = (list(map(cgutils.intp_t, each)) for each in (sizes, (8 * sizes[1], 8)))
-        populate_array(table, data, lengths, strides, cgutils.intp_t(8), None)
+        context.populate_array(
+            table, data=data, shape=lengths, strides=strides, itemsize=8, meminfo=None
+        )
         return table._getvalue()
 
     return table_type(), generate
