@@ -26,7 +26,7 @@ def _series(c: tuple[float, ...], z: Pack) -> Pack:
 
 
 @inline
-def _stumpff(z: float) -> tuple[float, float, float]:
+def stumpff(z: float) -> tuple[float, float, float]:
     """c₁, c₂ and c₃, where cₙ(z) = Σ (−z)ᵏ/(2k + n)!: by that series, and then by doubling."""
     halvings = 0
     while abs(z) > _LARGEST_Z and halvings < 600:
@@ -66,7 +66,7 @@ def _solve(x: Pack, v: Pack, gm: float, time: float) -> tuple[Pack, Pack]:
     g1 = g2 = 0.0
     r = r0
     for _ in range(_MOST_ITERATIONS):
-        c1, c2, c3 = _stumpff(binding * s * s)
+        c1, c2, c3 = stumpff(binding * s * s)
         g1, g2 = s * c1, s * s * c2
         late = r0 * g1 + radial * g2 + gm * s * s * s * c3 - time
         r = r0 + radial * g1 + (gm - binding * r0) * g2

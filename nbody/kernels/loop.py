@@ -7,7 +7,7 @@ from typing import Any
 from nbody.kernels.events.watch import is_watching, note_frame, search, search_cost
 from nbody.kernels.frames import FILLED, WANTED, FrameBuffer, record_trial
 from nbody.kernels.jit import Kernel, inline
-from nbody.kernels.methods import accept_step, foresees, settle, show, start, try_step
+from nbody.kernels.methods import accept_step, foresees, lacks_code, settle, show, start, try_step
 from nbody.kernels.simd import ONE_LANE, dot, fold_to, vectors
 from nbody.kernels.steps import plan_step
 from nbody.kernels.system import KICK, SHIFT, System, move_to_trial, two_sum
@@ -54,12 +54,14 @@ def advance(
     clock = system.clock[0]
     if not clock.started:
         start(method, gravity, system)
+        if lacks_code(method):
+            return Status.SLICE_USED.value
         plan_step(steps, system)
         clock.started, clock.unsearched = True, len(system.order)
 
     work, work_per_evaluation = 0, system.sources + _WORK_PER_BODY + search_cost(watch)
     while frames.progress[FILLED] < frames.progress[WANTED]:
-        if work > _WORK_PER_SLICE:
+        if work > _WORK_PER_SLICE or lacks_code(method):
             return Status.SLICE_USED.value
         to_stop, is_halt = _to_next_stop(system, frames)
         must_search = is_watching(watch) and clock.unsearched > 0 and to_stop > 0.0

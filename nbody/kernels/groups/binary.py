@@ -10,8 +10,7 @@ from typing import Any
 from nbody.kernels.groups.perturbers import Perturbers, place, pull
 from nbody.kernels.groups.roster import OFFSET, OWN_GM, TRIAL, Roster, apart
 from nbody.kernels.jit import inline
-from nbody.kernels.kepler import _stumpff as stumpff
-from nbody.kernels.kepler import kepler_step
+from nbody.kernels.kepler import kepler_step, stumpff
 from nbody.kernels.simd import Pack, dot, norm, store
 
 _NODE = math.sqrt(0.15)

@@ -119,7 +119,7 @@ def _copy_state(table: Table, group: Any, source: int, target: int) -> None:
 
 
 @spliced
-def _try_to_form(scene: Scene, i: int, active: int) -> int:
+def _try_to_form(scene: Scene, i: int, active: int, has_code: int) -> int:
     """Around a body and its nearest source. Returns the steps to wait before it tries again."""
     roster, bodies, j = scene.roster, scene.bodies, nearest_source(scene, i)
     if j < 0 or not _may_join(scene, i, j):
@@ -145,6 +145,9 @@ def _try_to_form(scene: Scene, i: int, active: int) -> int:
         if not found.is_possible or group.listed > _ROOM_TO_FORM * MOST_PERTURBERS:
             break
         if found.tide < _FORMS_BELOW:
+            roster.counts[0].needs_code = True
+            if not has_code:
+                return 1
             _copy_state(table, group, OFFSET, TRIAL)
             group.time, group.rate = scene.clock[0].time, fastest_rate(table, OFFSET, group)
             group.has_trial, group.span, group.trial_span = True, 0.0, 0.0
@@ -182,7 +185,7 @@ def _keep_or_release(scene: Scene, number: int, active: int) -> None:
     unfold(scene, number)
 
 
-def review(scene: Scene) -> float:
+def review(scene: Scene, has_code: int) -> float:
     """After a step or at the start. It lists in `fresh` the columns that it has changed."""
     roster, table, clock = scene.roster, scene.roster.table, scene.clock[0]
     active, roster.counts[0].fresh, clock.trial, clock.stage = clock.active, 0, 0.0, 0.0
@@ -200,5 +203,5 @@ def review(scene: Scene) -> float:
                 _keep_or_release(scene, number, active)
     for i in scene.order[:active]:
         if table[WAIT, i] <= 0 and roster.group_of[i] == SINGLE:
-            table[WAIT, i] = _try_to_form(scene, i, active)
+            table[WAIT, i] = _try_to_form(scene, i, active, has_code)
     return 0.0

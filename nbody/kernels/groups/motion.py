@@ -49,9 +49,8 @@ class Mover(NamedTuple):
 
 
 def new_mover(tolerance: float) -> Mover:
-    few, perturbers = new_few(np.ones(MOST_MEMBERS)), new_perturbers()
-    stepper = new_stepper(few, _ERROR_SHARE * tolerance, perturbers)
-    return Mover(stepper, new_table(STATE_ROWS, MOST_MEMBERS), perturbers.table)
+    stepper = new_stepper(new_few(np.ones(MOST_MEMBERS)), _ERROR_SHARE * tolerance)
+    return Mover(stepper, new_table(STATE_ROWS, MOST_MEMBERS), new_perturbers().table)
 
 
 @implements(has_outside, Perturbers)

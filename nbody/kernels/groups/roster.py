@@ -48,7 +48,7 @@ GROUP = np.dtype(
     ],
     align=True,
 )
-COUNTS = np.dtype([("groups", "i8"), ("fresh", "i8")])
+COUNTS = np.dtype([("groups", "i8"), ("fresh", "i8"), ("needs_code", "?")], align=True)
 
 
 class Roster(NamedTuple):

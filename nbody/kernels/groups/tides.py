@@ -24,7 +24,9 @@ _RESOLVED = 4.0
 @inline
 def _field(table: Table, r: Pack, v: Pack, a: Pack, j: Pack) -> Pack:
     """Of a unit mass with that relative motion: the acceleration, and three derivatives."""
-    weight, term = pair_term(StepToCrackle(table), Pair(r, v, a, j, 1 / sqrt(dot(r, r)), 1.0, 0.0))
+    inverse_r2 = 1 / dot(r, r)
+    pair = Pair(r, v, a, j, sqrt(inverse_r2), inverse_r2, 1.0, 0.0)
+    weight, term = pair_term(StepToCrackle(table), pair)
     return weight * term
 
 

@@ -47,6 +47,12 @@ def show(method: Any, system: System, shows: bool) -> None:
 
 
 @operation
+def lacks_code(method: Any) -> bool:
+    """Whether it has come to need something that is not yet compiled."""
+    return False
+
+
+@operation
 def foresees(method: Any) -> bool:
     """Whether it can trace a step before trying it. A constant."""
     return False

@@ -15,11 +15,22 @@ from nbody.kernels.gravity.quantities import Encounters
 from nbody.kernels.groups.folding import show_members
 from nbody.kernels.groups.membership import review
 from nbody.kernels.groups.motion import Mover, move_groups, new_mover
+from nbody.kernels.groups.perturbers import new_perturbers
 from nbody.kernels.groups.roster import FIELD, RELEASED, SINGLE, Roster, Scene
 from nbody.kernels.groups.tides import add_tides
 from nbody.kernels.jit import address_of, call_at, implements, inline, operation
-from nbody.kernels.methods import accept_step, foresees, settle, show, start, trace, try_step
+from nbody.kernels.methods import (
+    accept_step,
+    foresees,
+    lacks_code,
+    settle,
+    show,
+    start,
+    trace,
+    try_step,
+)
 from nbody.kernels.methods.hermite import Hermite
+from nbody.kernels.regularized.extrapolation import compiled
 from nbody.kernels.simd import store, vector
 from nbody.kernels.system import CLOCK, TRIAL_ACCELERATION, TRIAL_JERK, System
 
@@ -28,25 +39,38 @@ class Grouped(NamedTuple):
     hermite: Hermite
     roster: Roster
     mover: Mover
-    # The addresses of:
-    move_groups: int
-    add_tides: int
+    # Addresses. All but the first stay zero until a group is about to form; often none ever is.
     review: int
-    show_members: int
+    move_groups: int = 0
+    add_tides: int = 0
+    show_members: int = 0
+
+
+def _example_scene(roster: Roster) -> Scene:
+    return Scene(roster, roster.table, roster.slot_of, 0, np.zeros(1, CLOCK), roster.table)
 
 
 def grouped(hermite: Hermite, roster: Roster) -> Grouped:
-    mover, table = new_mover(roster.tolerance), roster.table
-    scene = Scene(roster, table, roster.slot_of, 0, np.zeros(1, CLOCK), table)
-    return Grouped(
-        hermite,
-        roster,
-        mover,
-        address_of(move_groups, scene, mover, 0),
-        address_of(add_tides, scene, table, 0, 0),
-        address_of(review, scene),
-        address_of(show_members, scene, 0),
+    mover = new_mover(roster.tolerance)
+    return Grouped(hermite, roster, mover, address_of(review, _example_scene(roster), 0))
+
+
+def with_code(method: Grouped) -> Grouped:
+    """With all its addresses, if it has asked for them."""
+    if method.move_groups or not method.roster.counts[0]["needs_code"]:
+        return method
+    scene, mover = _example_scene(method.roster), method.mover
+    return method._replace(
+        mover=mover._replace(stepper=compiled(mover.stepper, new_perturbers())),
+        move_groups=address_of(move_groups, scene, mover, 0),
+        add_tides=address_of(add_tides, scene, scene.bodies, 0, 0),
+        show_members=address_of(show_members, scene, 0),
     )
+
+
+@implements(lacks_code, Grouped)
+def _lacks_code(method: Grouped) -> bool:
+    return bool(method.roster.counts[0].needs_code and not method.move_groups)
 
 
 @inline
@@ -99,7 +123,7 @@ def _note_potentials(gravity: Forced, roster: Roster, system: System) -> None:
 def _review(method: Grouped, gravity: Any, system: System) -> int:
     """Returns how many columns have become something else."""
     _note_fields(gravity, method.roster, system)
-    call_at(method.review, 0.0, (_scene(method, system),))
+    call_at(method.review, 0.0, (_scene(method, system), method.move_groups))
     return int(method.roster.counts[0].fresh)
 
 
@@ -141,7 +165,8 @@ def _settle(method: Grouped, gravity: Any, system: System) -> None:
 
 @implements(show, Grouped)
 def _show(method: Grouped, system: System, shows: bool) -> None:
-    call_at(method.show_members, 0.0, (_scene(method, system), 1 if shows else 0))
+    if method.roster.counts[0].groups:
+        call_at(method.show_members, 0.0, (_scene(method, system), 1 if shows else 0))
 
 
 @implements(foresees, Grouped)

@@ -19,6 +19,7 @@ from nbody.kernels.regularized.extrapolation import (
     EVALUATIONS,
     Stepper,
     advance_to,
+    compiled,
     extrapolate,
     find_step,
     new_stepper,
@@ -60,7 +61,6 @@ from nbody.kernels.system import (
 
 # A step's error goes as the 11th power of its length, and is this much at an eta of one half.
 _TOLERANCE = 2e-14
-_ROUND_OFF = 3e-15
 _INSTANT = 1e-14
 _MOST_INSTANTS = 1000
 # Entries of Regularized.next.
@@ -94,10 +94,8 @@ def regularized(gm: NDArray[np.float64], eta: float, can_touch: bool) -> Regular
     """Bodies that `can_touch` are followed only as far as their paths can be searched."""
     state, scratch = new_table(STATE_ROWS, len(gm)), new_table(STATE_ROWS, len(gm))
     change, no_forces = new_table(CHANGE_ROWS, len(gm)), blank_forces(0, gm, 0, 0, 0)
-    tolerance = min(max(_TOLERANCE * (2 * min(eta, 9)) ** 11, _ROUND_OFF), 0.01)
-    stepper = new_stepper(
-        new_few(gm), tolerance, _World(no_forces, state, np.zeros(1, CLOCK_RECORD), 0, 0.0)
-    )
+    stepper = new_stepper(new_few(gm), min(_TOLERANCE * (2 * min(eta, 9)) ** 11, 0.01))
+    stepper = compiled(stepper, _World(no_forces, state, np.zeros(1, CLOCK_RECORD), 0, 0.0))
     instant = 0.0 if can_touch else _INSTANT
     return Regularized(stepper, float(eta), instant, state, scratch, change, np.zeros(3), no_forces)
 

@@ -34,6 +34,7 @@ _MOST_STEPS_TO_A_TIME = 500
 _GREATEST_GROWTH = 3.0
 # In the balance, of a step through a collision. Asking for less would never get past one.
 _ROUND_OFF = 1.5e-13
+_FINEST = 3e-15  # of all tolerances
 
 
 def _weights(substeps: tuple[int, ...]) -> list[float]:
@@ -56,11 +57,14 @@ class Stepper(NamedTuple):
     address: int = 0  # of `_extrapolate`, which is large, and so is compiled by itself
 
 
-def new_stepper(few: Few, tolerance: float, world: Any) -> Stepper:
-    """`world` is an example of those that it will be used with."""
+def new_stepper(few: Few, tolerance: float) -> Stepper:
     change, error, finest, coarser = (new_table(CHANGE_ROWS, len(few.gm)) for _ in range(4))
-    stepper = Stepper(few, float(tolerance), change, error, finest, coarser)
-    return stepper._replace(address=address_of(_extrapolate, stepper, world, change, 0.0))
+    return Stepper(few, max(float(tolerance), _FINEST), change, error, finest, coarser)
+
+
+def compiled(stepper: Stepper, world: Any) -> Stepper:
+    """`world` is an example of those that it will be used with."""
+    return stepper._replace(address=address_of(_extrapolate, stepper, world, stepper.change, 0.0))
 
 
 @inline
