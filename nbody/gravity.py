@@ -1,7 +1,6 @@
 """The force kernels as library calls, for people who bring their own integrator."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,12 +8,22 @@ from numpy.typing import ArrayLike, NDArray
 from nbody.kernels.gravity import evaluate_all
 from nbody.kernels.gravity.direct import direct_sum
 from nbody.kernels.gravity.quantities import Acceleration, ToJerk
+from nbody.kernels.gravity.tree import solve, tree_sum
 from nbody.kernels.simd import new_table
 from nbody.kernels.system import new_system
 from nbody.kernels.threads import thread_count, using_threads
 from nbody.scenario.bodies import coincident_pairs
+from nbody.scenario.solvers import DEFAULT_THETA, SOLVERS, solver_faults
 
 Array = NDArray[np.float64]
+
+
+class _Problem(NamedTuple):
+    positions: Array
+    gm: Array
+    order: Any  # an index that puts the sources first
+    softening: float
+    threads: int
 
 
 def accelerations(
@@ -28,14 +37,21 @@ def accelerations(
 ) -> Array:
     """aᵢ = Σⱼ G mⱼ r/(r² + softening²)^(3/2), where r = xⱼ − xᵢ, in the shape of `positions`.
 
-    `positions` is (N, 3) or (N, 2), and `masses` is (N,). Raises ValueError for bad input.
+    `positions` is (N, 3) or (N, 2), and `masses` is (N,). `solver` is "direct" or "tree", which
+    is more accurate the lower its `theta`. Raises ValueError for bad input.
     """
-    if solver != "direct":
-        raise ValueError(f"solver must be 'direct', not {solver!r}")
-    if theta is not None:
-        raise ValueError("theta has no meaning for the direct solver; leave it as None")
+    if solver not in SOLVERS:
+        raise ValueError(f"solver must be 'direct' or 'tree', not {solver!r}")
+    theta = None if theta is None else float(_not_negative("theta", theta))
+    for key, cause in solver_faults(solver, theta):
+        raise ValueError(f"{key} {cause}")
     x = _vectors("positions", positions)
-    (result,) = _evaluate(Acceleration, 1, x, np.zeros_like(x), masses, G, softening, threads)
+    problem = _problem(x, masses, G, softening, threads)
+    if solver == "tree":
+        sums = _sum_by_tree(problem, theta or DEFAULT_THETA)
+    else:
+        sums = _sum_directly(problem, Acceleration(new_table(3, len(x))), np.zeros_like(x))
+    (result,) = _results(problem, sums)
     return result
 
 
@@ -51,7 +67,8 @@ def accelerations_and_jerks(
     x, v = _vectors("positions", positions), _vectors("velocities", velocities)
     if v.shape != x.shape:
         raise ValueError(f"velocities has shape {v.shape}, but positions has {x.shape}")
-    a, j = _evaluate(ToJerk, 2, x, v, masses, G, softening, threads)
+    problem = _problem(x, masses, G, softening, threads)
+    a, j = _results(problem, _sum_directly(problem, ToJerk(new_table(6, len(x))), v))
     return a, j
 
 
@@ -82,36 +99,52 @@ def _vectors(name: str, given: ArrayLike) -> Array:
     return array
 
 
-def _evaluate(
-    quantity_type: Callable[[Array], Any],
-    vectors: int,
-    positions: Array,
-    velocities: Array,
-    masses: ArrayLike,
-    G: float,
-    softening: float,
-    threads: int | None,
-) -> list[Array]:
+def _problem(
+    positions: Array, masses: ArrayLike, G: float, softening: float, threads: int | None
+) -> _Problem:
+    gm = _not_negative("G", G) * _not_negative("masses", masses, (len(positions),))
+    order = np.s_[:] if gm.all() else np.argsort(gm == 0, kind="stable")
+    softening = float(_not_negative("softening", softening))
+    return _Problem(positions, gm, order, softening, thread_count(threads))
+
+
+def _sum_directly(problem: _Problem, quantity: Any, velocities: Array) -> Array:
+    positions, gm, order, softening, threads = problem
     count, axes = positions.shape
-    gm = _not_negative("G", G) * _not_negative("masses", masses, (count,))
-    order = np.argsort(gm == 0, kind="stable")
     states = np.zeros((2, count, 3))
     states[0, :, :axes], states[1, :, :axes] = positions[order], velocities[order]
     system = new_system(gm[order], states[0], states[1])
-    pairs = len(system.order) * system.sources
-    solver = direct_sum(pairs, float(_not_negative("softening", softening)), thread_count(threads))
-    quantity = quantity_type(new_table(3 * vectors, count))
+    solver = direct_sum(count * system.sources, softening, threads)
     kernel = evaluate_all.compiled_for(solver, quantity, system)
     with using_threads(solver.threads):
         kernel(solver, quantity, system)
+    return np.asarray(quantity.sums[:, :count].T)
 
-    sums = np.empty((count, 3 * vectors))
-    sums[order] = quantity.sums[:, :count].T
-    if not np.isfinite(sums).all():
-        for first, second in coincident_pairs(positions, gm):
-            raise ValueError(
-                f"bodies {first} and {second} are at the same position, where gravity is "
-                "infinite; move one, or give a softening"
-            )
-        raise ValueError("the result overflows; use units in which the numbers are nearer 1")
-    return [sums[:, 3 * k : 3 * k + axes].copy() for k in range(vectors)]
+
+def _sum_by_tree(problem: _Problem, theta: float) -> Array:
+    positions, gm, order, softening, threads = problem
+    count, axes = positions.shape
+    solver = tree_sum(count, softening, theta, threads)
+    work = solver.workspace
+    work.points[:count, :axes], work.points[:count, 3] = positions[order], gm[order]
+    work.counts[:] = np.count_nonzero(gm), count
+    kernel = solve.compiled_for(solver)
+    with using_threads(solver.threads):
+        kernel(solver)
+    return work.tree.sums[:count, :3]
+
+
+def _results(problem: _Problem, sums: Array) -> list[Array]:
+    """Each vector of the sums, in the caller's order."""
+    count, axes = problem.positions.shape
+    results = [np.empty((count, axes)) for _ in range(sums.shape[1] // 3)]
+    for k, result in enumerate(results):
+        result[problem.order] = sums[:, 3 * k : 3 * k + axes]
+    if all(np.isfinite(result).all() for result in results):
+        return results
+    for first, second in () if problem.softening else coincident_pairs(*problem[:2]):
+        raise ValueError(
+            f"bodies {first} and {second} are at the same position, where gravity is "
+            "infinite; move one, or give a softening"
+        )
+    raise ValueError("the result overflows; use units in which the numbers are nearer 1")

@@ -20,6 +20,12 @@ def evaluate(gravity: Any, quantity: Any, system: System, first: int, stop: int)
 
 
 @operation
+def cost_of(gravity: Any, system: System, targets: int) -> int:
+    """Of evaluating that many bodies, in pairs of a direct sum."""
+    return targets * system.sources
+
+
+@operation
 def has_forces(gravity: Any) -> bool:
     """Whether there are forces other than gravity. A constant, so that its branch costs nothing."""
     return False
