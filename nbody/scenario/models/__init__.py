@@ -8,6 +8,7 @@ from pydantic import ConfigDict
 from nbody.scenario.entries.base import Entry
 from nbody.scenario.models.base import Model
 from nbody.scenario.models.disk import Disk
+from nbody.scenario.models.galaxy import Galaxy
 from nbody.scenario.models.hernquist import Hernquist
 from nbody.scenario.models.king import King
 from nbody.scenario.models.plummer import Plummer
@@ -17,7 +18,15 @@ from nbody.scenario.values import one_of
 
 __all__ = ["MODELS", "Model", "UnknownModel"]
 
-MODELS: tuple[type[Model], ...] = (SolarSystem, Plummer, King, Hernquist, UniformSphere, Disk)
+MODELS: tuple[type[Model], ...] = (
+    SolarSystem,
+    Plummer,
+    King,
+    Hernquist,
+    UniformSphere,
+    Disk,
+    Galaxy,
+)
 
 
 class UnknownModel(Entry):
