@@ -144,7 +144,9 @@ class FileRecorder:
     def _flush(self, standing: Callable[[], Standing]) -> None:
         if not self._buffer:
             return
-        frames = Frames(*map(np.concatenate, zip(*self._buffer, strict=True)))
+        frames, *more = self._buffer
+        if more:
+            frames = Frames(*map(np.concatenate, zip(*self._buffer, strict=True)))
         self._buffer, self._buffered = [], 0
         try:
             self._add(frames)
@@ -204,6 +206,7 @@ class FileRecorder:
 
     def seal(self) -> Run:
         """Make the HDF5 file of the journal, as its last checkpoint has it."""
+        self._state = b""  # makes room for the journal's copy
         unsealed = open_journal(self._path)
         assert unsealed
         origin = unsealed.origin

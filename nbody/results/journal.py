@@ -53,8 +53,12 @@ class Contents:
     state: bytes = b""
 
 
-def _checked(data: bytes) -> bytes:
-    return _CHECKED.pack(len(data), zlib.crc32(data)) + data
+def _checked(*parts: bytes) -> tuple[bytes, ...]:
+    """They are not joined, since a state may take hundreds of megabytes."""
+    checksum = 0
+    for part in parts:
+        checksum = zlib.crc32(part, checksum)
+    return _CHECKED.pack(sum(map(len, parts)), checksum), *parts
 
 
 def read_checked(file: OpenFile, record: Record) -> bytes | None:
@@ -89,6 +93,7 @@ def scan(file: OpenFile) -> Contents:
             records.append(record)
             if record.kind == SLOT and (data := read_checked(file, record)):
                 facts, _, state = data.partition(b"\n")
+                del data
                 found.append(Contents(records, record, json.loads(facts), state))
         end = records[-1].offset + records[-1].size if records else 0
         if whole := [contents for contents in found if contents.facts["end"] <= end]:
@@ -124,7 +129,7 @@ class Journal:
         self._file.truncate(0)
         self._write_at(0, SIGNATURE)
         self.size = len(SIGNATURE)
-        self._append(SETUP, _checked(setup))
+        self._append(SETUP, *_checked(setup))
         self._slots = [self._new_slot(state_size), self._new_slot(state_size)]
 
     def reopen(self, contents: Contents) -> None:
@@ -161,7 +166,7 @@ class Journal:
         self._append(FRAMES, head, *arrays)
 
     def add_events(self, first: int, events: Sequence[Event]) -> None:
-        self._append(EVENTS, _checked(json.dumps([first, events]).encode()))
+        self._append(EVENTS, *_checked(json.dumps([first, events]).encode()))
 
     def commit(self, facts: dict[str, Any], state: bytes) -> None:
         needed = len(json.dumps(facts)) + len(state) + 100
@@ -170,7 +175,7 @@ class Journal:
             self._slots.append(slot := self._new_slot(needed))
         os.fsync(self._file.fileno())
         text = json.dumps({**facts, "number": self._number + 1, "end": self.size})
-        self._write_at(slot.offset, _checked(text.encode() + b"\n" + state))
+        self._write_at(slot.offset, *_checked(text.encode() + b"\n", state))
         self._number, self._latest = self._number + 1, slot
 
     def close(self, delete: bool) -> None:
