@@ -45,6 +45,9 @@ def compare(
     `:shared`, `:block` or `:symmetric`. The scenario's `integrator` and `output` are not used.
     """
     resolved = unpack(scenario)
+    if resolved.settings.mode == "nbody" and resolved.settings.gravity.solver != "direct":
+        cause = "must be direct here, since the tree's error would hide those of the methods"
+        raise ScenarioError(resolved.document.problem(("gravity", "solver"), cause))
     if getattr(resolved.settings, "megno", False):
         resolved = resolved._replace(settings=resolved.settings.model_copy(update={"megno": False}))
     chosen = {label: _integrator(label, resolved) for label in _labels(methods, resolved)}

@@ -1,3 +1,4 @@
+import os
 import warnings
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -20,6 +21,7 @@ _BODIES_SHOWN = 20
 def check(source: str, changes: tuple[str, ...]) -> None:
     """Check a scenario without running it, and show its bodies and their orbits."""
     from nbody.scenario import survey
+    from nbody.scenario.cost import slow_solver
     from nbody.scenario.scenario import unpack
 
     scenario = unpack(read_scenario(source, changes))
@@ -36,7 +38,8 @@ def check(source: str, changes: tuple[str, ...]) -> None:
             _print_table(table)
     if (more := len(scenario.bodies) - _BODIES_SHOWN) > 0:
         click.echo(f"... and {more:,} more")
-    for problem in survey.slips(scenario, orbits, ratio) if has_orbits else ():
+    slips = survey.slips(scenario, orbits, ratio) if has_orbits else ()
+    for problem in *slips, *slow_solver(scenario, os.cpu_count() or 1):
         warnings.warn(str(problem), ScenarioWarning, stacklevel=1)
 
 

@@ -43,6 +43,7 @@ def print_summary(
             for key in _ERRORS
             if summary[key] is not None
         ),
+        ("force error", _force_error(summary.get("force_error"))),
         ("MEGNO", _chaos(summary)),
         ("events", ", ".join(f"{count:,} {kind}" for kind, count in summary["events"].items())),
         *((" ", _event(event, summary["units"])) for event in summary["first_events"]),
@@ -57,6 +58,10 @@ def print_summary(
 
 def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _force_error(error: float | None) -> str:
+    return "" if error is None else f"{error:.1e} (the tree's rms, on a sample)"
 
 
 def _chaos(summary: dict[str, Any]) -> str:

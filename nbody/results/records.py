@@ -117,4 +117,5 @@ class Outcome:
     body_steps: int = 0
     threads: int = 1
     wall_time: float = 0.0
+    force_error: float = math.nan  # of the tree; the largest rms of the samples taken
     nbody_version: str = __version__

@@ -46,7 +46,9 @@ def read_sealed(file: OpenFile, with_state: bool) -> Saved:
             if root[name].shape != variable.shape(len(root["time"]), len(setup.bodies)):
                 raise ValueError(f"`{name}` has the wrong shape")
             arrays[name] = _array(file, root[name])
-        outcome = {f.name: np.asarray(root.attrs[f.name]).item() for f in fields(Outcome)}
+        # Files from before the tree have no force error.
+        attributes = {"force_error": np.nan, **root.attrs}
+        outcome = {f.name: np.asarray(attributes[f.name]).item() for f in fields(Outcome)}
         outcome["warnings"] = [line for line in outcome["warnings"].split("\n") if line]
         state = root["checkpoint/state"][()].tobytes() if with_state else b""
         events = _read_events(root["events"])

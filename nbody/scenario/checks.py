@@ -9,20 +9,27 @@ from nbody.scenario.bodies import Bodies, coincident_pairs
 from nbody.scenario.document import Document, KeyPath
 from nbody.scenario.entries.base import Group, refuse
 from nbody.scenario.forces.base import Scene
-from nbody.scenario.methods import METHODS
+from nbody.scenario.methods import METHODS, TEXTBOOK_METHODS
 from nbody.scenario.settings import Gravity, Settings
-from nbody.scenario.timescales import pericenter_times, shortest_timescale
+from nbody.scenario.solvers import DEFAULT_THETA
+from nbody.scenario.timescales import pericenter_times, shortest_timescale, smooth_timescale
 
 _MEGNO_METHOD = "hermite8"
+_TREE_METHOD = "leapfrog"
 
 
 def finish(settings: Settings, group: Group, document: Document) -> tuple[Settings, Bodies]:
     settings = settings.model_copy(update={"gravity": settings.gravity.in_units(settings.units)})
     check_apart(group, settings.gravity)
     settings = _with_defaults(settings, group.bodies, document)
-    if settings.megno and "method" not in settings.integrator.model_fields_set:
-        integrator = settings.integrator.model_copy(update={"method": _MEGNO_METHOD})
+    gravity, is_tree = settings.gravity, settings.gravity.solver == "tree"
+    if (settings.megno or is_tree) and "method" not in settings.integrator.model_fields_set:
+        method = _TREE_METHOD if is_tree else _MEGNO_METHOD
+        integrator = settings.integrator.model_copy(update={"method": method})
         settings = settings.model_copy(update={"integrator": integrator})
+    if is_tree:
+        gravity = gravity.model_copy(update={"theta": gravity.theta or DEFAULT_THETA})
+        settings = settings.model_copy(update={"gravity": gravity})
     refuse(document.problem(*fault) for fault in faults(settings, group.bodies))
     if "collisions" in settings.model_fields_set and not group.bodies.radii.any():
         cause = "has no effect, since no body has a `radius`"
@@ -70,6 +77,9 @@ def check_apart(group: Group, gravity: Gravity) -> None:
 def faults(settings: Settings, bodies: Bodies) -> Iterator[tuple[KeyPath, str]]:
     """Each as its key and its cause."""
     name = settings.integrator.method
+    if unsuited := list(_tree_faults(settings) if settings.gravity.solver == "tree" else ()):
+        yield from unsuited
+        return
     if settings.center and not bodies.masses.any():
         yield ("center",), "needs a barycentre, but no body has mass"
     yield from _megno_faults(settings, bodies) if settings.megno else ()
@@ -112,6 +122,26 @@ def faults(settings: Settings, bodies: Bodies) -> Iterator[tuple[KeyPath, str]]:
             yield ("integrator", "dt"), cause
 
 
+def _tree_faults(settings: Settings) -> Iterator[tuple[KeyPath, str]]:
+    integrator, name = settings.integrator, settings.integrator.method
+    if settings.megno:
+        yield ("megno",), "needs every pair of bodies, and so `gravity.solver: direct`"
+    if name not in (*TEXTBOOK_METHODS, "wisdom_holman"):
+        why = "needs the jerk, which the tree does not give"
+        why = "sums every pair of bodies itself" if METHODS[name].has_own_steps else why
+        advice = f"use {_TREE_METHOD}, yoshida4 or rk4 with a `dt`, or `gravity.solver: direct`"
+        yield ("integrator", "method"), f"{name} {why}; {advice}"
+        return
+    adaptive = {
+        "eta": integrator.eta,
+        "steps": integrator.steps == "block",
+        "symmetric": integrator.symmetric,
+        "groups": integrator.groups,
+    }
+    for key in filter(adaptive.get, adaptive):
+        yield ("integrator", key), f"does not suit the tree, whose {name} takes a fixed `dt`"
+
+
 def _megno_faults(settings: Settings, bodies: Bodies) -> Iterator[tuple[KeyPath, str]]:
     integrator = settings.integrator
     # Regular motion with an error ε a radian seems to diverge at √ε a radian.
@@ -126,7 +156,9 @@ def _megno_faults(settings: Settings, bodies: Bodies) -> Iterator[tuple[KeyPath,
 
 def _timescale(settings: Settings, bodies: Bodies) -> float:
     gravity, time = settings.gravity, settings.time
-    timescale = shortest_timescale(bodies, gravity.G, gravity.softening)
+    is_smooth = gravity.solver == "tree" and gravity.softening
+    timescale_of = smooth_timescale if is_smooth else shortest_timescale
+    timescale = timescale_of(bodies, gravity.G, gravity.softening)
     if gravity.G and bodies.masses.max() > bodies.masses.sum() / 2:
         # An eccentric orbit is fastest later on. One that falls straight in has no such time.
         is_backward = time.end is not None and time.end < time.start

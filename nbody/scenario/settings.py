@@ -11,6 +11,7 @@ from nbody.scenario.forces import AnyForce
 from nbody.scenario.methods import METHODS
 from nbody.scenario.section import Section, fault_in, measured
 from nbody.scenario.shapes import Shape, either, texts_named
+from nbody.scenario.solvers import SOLVERS, solver_faults
 from nbody.scenario.sweep import Sweep
 from nbody.scenario.units import GRAVITATIONAL_CONSTANT, LENGTH, NAMED, TIME, Units, checked_units
 from nbody.scenario.values import (
@@ -39,7 +40,8 @@ UnitsKey = Annotated[
 class Gravity(Section):
     elsewhere: ClassVar = dict.fromkeys(["mass", "radius"], UNIFORM_MODE)
 
-    solver: Annotated[str, one_of("direct")] = "direct"
+    solver: Annotated[str, one_of(*SOLVERS)] = "direct"
+    theta: Positive | None = None
     softening: Annotated[NotNegative, measured(LENGTH)] = 0.0
     G: Annotated[NotNegative, measured(GRAVITATIONAL_CONSTANT)] = Field(default=1.0)
 
@@ -51,6 +53,12 @@ class Gravity(Section):
                 "as a strength or vector needs `mode: uniform`; for G, write `gravity: {G: ...}`"
             )
         return given
+
+    @model_validator(mode="after")
+    def _suits_the_solver(self) -> Self:
+        for fault in solver_faults(self.solver, self.theta):
+            raise fault_in(*fault)
+        return self
 
     def in_units(self, units: Units) -> Self:
         """With the G of those units, unless one is given."""

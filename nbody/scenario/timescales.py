@@ -1,5 +1,8 @@
 """How fast the starting bodies move about each other."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,6 +11,16 @@ from nbody.scenario.bodies import Bodies
 Array = NDArray[np.float64]
 
 _MOST_PAIRS = 1_000_000
+_FEWEST_TARGETS = 16
+
+
+class _Pairs(NamedTuple):
+    """[target, source]"""
+
+    r2: Array  # softened
+    v2: Array
+    source_gm: Array
+    target_gm: Array
 
 
 def inside_out(bodies: Bodies, G: float) -> NDArray[np.int64]:
@@ -49,14 +62,44 @@ def pericenter_times(bodies: Bodies, G: float, direction: float) -> Array:
     return times
 
 
+def _sampled_pairs(bodies: Bodies, G: float, softening: float) -> Iterator[_Pairs]:
+    """In batches: every source with every target, or with evenly spaced ones if there are many."""
+    sources = np.flatnonzero(G * bodies.masses)
+    if not len(sources):
+        return
+    spacing = min(len(bodies) * len(sources) // _MOST_PAIRS, len(bodies) // _FEWEST_TARGETS)
+    chosen, batch = np.arange(0, len(bodies), 1 + spacing), 1 + _MOST_PAIRS // len(sources)
+    for first in range(0, len(chosen), batch):
+        targets = chosen[first : first + batch, None]
+        r, v = (a[sources] - a[targets] for a in (bodies.positions, bodies.velocities))
+        r2 = np.where(sources == targets, np.inf, (r * r).sum(-1) + softening**2)
+        yield _Pairs(r2, (v * v).sum(-1), G * bodies.masses[sources], G * bodies.masses[targets])
+
+
+def encounter_rates(bodies: Bodies, G: float, softening: float) -> Array:
+    """For a sample of the bodies, one over the shortest time of free fall or fly-by, now."""
+    with np.errstate(all="ignore"):
+        squares = [
+            np.maximum((gm + own) / r2**1.5, v2 / r2).max(1)
+            for r2, v2, gm, own in _sampled_pairs(bodies, G, softening)
+        ]
+    return np.asarray(np.sqrt(np.concatenate(squares or [np.zeros(1)])))
+
+
 def shortest_timescale(bodies: Bodies, G: float, softening: float) -> float:
     """Of free fall or fly-by between any two, now; from a sample, if there are very many pairs."""
-    sources = np.flatnonzero(G * bodies.masses)
-    targets = np.arange(0, len(bodies), 1 + len(bodies) * len(sources) // _MOST_PAIRS)[:, None]
-    r2, v2 = (
-        ((a[sources] - a[targets]) ** 2).sum(-1) for a in (bodies.positions, bodies.velocities)
-    )
-    r2 = np.where(sources == targets, np.inf, r2 + softening**2)
-    gm = G * (bodies.masses[sources] + bodies.masses[targets])
     with np.errstate(all="ignore"):
-        return float(np.maximum(gm / r2**1.5, v2 / r2).max(initial=0) ** -0.5)
+        return float(1 / encounter_rates(bodies, G, softening).max())
+
+
+def smooth_timescale(bodies: Bodies, G: float, softening: float) -> float:
+    """For softened bodies so many that no one fly-by matters.
+
+    A fair step of leapfrog is then 0.3 √(softening/pull), or 0.2 radian in the summed tides.
+    """
+    rate = np.float64(0)
+    with np.errstate(all="ignore"):
+        for r2, _, gm, _ in _sampled_pairs(bodies, G, softening):
+            pull, tide = (gm / r2).sum(1).max(), (gm / r2**1.5).sum(1).max()
+            rate = max(rate, np.sqrt(pull / softening) / 15, np.sqrt(tide) / 10)
+        return float(1 / rate)

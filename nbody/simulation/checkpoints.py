@@ -12,6 +12,9 @@ from nbody.version import __version__
 
 State = dict[str, Any]
 
+# A log is emptied after every slice, and a workspace is filled before it is read.
+_NOT_KEPT = ("log", "workspace")
+
 
 def _arrays(part: Any, name: str) -> Iterator[tuple[str, np.ndarray]]:
     if isinstance(part, np.ndarray):
@@ -20,8 +23,7 @@ def _arrays(part: Any, name: str) -> Iterator[tuple[str, np.ndarray]]:
             yield name, part
     elif isinstance(part, tuple):
         for key, item in zip(getattr(part, "_fields", range(len(part))), part, strict=True):
-            # A log is emptied after every slice.
-            yield from () if key == "log" else _arrays(item, f"{name}.{key}")
+            yield from () if key in _NOT_KEPT else _arrays(item, f"{name}.{key}")
 
 
 def arrays_of(parts: tuple[Any, ...]) -> State:

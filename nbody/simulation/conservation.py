@@ -26,7 +26,8 @@ class Conserved(NamedTuple):
 
 @dataclass
 class Ledger:
-    """What earlier legs leave to the next. Its groups are each body, and last their total.
+    """What earlier legs leave to the next. Its last group is the total. If any body is massless,
+    each body is a group before that.
 
     Only the drift within a leg is entered, so the errors are net of what happens between legs.
     """
@@ -37,7 +38,7 @@ class Ledger:
 
     @classmethod
     def blank(cls, bodies: Bodies) -> Self:
-        groups = len(bodies) + 1
+        groups = 1 if bodies.masses.all() else len(bodies) + 1
         return cls(float(bodies.masses.sum()) or 1.0, np.zeros((3, groups, 3)), np.zeros(groups))
 
 
@@ -60,7 +61,7 @@ class Conservation:
         self._has_test_orbits = np.count_nonzero(masses) <= 1 and not masses.all() and is_still
 
         # For each quantity, the groups in which the forces conserve it.
-        total = np.array([len(leg.everyone)])
+        total = np.array([len(ledger.energy_scales) - 1])
         self._groups = [
             total[: all(force.law.energy for force in on_masses)],
             total[

@@ -17,7 +17,11 @@ from nbody.scenario.timescales import pericenter_times
 from nbody.simulation.parts import FIXED_STEP_ALARM, is_keplerian
 
 _LARGE_ENERGY_ERROR = 1e-4
-_ENERGY_ERROR_TO_AIM_FOR = 1e-6
+_SHARE_TO_AIM_FOR = 0.01  # of the energy error that is too large
+# The tree's forces and its potential are both approximate, so no step keeps its energy much
+# better than its forces. Up to this many times their error, the step is not to blame.
+_ENERGY_PER_FORCE_ERROR = 5
+_LARGE_FORCE_ERROR = 1e-2
 # Where no energy error can show it, a fixed step is too long this many times sooner.
 _BLIND_MARGIN = 4
 
@@ -129,14 +133,16 @@ def doubts(
     direction: float,
     span: float,
     energy_error: float,
+    force_error: float,
     overruled: Overruled,
 ) -> list[str]:
     """Reasons to distrust the steps of a run. The energy is blind to massless bodies."""
     integrator, found = settings.integrator, []
-    if energy_error > _LARGE_ENERGY_ERROR:
-        found.append(
-            _large_energy_error(energy_error, integrator, settings.gravity.softening, span)
-        )
+    excused = np.minimum(_ENERGY_PER_FORCE_ERROR * force_error, _LARGE_FORCE_ERROR)  # or NaN
+    if energy_error > (limit := float(np.fmax(_LARGE_ENERGY_ERROR, excused))):
+        found.append(_large_energy_error(energy_error, limit, settings, span))
+    if found and force_error > _LARGE_ENERGY_ERROR:
+        found[0] += " An error that shorter steps leave is the tree's: lower `gravity.theta`."
     if found and any(force.kind == "relativity" for force in settings.forces):
         found[0] += " An error that shorter steps leave is that of `relativity`, of order (v/c)⁴."
     margin = _BLIND_MARGIN if settings.forces and not energy_error else 1
@@ -144,9 +150,17 @@ def doubts(
     if integrator.method == "wisdom_holman":
         return _broken_map(settings, bodies, direction, overruled if is_too_long else None) + found
     if is_too_long:
-        return found or [_long_fixed_step(overruled, integrator)]
+        return found or [_long_fixed_step(overruled, settings)]
     is_coarse = (integrator.eta or 0) > METHODS[integrator.method].coarsest_eta
     return found or ([_coarse_eta(integrator)] if is_coarse else [])
+
+
+def of_tree(force_error: float, theta: float | None) -> list[str]:
+    if not force_error > _LARGE_FORCE_ERROR:
+        return []
+    return [
+        f"the tree's forces are off by {force_error:.1e}. Lower `gravity.theta` from {theta:g}."
+    ]
 
 
 def of_events(hops: int, is_cut_short: bool) -> list[str]:
@@ -157,30 +171,33 @@ def of_events(hops: int, is_cut_short: bool) -> list[str]:
     return [resting] * (hops > 0) + [TOO_MANY_EVENTS] * is_cut_short
 
 
-def _or_adapt(integrator: Integrator) -> str:
-    can_adapt = METHODS[integrator.method].default_eta
+def _or_adapt(settings: Settings) -> str:
+    if settings.gravity.solver == "tree":
+        return ""
+    can_adapt = METHODS[settings.integrator.method].default_eta
     return ", or remove it to get adaptive steps" if can_adapt else ", or use the adaptive hermite4"
 
 
-def _large_energy_error(error: float, integrator: Integrator, softening: float, span: float) -> str:
+def _large_energy_error(error: float, limit: float, settings: Settings, span: float) -> str:
+    integrator = settings.integrator
     order = METHODS[integrator.method].order
     key, value = ("dt", integrator.dt) if integrator.dt else ("eta", integrator.eta)
     better = (min(integrator.dt, span) if integrator.dt else value or 0) * (
-        _ENERGY_ERROR_TO_AIM_FOR / min(error, 1.0)
+        _SHARE_TO_AIM_FOR * limit / min(error, 1.0)
     ) ** (1 / order)
     advice = f"Lower `integrator.{key}` from {value:g} to about {float(f'{better:.1g}'):g}"
     if integrator.dt:
-        advice += _or_adapt(integrator)
-    if not softening:
+        advice += _or_adapt(settings)
+    if not settings.gravity.softening:
         advice += "; if bodies nearly collide, set `gravity.softening`"
     return f"the energy error reached {error:.1e}, so the results are not reliable. {advice}."
 
 
-def _long_fixed_step(overruled: Overruled, integrator: Integrator) -> str:
-    wanted, time, name = overruled
+def _long_fixed_step(overruled: Overruled, settings: Settings) -> str:
+    (wanted, time, name), dt = overruled, settings.integrator.dt
     return (
-        f"the fixed step of {integrator.dt:g} is too long to follow {name!r} near t = {time:.10g}. "
-        f"Lower `integrator.dt` to {wanted / 5:.1g} or less{_or_adapt(integrator)}."
+        f"the fixed step of {dt:g} is too long to follow {name!r} near t = {time:.10g}. "
+        f"Lower `integrator.dt` to {wanted / 5:.1g} or less{_or_adapt(settings)}."
     )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from nbody.errors import IntegrationError
+from nbody.kernels.gravity.tree import sampled_error
 from nbody.kernels.loop import COLLAPSE, Status
 from nbody.results.records import ERRORS, Event, Frames
 from nbody.results.run import Run, radii_at, read
@@ -23,6 +24,8 @@ from nbody.simulation.lookout import SIGHTING, Array
 
 # Legs in a row that take no time, beyond one for each body, before the bodies count as jammed.
 _MOST_IDLE_LEGS = 1000
+# A sample of the tree's error costs about as much as a step.
+_STEPS_BETWEEN_SAMPLES = 32
 
 
 @dataclass
@@ -37,6 +40,8 @@ class Tally:
     overruled: tuple[float, float, int] = (np.inf, 0.0, 0)
     latest_frame: float = -np.inf
     largest_energy_error: float = 0.0
+    largest_force_error: float = np.nan
+    next_sample: int = 0  # of the force error, at the first frame after that many steps
 
 
 class Integration:
@@ -82,6 +87,10 @@ class Integration:
         return float(self._leg.clock["shortest_step"])
 
     @property
+    def force_error(self) -> float:
+        return self._tally.largest_force_error
+
+    @property
     def events(self) -> Sequence[Event]:
         return self._chronicle.events
 
@@ -115,6 +124,7 @@ class Integration:
                 self._chronicle.collect(leg, reached)
             first += len(times)
             yield self._first_of(frames, times) if frames and len(times) else None
+            del states, frames  # or two sets would be in memory at once
             if failure := leg.failure(status) or self._impasse():
                 raise failure
 
@@ -131,12 +141,22 @@ class Integration:
             self._tally.largest_energy_error = float(
                 errors[0].max(initial=self._tally.largest_energy_error)
             )
-        positions, velocities = np.full((2, count, len(leg.everyone), 3), np.nan)
-        positions[:, leg.columns], velocities[:, leg.columns] = states.positions, states.velocities
+        self._sample_forces()
+        positions, velocities = states.positions, states.velocities
+        if not leg.is_in_order:
+            positions, velocities = both = np.full((2, count, len(leg.everyone), 3), np.nan)
+            both[0][:, leg.columns], both[1][:, leg.columns] = states.positions, states.velocities
         masses = np.broadcast_to(leg.everyone.masses, positions.shape[:2])
         filled = [np.full(count, np.nan) if error is None else error for error in errors]
         filled += leg.indicators(count)
         return Frames(times, positions, velocities, masses, energy, *filled)
+
+    def _sample_forces(self) -> None:
+        tally = self._tally
+        if self.settings.gravity.solver == "tree" and self.steps >= tally.next_sample:
+            error = sampled_error(self._plan.gravity)
+            tally.largest_force_error = float(np.fmax(tally.largest_force_error, error))
+            tally.next_sample = self.steps + _STEPS_BETWEEN_SAMPLES
 
     @staticmethod
     def _first_of(frames: Frames, times: Array) -> Frames:
@@ -183,7 +203,7 @@ class Integration:
         bodies, chronicle = self._leg.everyone, self._chronicle
         first = self._conservation.first
         return {
-            **checkpoints.arrays_of((self._leg.parts, tuple(first))),
+            **checkpoints.arrays_of((self._leg.memory, tuple(first))),
             "has_first": bool(first),
             "bodies": np.column_stack(
                 [bodies.masses, bodies.radii, bodies.positions, bodies.velocities]
@@ -211,7 +231,7 @@ class Integration:
         self._begin_leg(
             Bodies(self._plan.bodies.names, masses, x, v, {"radius": radii}), state["began"]
         )
-        checkpoints.fill((self._leg.parts,), state)
+        checkpoints.fill((self._leg.memory,), state)
         self._conservation.first = [
             Conserved(state[f"parts.1.{k}.value"], state[f"parts.1.{k}.size"])
             for k in range(3 * state["has_first"])
@@ -241,7 +261,9 @@ class Integration:
                 plan.direction,
                 span,
                 tally.largest_energy_error,
+                tally.largest_force_error,
                 overruled,
             ),
+            *diagnosis.of_tree(tally.largest_force_error, plan.settings.gravity.theta),
             *diagnosis.of_events(chronicle.hops, chronicle.is_cut_short),
         ]

@@ -11,8 +11,8 @@ from nbody.kernels.events.search import Search
 from nbody.kernels.events.tangent import new_tangent
 from nbody.kernels.events.watch import NoWatch, new_watch
 from nbody.kernels.frames import FILLED, WANTED, frame_buffer
-from nbody.kernels.gravity.direct import direct_sum
 from nbody.kernels.loop import COLLAPSE, Status, advance
+from nbody.kernels.methods.staged import Staged, kept_between_steps
 from nbody.kernels.system import Layout, layout, new_system
 from nbody.kernels.threads import thread_count, using_threads
 from nbody.scenario.bodies import Bodies
@@ -24,6 +24,7 @@ from nbody.scenario.timescales import shortest_timescale
 from nbody.simulation import chaos, diagnosis, forces, lookout
 from nbody.simulation.lookout import SIGHTING, Array
 from nbody.simulation.parts import build_method, build_steps, with_defaults
+from nbody.simulation.solvers import build_solver
 
 # Enough to take in a close encounter that passes, as well as the steps on either side of it.
 _STEPS_TO_JUDGE_A_STALL = 100_000
@@ -52,7 +53,6 @@ def plan_run(scenario: Resolved, schedule: Schedule, threads: int | None) -> Pla
     settings: Settings = scenario.settings
     bodies = scenario.bodies.centered() if settings.center else scenario.bodies
     integrator = with_defaults(settings, len(bodies))
-    pairs = len(bodies) * np.count_nonzero(settings.gravity.G * bodies.masses)
     acting, gravity = forces.forces_of(scenario, schedule), settings.gravity
     timescale = shortest_timescale(bodies, gravity.G, gravity.softening) if settings.megno else 1.0
     return Plan(
@@ -61,7 +61,7 @@ def plan_run(scenario: Resolved, schedule: Schedule, threads: int | None) -> Pla
         schedule.start,
         schedule.direction,
         schedule.frames,
-        direct_sum(int(pairs), settings.gravity.softening, thread_count(threads)),
+        build_solver(scenario, thread_count(threads)),
         layout(len(bodies), in_step=integrator.steps == "shared"),
         acting,
         lookout.rules_of(settings, bodies, schedule.direction, forces.is_anchored(acting)),
@@ -90,7 +90,8 @@ class Leg:
         present = np.flatnonzero(~np.isnan(everyone.positions[:, 0]))
         gm = settings.gravity.G * everyone.masses
         self.columns = present[np.argsort(gm[present] == 0, kind="stable")]
-        self.bodies = bodies = everyone.reordered(self.columns)
+        self.is_in_order = np.array_equal(self.columns, np.arange(len(everyone)))
+        self.bodies = bodies = everyone if self.is_in_order else everyone.reordered(self.columns)
         self.forces = forces.acting_now(plan.forces, began, self.columns)
         self.switch = forces.next_switch(plan.forces, began)
         is_anchored = forces.is_anchored(self.forces)
@@ -111,7 +112,8 @@ class Leg:
         if plan.rules or settings.megno:
             origin = -self._origin, -plan.direction * self._drift
             keys = self.columns, bodies.radii, METHODS[integrator.method].order, *origin
-            self._search = lookout.new_search(plan.rules, len(everyone), *keys)
+            uses_tree = settings.gravity.solver == "tree"
+            self._search = lookout.new_search(plan.rules, len(everyone), *keys, uses_tree)
             followed = gm[self.columns[: None if settings.megno else 0]]
             frames = self.capacity * settings.megno
             self._tangent = new_tangent(
@@ -127,6 +129,14 @@ class Leg:
         """With all that the loop remembers from one call to the next."""
         watch = new_watch(self._search, self._tangent) if self._search else NoWatch()
         return self._method, self.steps, self._gravity, watch, self._system
+
+    @property
+    def memory(self) -> tuple[Any, ...]:
+        """The parts, without some of what the loop would write before reading it."""
+        method, *others, system = self.parts
+        if isinstance(method, Staged):
+            method, system = kept_between_steps(method, system)
+        return method, *others, system
 
     def indicators(self, count: int) -> tuple[Array, Array]:
         """MEGNO and the Lyapunov time, of the latest states."""
@@ -168,9 +178,14 @@ class Leg:
         (x, dx), (v, dv) = buffer.positions[:, :count], buffer.velocities[:, :count]
         with np.errstate(all="ignore"):
             origin = self._origin + self._plan.direction * elapsed[:, None, None] * self._drift
-            positions, velocities = (origin + x) + dx, (self._drift + v) + dv
+            positions, velocities = origin + x, self._drift + v
+            positions += dx
+            velocities += dv
             positions[elapsed == 0], velocities[elapsed == 0] = bodies.positions, bodies.velocities
-            return States(elapsed, positions, velocities, x + dx, v + dv, buffer.potentials[:count])
+            # In the buffer, and so only good until the next slice.
+            x += dx
+            v += dv
+            return States(elapsed, positions, velocities, x, v, buffer.potentials[:count])
 
     def sightings(self) -> NDArray[np.void]:
         """The events found since the last call. Some may lie beyond the halt."""

@@ -11,6 +11,7 @@ from nbody.kernels.events.neighbors import new_neighbors
 from nbody.kernels.events.paths import BARYCENTER, CLOCK, END, ORIGIN, START, TERMS, new_paths
 from nbody.kernels.events.rules import ANY_PAIR, RULE, Gauge
 from nbody.kernels.events.search import Search
+from nbody.kernels.events.swept import new_swept
 from nbody.scenario.bodies import Bodies
 from nbody.scenario.checks import can_touch
 from nbody.scenario.settings import Settings
@@ -31,6 +32,8 @@ SIGHTING = np.dtype(
     ]
 )
 _LOG_SIZE = 1024
+# So few bodies that can meet others are compared with all of them sooner than a tree is built.
+_MOST_WITHOUT_A_TREE = 500
 
 
 class Rule(NamedTuple):
@@ -86,6 +89,7 @@ def new_search(
     order: int,
     origin: Array,
     drift: Array,
+    uses_tree: bool,
 ) -> Search:
     """For the `columns` of `everyone`, in a frame where the scenario's origin has that motion."""
     count = len(columns)
@@ -103,8 +107,9 @@ def new_search(
         flags = rule.rising, rule.falling, rule.action != "log", rule.action == "bounce"
         records[number] = rule.gauge, *flags, center, rule.distance, *rule.normal
     paths, is_waiting = new_paths(count, order, origin, drift), np.zeros(count + 2, bool)
-    log = pair.new_log(_LOG_SIZE)
-    return Search(records, covers, radii.copy(), paths, new_neighbors(reach), is_waiting, log)
+    log, neighbors = pair.new_log(_LOG_SIZE), new_neighbors(reach)
+    swept = new_swept(paths, neighbors, uses_tree and neighbors.reaching > _MOST_WITHOUT_A_TREE)
+    return Search(records, covers, radii.copy(), paths, neighbors, is_waiting, log, swept)
 
 
 def with_more_room(search: Search) -> Search:

@@ -1,15 +1,18 @@
 """Runs a scenario from its start to its end."""
 
 import os
+import warnings
 from contextlib import closing
 from pathlib import Path
 
 import psutil
 
-from nbody.errors import ScenarioError
+from nbody.errors import ScenarioError, ScenarioWarning
+from nbody.kernels.threads import thread_count
 from nbody.results.recorder import MemoryRecorder
 from nbody.results.records import Setup, bytes_for
 from nbody.results.run import Run
+from nbody.scenario.cost import slow_solver
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.scenario import ScenarioLike, unpack
 from nbody.scenario.schedule import Schedule, plan_frames
@@ -34,6 +37,8 @@ def simulate(
     """
     resolved = unpack(scenario)
     schedule = plan_frames(resolved.settings, len(resolved.bodies), resolved.document)
+    for problem in slow_solver(resolved, thread_count(threads)):
+        warnings.warn(str(problem), ScenarioWarning, stacklevel=2)
     engine = start_engine(resolved, schedule, threads)
     setup = setup_for(engine, resolved, schedule)
     with deferred_interrupts() as interrupted:

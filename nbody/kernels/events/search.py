@@ -9,6 +9,7 @@ from nbody.kernels.events.neighbors import Neighbors, enter, withdraw
 from nbody.kernels.events.pair import RULE_NUMBER, TIME, Log, Pair, search_pair
 from nbody.kernels.events.paths import Paths
 from nbody.kernels.events.rules import ANY_PAIR, Gauge
+from nbody.kernels.events.swept import Swept, bound_paths, paths_near
 from nbody.kernels.jit import spliced
 
 
@@ -20,13 +21,17 @@ class Search(NamedTuple):
     neighbors: Neighbors
     is_waiting: NDArray[np.bool_]  # by path: new, and yet to be searched
     log: Log
+    workspace: Swept  # finds the neighbours instead, unless it is empty
 
 
 @spliced
 def _search_from(search: Search, i: int, now: float, stop: int) -> None:
     """Against the bodies that are not waiting, so that each pair is searched once."""
     covers, radii = search.covers, search.radii
-    nearby = enter(search.neighbors, search.paths, i, stop) if search.neighbors.reaching else 0
+    if len(search.workspace.corners):
+        nearby = paths_near(search.workspace, search.neighbors, search.is_waiting, i)
+    else:
+        nearby = enter(search.neighbors, search.paths, i, stop) if search.neighbors.reaching else 0
     for number in range(len(search.rules)):
         rule = search.rules[number]
         is_center = rule.center == i
@@ -55,6 +60,9 @@ def search_paths(search: Search, order: NDArray[np.int64], count: int, now: floa
         search.is_waiting[order[slot]] = True
     logged, halt = log.used[0], np.inf
     stop = 0 if count == len(order) else len(order)
+    if len(search.workspace.corners):
+        bound_paths(search.workspace, search.paths, search.neighbors)
+        order = search.workspace.cells.order
     for slot in range(count):
         _search_from(search, order[slot], now, stop)
         stop = max(stop, search.neighbors.column_of[order[slot]] + 1)

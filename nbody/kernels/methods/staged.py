@@ -45,6 +45,11 @@ def staged(tableau: Tableau, count: int, eta: float) -> Staged:
     return Staged(tableau, float(eta), bool(ends_on_a_stage), stages, StepToAcceleration(sums))
 
 
+def kept_between_steps(method: Staged, system: System) -> tuple[Table, System]:
+    """Views of all that the next step reads: under half of the memory, for a checkpoint."""
+    return method.stages[:3], system._replace(bodies=system.bodies[:SHIFT])
+
+
 @inline
 def _weighted(weights: Table, row: int, stages: Table, i: int, lanes: Lanes) -> Pack:
     """Over the stages before that row."""

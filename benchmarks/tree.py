@@ -1,0 +1,124 @@
+"""The tree at an rms force error of 1e-3, beside pytreegrav at its best; and a million bodies."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import product
+
+import numpy as np
+import pytreegrav
+
+import nbody
+from benchmarks.common import Row, best_times
+
+N, MILLION = 100_000, 1_000_000
+ERROR = 1e-3
+SAMPLED = 4000
+
+# Memory is that of a whole new process, since tracing would count pages that are never touched.
+PEAK = """
+import numpy as np, nbody
+{}
+print(next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
+"""
+FORCES = "nbody.accelerations(np.random.normal(size=(10**6, 3)), np.ones(10**6), solver='tree')"
+RUN = "nbody.simulate({!r})"
+
+
+def plummer_run(count: int, end: float, frames: int) -> dict:
+    return {
+        "bodies": [{"model": "plummer", "n": count, "seed": 1}],
+        "gravity": {"solver": "tree", "softening": 0.01},
+        "integrator": {"dt": 1 / 64},
+        "time": {"end": end},
+        "output": {"frames": frames},
+    }
+
+
+def smooth(count: int) -> np.ndarray:
+    return nbody.Scenario(plummer_run(count, 0, 2)).positions.copy()
+
+
+def clumpy(count: int) -> np.ndarray:
+    """Plummer spheres, 10 to 300 times smaller than the one that they are scattered in."""
+    rng = np.random.default_rng(1)
+    sizes, which = 10 ** rng.uniform(-2.5, -1, (64, 1)), rng.integers(0, 64, count)
+    return smooth(64)[which] + sizes[which] * smooth(count)
+
+
+def error_gauge(x: np.ndarray, m: np.ndarray) -> Callable[[np.ndarray], float]:
+    exact = nbody.accelerations(x, m)[:SAMPLED]
+    return lambda a: np.sqrt(np.mean(((a[:SAMPLED] - exact) ** 2).sum(1) / (exact**2).sum(1)))
+
+
+def tuned(solver: Callable[..., np.ndarray], error_of: Callable[[np.ndarray], float]) -> partial:
+    """With the widest theta that meets the error, to 0.02."""
+    low, high = 0.36, 1.0
+    for _ in range(5):
+        theta = (low + high) / 2
+        low, high = (theta, high) if error_of(solver(theta=theta)) <= ERROR else (low, theta)
+    return partial(solver, theta=low)
+
+
+def ours(x: np.ndarray, threads: int = 1) -> partial:
+    masses = np.full(len(x), 1 / len(x))
+    return partial(nbody.accelerations, x, masses, solver="tree", threads=threads)
+
+
+def against_pytreegrav(shape: Callable[[int], np.ndarray]) -> Row:
+    x, m = shape(N), np.full(N, 1 / N)
+    error_of, peer = error_gauge(x, m), partial(pytreegrav.Accel, x, m, method="tree")
+    peers = [
+        tuned(partial(peer, quadrupole=quadrupole, group_size=size), error_of)
+        for quadrupole, size in product((False, True), (8, 32))
+    ]
+    own = tuned(ours(x), error_of)
+    seconds, *theirs = best_times(own, *peers, repeats=3)
+    best = peers[np.argmin(theirs)]
+    setting = ", ".join(
+        f"{key} {best.keywords[key]:g}" for key in ("theta", "quadrupole", "group_size")
+    )
+    return Row(
+        f"Tree forces, {N:,} {shape.__name__} bodies, one thread",
+        f"{seconds:.3f} s for {error_of(own()):.1e} (theta {own.keywords['theta']:g})",
+        f"pytreegrav {min(theirs):.2f} s for {error_of(best()):.1e} ({setting})",
+        f"{min(theirs) / seconds:.1f}× faster",
+    )
+
+
+def growth() -> Iterator[Row]:
+    for shape in smooth, clumpy:
+        few, many = shape(N), shape(MILLION)
+        small, large, two = best_times(ours(few), ours(many), ours(many, threads=2), repeats=5)
+        job = f"Tree forces, {MILLION:,} {shape.__name__} bodies"
+        yield Row(f"{job}, one thread", f"{large:.2f} s", "", f"{large / small:.1f}× {N:,} bodies")
+        yield Row(f"{job}, two threads", f"{two:.2f} s", "", f"{large / two:.2f}× one thread")
+
+
+def memory() -> Iterator[Row]:
+    run = RUN.format(plummer_run(MILLION, 1 / 32, 2))
+    for job, code in ("tree forces", FORCES), ("a tree run of two frames", run):
+        kilobytes = int(subprocess.check_output([sys.executable, "-c", PEAK.format(code)]))
+        yield Row(f"Peak memory of {job}, {MILLION:,} bodies", f"{kilobytes * 1024 / 1e6:.0f} MB")
+
+
+def equilibrium() -> Row:
+    began, run = time.perf_counter(), nbody.simulate(plummer_run(N, 10, 11))
+    seconds, x = time.perf_counter() - began, run.positions
+    distances = np.linalg.norm(x - np.median(x, axis=1, keepdims=True), axis=2)
+    radii = np.quantile(distances, [0.1, 0.5, 0.9], axis=1)
+    return Row(
+        f"A Plummer sphere of {N:,} bodies to t = 10, by tree",
+        f"{seconds:.0f} s, energy error {run.energy_error.max():.1e}; the 10, 50 and 90% radii "
+        f"stay within {np.abs(radii / radii[:, :1] - 1).max():.1%}",
+    )
+
+
+def measure() -> Iterator[Row]:
+    yield from map(against_pytreegrav, (smooth, clumpy))
+    yield from growth()
+    yield equilibrium()
+    if sys.platform == "linux":
+        yield from memory()

@@ -1,0 +1,18 @@
+"""Builds the solver that a scenario's `gravity` asks for."""
+
+from typing import Any
+
+import numpy as np
+
+from nbody.kernels.gravity.direct import direct_sum
+from nbody.kernels.gravity.tree import tree_sum
+from nbody.scenario.resolve import Resolved
+
+
+def build_solver(scenario: Resolved, threads: int) -> Any:
+    """It serves every leg, since bodies only ever leave a run."""
+    gravity, count = scenario.settings.gravity, len(scenario.bodies)
+    if gravity.solver == "tree":
+        return tree_sum(count, gravity.softening, gravity.theta, threads)
+    sources = int(np.count_nonzero(gravity.G * scenario.bodies.masses))
+    return direct_sum(count * sources, gravity.softening, threads)
