@@ -96,6 +96,15 @@ def test_perturbed_groups_agree_with_a_regularised_run(name, method):
     assert run.positions == pytest.approx(exact.positions, abs=1e-3)
 
 
+@pytest.mark.parametrize("e", [0, 0.9, 0.99, 0.999, 0.99999, 0.9999999])
+def test_a_weak_tide_leaves_the_energy_alone_over_thousands_of_orbits(e):
+    inner = {"e": e, "mean_anomaly": 99}
+    scenario = hierarchy(outer(1, a=200, e=0.1, i=5), end=5e4, inner=inner)
+    run = nbody.simulate({**scenario, "integrator": {"eta": 0.04, **GROUPED}})
+    assert run.summary["steps"] < 10 * 5e4 / (2 * np.pi)
+    assert run.energy_error.max() < 1e-8 * (0.04 / 0.02) ** 4  # the tolerance at that eta
+
+
 def test_a_perturbed_binary_takes_far_fewer_steps_than_without_groups():
     run, plain = both(ENCOUNTERS["distant triple"], GROUPED, {"steps": "block", "groups": False})
     assert 5 * run.summary["steps"] < plain.summary["steps"]

@@ -12,6 +12,7 @@ from nbody.kernels.events.tangent import new_tangent
 from nbody.kernels.events.watch import NoWatch, new_watch
 from nbody.kernels.frames import FILLED, WANTED, frame_buffer
 from nbody.kernels.loop import COLLAPSE, Status, advance
+from nbody.kernels.methods.grouped import Grouped, with_code
 from nbody.kernels.methods.staged import Staged, kept_between_steps
 from nbody.kernels.system import Layout, layout, new_system
 from nbody.kernels.threads import thread_count, using_threads
@@ -127,6 +128,8 @@ class Leg:
     @property
     def parts(self) -> tuple[Any, ...]:
         """With all that the loop remembers from one call to the next."""
+        if isinstance(self._method, Grouped):
+            self._method = with_code(self._method)
         watch = new_watch(self._search, self._tangent) if self._search else NoWatch()
         return self._method, self.steps, self._gravity, watch, self._system
 

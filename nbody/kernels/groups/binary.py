@@ -28,14 +28,18 @@ def binding(x: Pack, v: Pack, gm: float) -> float:
 
 
 @inline
-def _drift(x: Pack, v: Pack, gm: float, beta: float, s: float) -> tuple[Pack, Pack, float]:
-    """Also returns the time that it takes. Near a close pericentre, x and v would give a poor β."""
+def _drift(x: Pack, v: Pack, gm: float, beta: float, s: float) -> tuple[Pack, Pack, float, float]:
+    """Also returns the new β, and the time that it takes."""
     r0, radial = norm(x), dot(x, v)
     c1, c2, c3 = stumpff(beta * s * s)
     g1, g2 = s * c1, s * s * c2
     g, r = r0 * g1 + radial * g2, r0 + radial * g1 + (gm - beta * r0) * g2
     moved, kicked = g * v - (gm * g2 / r0) * x, (gm * g1 / (r * r0)) * x + (gm * g2 / r) * v
-    return x + moved, v - kicked, g + gm * s * s * s * c3
+    x, v, taken = x + moved, v - kicked, g + gm * s * s * s * c3
+    # The three must agree, or their errors grow. Near pericentre, x and v would give a poor β.
+    if 2 * r * beta < gm:
+        return x, math.sqrt((2 * gm / norm(x) - beta) / dot(v, v)) * v, beta, taken
+    return x, v, binding(x, v, gm), taken
 
 
 @inline
@@ -64,7 +68,7 @@ def move_binary(roster: Roster, group: Any, perturbers: Perturbers, time: float)
         steps = max(math.ceil(min(turn / angle, 1e15)), 1)
         for _ in range(min(max(steps - 1, 1), _STEPS_AT_A_TIME)):
             for k in range(len(_DRIFTS)):
-                x, v, taken = _drift(x, v, gm, beta, _DRIFTS[k] * span / steps)
+                x, v, beta, taken = _drift(x, v, gm, beta, _DRIFTS[k] * span / steps)
                 elapsed += taken
                 if k < len(_KICKS):
                     place(perturbers, elapsed)
