@@ -80,6 +80,11 @@ ENCOUNTERS = {
         {"name": "D", "mass": 0.01, "orbit": {"around": "C", "a": 0.7, "i": 40}},
         end=2000,
     ),
+    "two binaries from the start": hierarchy(
+        outer(0.5, a=25, e=0),
+        {"name": "D", "mass": 0.3, "orbit": {"around": "C", "a": 0.9, "i": 40}},
+        end=50,
+    ),
 }
 
 

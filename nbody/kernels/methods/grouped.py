@@ -35,6 +35,10 @@ from nbody.kernels.simd import store, vector
 from nbody.kernels.system import CLOCK, TRIAL_ACCELERATION, TRIAL_JERK, System
 
 
+# One finds the groups, and the next may release some that turn out too close to another.
+_MOST_STARTS = 50
+
+
 class Grouped(NamedTuple):
     hermite: Hermite
     roster: Roster
@@ -130,7 +134,7 @@ def _review(method: Grouped, gravity: Any, system: System) -> int:
 @implements(start, Grouped)
 def _start(method: Grouped, gravity: Any, system: System) -> None:
     # No first step may begin with the fast derivatives of a pair that it will then see as a point.
-    for _ in range(2):
+    for _ in range(_MOST_STARTS):
         start(method.hermite, _WithTides(gravity, method), system)
         if not _review(method, gravity, system):
             break
