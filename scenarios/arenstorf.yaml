@@ -8,3 +8,4 @@ bodies:
   - {name: Spacecraft, mass: 0, position: [0.994, 0], velocity: [0, -1.00758510637908252]}
 integrator: {eta: 0.005}
 time: {end: 17.065216560157963}
+view: {rotate_with: [Earth, Moon]}

@@ -11,3 +11,4 @@ bodies:
     orbit: {around: Jupiter, a: 0.15, e: 0.85, i: 80, node: 20, peri: 44, mean_anomaly: 90}
 collisions: stop
 time: {end: 3}
+view: {bodies: Comet, around: Jupiter, plane: 3d}

@@ -1,6 +1,5 @@
 # The Sun and Jupiter are from JPL's ephemeris DE440. The spacecraft is made up: it meets Jupiter
 # at 10.7 km/s and passes behind it, five to six radii from its centre.
-# See it with --kind speed.
 name: A gravity assist
 description: A spacecraft passes behind Jupiter, and gains the speed to leave the solar system.
 units: solar
@@ -12,3 +11,4 @@ bodies:
 events:
   - {kind: pericenter, bodies: Spacecraft, around: Jupiter}
 time: {end: 2}
+view: {kind: speed, around: Sun}

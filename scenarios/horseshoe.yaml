@@ -1,6 +1,5 @@
 # The masses are from the GM values of JPL's Horizons (2021). The orbits are made circular, and start
 # 50 km apart, which gives a swap about every four years (O'Neill et al., arXiv:2312.13442).
-# See it with --kind elements.
 name: Janus and Epimetheus
 description: Two moons of Saturn on horseshoe orbits, which trade places every four years.
 units: {length: km, mass: kg, time: yr}
@@ -11,3 +10,4 @@ bodies:
 center: true
 integrator: {eta: 0.01}
 time: {end: 8}
+view: {rotate_with: [Saturn, Janus], stretch: 500}

@@ -1,6 +1,5 @@
 # A made-up triple. Kozai (1962) and Lidov (1962): from a circular orbit inclined by i to a distant
 # companion's, the eccentricity rises to sqrt(1 - 5/3 cos^2 i), which is 0.838 for 65 degrees.
-# See it with --kind elements.
 name: Kozai-Lidov cycles
 description: A distant companion makes an inclined planet trade its inclination for eccentricity.
 units: solar
@@ -10,3 +9,4 @@ bodies:
   - {name: Companion, mass: 1, orbit: {around: Star, a: 20}}
 center: true
 time: {end: 18500}
+view: {kind: elements, bodies: Planet, around: Star}

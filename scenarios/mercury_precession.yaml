@@ -12,3 +12,4 @@ events:
   - {kind: pericenter}
 integrator: {eta: 0.004}  # the advance is only 5e-7 of a radian an orbit
 time: {end: 10}
+view: {kind: precession}

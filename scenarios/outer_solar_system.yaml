@@ -30,3 +30,4 @@ bodies:
     velocity: [0.00276725, -0.00170702, -0.00136504]
 center: true
 time: {end: 200000}
+view: {plane: 3d}

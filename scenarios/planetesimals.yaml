@@ -8,3 +8,4 @@ bodies:
   - {model: disk, name: rock, n: 100, a: [0.95, 1.05], e_rms: 0.01, i_rms: 0.3, mass: 2 M_earth, body_radius: 0.001}
 collisions: merge
 time: {end: 50}
+view: {around: Sun}

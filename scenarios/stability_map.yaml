@@ -9,6 +9,7 @@ bodies:
   - {name: Outer, mass: 1e-3, radius: 0.045, orbit: {a: 1.7, e: 0.1, mean_anomaly: 180}}
 megno: true
 time: {end: 2000}
+view: {kind: megno}
 sweep:
   grid:
     bodies.Outer.orbit.a: {from: 1.2, to: 2.2, count: 41}

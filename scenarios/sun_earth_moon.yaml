@@ -8,3 +8,4 @@ bodies:
 center: true
 time: {end: 2001-01-01T12:00}
 output: {every: 6 h}
+view: {bodies: Moon, around: Earth}

@@ -10,3 +10,4 @@ forces:
 gravity: {softening: 0.5}
 integrator: {eta: 0.1}
 time: {end: 100}
+view: {around: "*"}

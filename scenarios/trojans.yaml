@@ -1,6 +1,6 @@
 # Jupiter's elements are from Standish's "Keplerian Elements for Approximate Positions of the Major
 # Planets", table 1. The asteroids are made up: they share its orbit, near 60 degrees ahead and
-# behind, and swing about those points every 148 years. See it with --kind elements.
+# behind, and swing about those points every 148 years.
 name: Jupiter's Trojans
 description: Asteroids that swing about the Lagrange points ahead of Jupiter and behind it.
 units: solar
@@ -18,3 +18,4 @@ bodies:
     orbit: {<<: *jupiter, peri_longitude: -45.27, mean_longitude: [-25.6, -35.6, -50.6]}
 center: true
 time: {end: 450}
+view: {rotate_with: [Sun, Jupiter]}

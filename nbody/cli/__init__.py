@@ -2,6 +2,7 @@
 
 import click
 
+from nbody.cli.animate import animate
 from nbody.cli.check import check
 from nbody.cli.cluster import cluster
 from nbody.cli.compare import compare
@@ -16,6 +17,7 @@ from nbody.cli.resume import resume
 from nbody.cli.run import run
 from nbody.cli.schema import schema
 from nbody.cli.sweep import sweep
+from nbody.cli.view import view
 from nbody.version import __version__
 
 
@@ -26,6 +28,8 @@ from nbody.version import __version__
         resume,
         sweep,
         plot,
+        animate,
+        view,
         cluster,
         compare,
         play,

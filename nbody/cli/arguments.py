@@ -60,7 +60,7 @@ def read_run(path: str) -> "Run":
 
 
 def checked_picture_file(path: str | Path) -> Path:
-    from nbody.plotting import check_picture_file
+    from nbody.plotting.files import check_picture_file
 
     try:
         check_picture_file(Path(path))

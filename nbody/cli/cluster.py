@@ -27,13 +27,6 @@ _OTHER_FORMATS = (
     ".pdf",
 )
 
-bodies_option = click.option(
-    "--bodies",
-    multiple=True,
-    metavar="NAME",
-    help="The cluster's bodies; * stands for any text. May be repeated. Default: all.",
-)
-
 
 @click.command()
 @click.argument("run_file", metavar="RUN")
@@ -43,7 +36,12 @@ bodies_option = click.option(
     metavar="N",
     help="0 is the first, -1 the last. Default: print the last, or write them all.",
 )
-@bodies_option
+@click.option(
+    "--bodies",
+    multiple=True,
+    metavar="NAME",
+    help="The cluster's bodies; * stands for any text. May be repeated. Default: all.",
+)
 @click.option("-o", "--output", metavar="FILE.csv", help="Write a table instead of printing.")
 @click.option(
     "--table",
@@ -68,7 +66,7 @@ def cluster(
         raise BadInput("--json prints a frame, but -o writes CSV; keep one of them")
     run = read_run(run_file)
     if output is None:
-        report = _report(run, cluster_in(run, bodies, -1 if frame is None else frame))
+        report = _report(run, _cluster_in(run, bodies, -1 if frame is None else frame))
         click.echo(json.dumps(_without_nan(report), indent=2) if as_json else _text(report))
         return
     from nbody.results.cluster.tables import binary_lines, escaper_lines, history_lines
@@ -80,12 +78,12 @@ def cluster(
     if path.suffix.lower() in _OTHER_FORMATS:
         raise BadInput(f"{path}: the format is CSV, so give a name that ends in .csv")
     lines = {"binaries": binary_lines, "escapers": escaper_lines}.get(table or "", history_lines)
-    stars = cluster_in(run, bodies, frame)
+    stars = _cluster_in(run, bodies, frame)
     rows = write_lines(lines(stars), len(stars.times), path, force)
     click.echo(f"wrote {path}: {rows:,} row{'s' * (rows != 1)}")
 
 
-def cluster_in(run: "Run", bodies: tuple[str, ...], frame: int | None = None) -> "Cluster":
+def _cluster_in(run: "Run", bodies: tuple[str, ...], frame: int | None) -> "Cluster":
     count = len(run.times)
     if count and frame is not None and not -count <= frame < count:
         raise BadInput(f"--frame must be from 0 to {count - 1}, or from -1 for the last")

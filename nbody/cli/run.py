@@ -14,6 +14,7 @@ from nbody.cli.arguments import (
     threads_option,
 )
 from nbody.cli.exits import BadInput
+from nbody.cli.pictures import as_bad_input
 from nbody.cli.summary import print_summary
 from nbody.errors import IntegrationError
 
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     is_flag=False,
     flag_value="",
     metavar="[FILE]",
-    help="Also draw the motion. Default: a PNG named after the run file.",
+    help="Also draw it, in the scenario's view. Default: a PNG named after the run file.",
 )
 @set_option
 @threads_option
@@ -89,9 +90,10 @@ def _report(result: "Run", picture: Path | None, as_json: bool) -> None:
     summary = result.summary | {"plot": None}
     try:
         if picture and summary["frames"]:
-            from nbody.plotting import save_plot
+            from nbody.plotting import figure_of, save_figure
 
-            save_plot(result, None, picture)
+            with as_bad_input():
+                save_figure(figure_of(result, {}), picture)
             summary["plot"] = str(picture)
     finally:
         written = ", ".join(filter(None, [summary["file"], summary["plot"]]))

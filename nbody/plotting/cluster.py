@@ -4,29 +4,28 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from nbody.orbits.angles import Array
+from nbody.plotting.request import CannotPlot
 from nbody.plotting.style import (
-    COLORS,
     PLAIN_TEXT,
-    CannotPlot,
+    Entries,
     add_legend,
+    add_note,
+    theme_of,
     label_axes,
     shortened,
     with_unit,
 )
 from nbody.results.cluster.cluster import SHARES, Cluster, run_of
 
-_GUIDE: dict[str, Any] = {"color": "0.4", "linestyle": "--", "linewidth": 0.9}
+_GUIDE: dict[str, Any] = {"color": "0.5", "linestyle": "--", "linewidth": 0.9}
 _RATIO_FOR_A_LOG_AXIS = 5
 _BINARIES_NAMED = 3
 _CROWD = 50
 _FEW_FRAMES = 30
-
-Entries = list[tuple[Artist, str]]
 
 
 def draw_center(cluster: Cluster, ax: Axes) -> None:
@@ -63,21 +62,17 @@ def draw_virial_ratio(cluster: Cluster, ax: Axes) -> None:
 
 def draw_bound_mass(cluster: Cluster, ax: Axes) -> None:
     entries = _draw_curves(cluster, ax, {"bound mass": cluster.bound_mass}, "bound mass", "mass")
-    right = ax.twinx()
-    (line,) = right.plot(cluster.times, cluster.escaper_count, color=COLORS[1], **_style(cluster))
-    right.set_ylabel("number of escapers")
+    right, color = ax.twinx(), theme_of(ax).colors[1]
+    (line,) = right.plot(cluster.times, cluster.escaper_count, color=color, **_style(cluster))
+    right.set_facecolor(ax.get_facecolor())
+    label_axes(right, "", "number of escapers")
+    right.grid(False)
     right.yaxis.set_major_locator(MaxNLocator(integer=True))
     # Different margins keep the two curves from lying on each other.
     ax.set_ylim(np.array([-0.02, 1.05]) * (cluster.bound_mass.max() or 1))
     right.set_ylim(np.array([-0.03, 1.575]) * max(cluster.escaper_count.max(), 1))
-    ax.legend(
-        [entries[0][0], line],
-        ["bound mass", "escapers"],
-        loc="upper center",
-        bbox_to_anchor=(0.5, -0.1),
-        ncols=2,
-        frameon=False,
-    )
+    below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.1), "ncols": 2}
+    add_legend(ax, [*entries, (line, "escapers")], None, **below)
 
 
 def draw_binaries(cluster: Cluster, ax: Axes) -> None:
@@ -93,7 +88,7 @@ def draw_binaries(cluster: Cluster, ax: Axes) -> None:
         "soft": hardness <= 1,
         "no kT": np.isnan(hardness),
     }
-    colors = COLORS[3], COLORS[0], COLORS[1], COLORS[10], COLORS[6]
+    colors = [theme_of(ax).colors[k] for k in (3, 0, 1, 10, 6)]
     is_crowded = len(shown) > _CROWD
     size = 8 if is_crowded else 30
     entries: Entries = [
@@ -104,7 +99,8 @@ def draw_binaries(cluster: Cluster, ax: Axes) -> None:
     for binary in shown[: 0 if is_crowded else _BINARIES_NAMED]:
         label = f"{shortened(binary.primary, 14)} + {shortened(binary.secondary, 14)}"
         offset: dict[str, Any] = {"xytext": (4, 4), "textcoords": "offset points"}
-        ax.annotate(label, (binary.a, binary.e), fontsize="small", **offset, **PLAIN_TEXT)
+        text = ax.annotate(label, (binary.a, binary.e), fontsize="small", **offset, **PLAIN_TEXT)
+        text.set_color(theme_of(ax).ink)
     if entries:
         ax.set_xscale("log")
         ax.set_xlim(a.min() / 3, a.max() * 3)
@@ -112,7 +108,7 @@ def draw_binaries(cluster: Cluster, ax: Axes) -> None:
     if len(shown) < len(binaries) or not binaries:
         softened = f"{len(binaries) - len(shown):,} not shown: softening leaves them no elements"
         note = softened if binaries else "no binaries"
-        ax.text(0.5, 0.5 if not shown else 0.01, note, ha="center", transform=ax.transAxes)
+        add_note(ax, note, 0.01 if shown else 0.5)
     ax.set_ylim(-0.05, 1.05)
     when = with_unit(f"t = {cluster.times[-1]:.6g}", run, "time")
     label_axes(ax, f"{with_unit('semi-major axis', run, 'length')} at {when}", "eccentricity")
@@ -136,7 +132,7 @@ def _draw_curves(
     label_axes(ax, with_unit("time", run, "time"), label)
     return [
         (ax.plot(cluster.times, values, color=color, **_style(cluster))[0], name)
-        for (name, values), color in zip(curves.items(), COLORS, strict=False)
+        for (name, values), color in zip(curves.items(), theme_of(ax).colors, strict=False)
     ]
 
 

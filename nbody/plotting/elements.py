@@ -1,103 +1,129 @@
-"""The size, the eccentricity and the inclination of each orbit, against time."""
+"""Orbital elements against time: the size, shape and tilt of each orbit, and how it turns."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogFormatter
 
 from nbody.orbits.elements import Elements
-from nbody.plotting.style import (
-    COLORS,
-    PLAIN_TEXT,
-    CannotPlot,
-    label_axes,
-    line_style,
-    shortened,
-    with_unit,
+from nbody.plotting.curves import (
+    draw_curve,
+    first_of,
+    hide_rounding,
+    label_against_time,
+    split,
+    use_log_axis_if_wide,
 )
+from nbody.plotting.reference import as_slice
+from nbody.plotting.request import CannotPlot
+from nbody.plotting.style import Entries, add_legend, add_note, shortened, theme_of, with_unit
+from nbody.plotting.subject import Subject
+from nbody.plotting.tracks import Array
 from nbody.results.elements import center_in, elements_of
-from nbody.results.run import Run, setup_of
+from nbody.results.run import setup_of
 
-# Axes of values that stay the same to this share would show only rounding.
-_LEAST_SPAN = 1e-6
-_RATIO_FOR_A_LOG_AXIS = 20
-
-
-def draw(run: Run, ax: Axes, around: str | None) -> None:
-    """`ax` becomes the top one of three panels."""
-    orbits, others = _orbits(run, around)
-    panels = _split(ax)
-    entries: list[tuple[Artist, str]] = []
-    sizes = []
-    for (label, orbit), color in zip(orbits, COLORS, strict=False):
-        sizes.append(np.where((orbit.a > 0) & (orbit.a < np.inf), orbit.a, np.nan))
-        for panel, values in zip(panels, (sizes[-1], orbit.e, orbit.i), strict=True):
-            (line,) = panel.plot(run.times, values, color=color, **line_style(run))
-        entries.append((line, label))
-    bound = np.array(sizes)[np.isfinite(sizes)]
-    if not len(bound):
-        ax.text(0.5, 0.5, "no orbit is bound", ha="center", transform=ax.transAxes)
-    elif bound.max() > _RATIO_FOR_A_LOG_AXIS * bound.min():
-        ax.set_yscale("log")
-        ax.yaxis.set_minor_formatter(LogFormatter(labelOnlyBase=True))
-    labels = with_unit("a", run, "length"), "e", "i (degrees)"
-    for panel, label in zip(panels, labels, strict=True):
-        is_last = panel is panels[-1]
-        label_axes(panel, with_unit("time", run, "time") if is_last else "", label)
-        panel.tick_params(labelbottom=is_last)
-        _widen(panel, is_relative=panel is ax)
-    _add_legend_below(panels[-1], entries, others)
+# Below these, an orbit has no pericentre or node to speak of.
+_LEAST_ECCENTRICITY, _LEAST_TILT = 1e-6, 1e-6
+_MOST_DEGREES_A_FRAME = 90
+_MOST_DEGREES_IN_SECONDS = 0.1
 
 
-def _orbits(run: Run, around: str | None) -> tuple[list[tuple[str, Elements]], int]:
-    """Each with its label, and how many more there are."""
-    middle = around or run.names[setup_of(run).bodies.masses.argmax()]
-    names = [name for name in run.names if name != middle]
-    if not names:
+class _Orbit(NamedTuple):
+    label: str
+    color: str
+    elements: Elements
+
+
+def draw_elements(subject: Subject, ax: Axes) -> None:
+    orbits, heading = _orbits(subject, ax)
+    a, e, i = (np.array([getattr(o.elements, key) for o in orbits]) for key in "aei")
+    a = np.where((a > 0) & (a < np.inf), a, np.nan)
+    if np.isnan(a).all():
+        add_note(ax, "no orbit is bound")
+    use_log_axis_if_wide(ax, a)
+    panels = {with_unit("a", subject.run, "length"): a, "e": e, "i (degrees)": i}
+    _draw_panels(subject, ax, panels, orbits, heading)
+
+
+def draw_precession(subject: Subject, ax: Axes) -> None:
+    orbits, heading = _orbits(subject, ax)
+    e, i, node, peri = (
+        np.array([getattr(orbit.elements, key) for orbit in orbits])
+        for key in ("e", "i", "node", "peri")
+    )
+    longitude = node + np.where(i > 90, -peri, peri)
+    angles = {
+        "pericentre": np.where(e > _LEAST_ECCENTRICITY, longitude, np.nan),
+        "node": np.where(np.minimum(i, 180 - i) > _LEAST_TILT, node, np.nan),
+    }
+    panels = {}
+    for name, values in angles.items():
+        turns = np.array([_turn(row) for row in values])
+        if not np.isnan(turns).all():
+            is_small = np.nanmax(np.abs(turns)) < _MOST_DEGREES_IN_SECONDS
+            label = f"turn of the {name} ({'arcseconds' if is_small else 'degrees'})"
+            panels[label] = turns * (3600 if is_small else 1)
+    if not panels:
+        raise CannotPlot(
+            "no orbit has a pericentre or a node that can be followed: "
+            "they are circular and flat, or turn too far from frame to frame"
+        )
+    _draw_panels(subject, ax, panels, orbits, heading)
+
+
+def _turn(angles: Array) -> Array:
+    """Since the first frame that has it; all NaN if whole turns could be missed between frames."""
+    is_known, turn = np.isfinite(angles), np.full(len(angles), np.nan)
+    unwound = np.unwrap(angles[is_known], period=360)
+    if len(unwound) > 1 and np.abs(np.diff(unwound)).max() < _MOST_DEGREES_A_FRAME:
+        turn[is_known] = unwound - unwound[0]
+    return turn
+
+
+def _orbits(subject: Subject, ax: Axes) -> tuple[list[_Orbit], str | None]:
+    run, around = subject.run, subject.view.around
+    center = subject.reference.center if around else setup_of(run).bodies.masses.argmax()
+    others = np.setdiff1d(subject.bodies, center)
+    # Bodies that were asked for by name, or that go round their own barycentre, are all drawn.
+    is_kept = (subject.view.bodies and not around) or (np.size(center) > 1 and not len(others))
+    bodies, heading = first_of((subject.bodies if is_kept else others).tolist())
+    if not bodies:
         raise CannotPlot("a single body has no orbit")
     orbits = []
-    for name in names[: len(COLORS)]:
+    for rank, body in enumerate(bodies):
+        name = run.names[body]
         try:
             first, *rest = center_in(run, name, around)
         except ValueError as error:
             raise CannotPlot(str(error)) from None
-        center = shortened(run.names[first], 10) + f" + {len(rest)}" * bool(rest)
-        orbits.append((f"{shortened(name, 14)} ({center})", elements_of(run, name, around)))
-    return orbits, len(names) - len(orbits)
+        label = f"{shortened(name, 14)} ({shortened(run.names[first], 10)}"
+        label += f" + {len(rest)})" if rest else ")"
+        elements = (values[as_slice(subject.frames)] for values in elements_of(run, name, around))
+        orbits.append(_Orbit(label, subject.color(body, rank, theme_of(ax)), Elements(*elements)))
+    return orbits, heading
 
 
-def _split(ax: Axes) -> list[Axes]:
-    figure, place = ax.figure, ax.get_subplotspec()
-    if place is None:
-        top, *boxes = reversed(ax.get_position().splity(1 / 3, 2 / 3))
-        ax.set_position(top)
-        return [ax, *(figure.add_axes(box.bounds, sharex=ax) for box in boxes)]
-    grid = place.subgridspec(3, 1)
-    ax.set_subplotspec(grid[0])
-    return [ax, *(figure.add_subplot(grid[row], sharex=ax) for row in (1, 2))]
-
-
-def _widen(panel: Axes, is_relative: bool) -> None:
-    low, high = panel.get_ylim()
-    least = _LEAST_SPAN * (abs(high) if is_relative else max(abs(high), 1))
-    if high - low < least:
-        panel.set_ylim(low - 1000 * least, high + 1000 * least)
-    if panel.get_yscale() == "linear":
-        panel.ticklabel_format(axis="y", useOffset=False)
-
-
-def _add_legend_below(ax: Axes, entries: list[tuple[Artist, str]], others: int) -> None:
-    """Beside a panel, a long one would push the panels apart."""
-    legend = ax.legend(
-        [handle for handle, _ in entries],
-        ["label"] * len(entries),
-        title=f"first {len(entries)} of {len(entries) + others:,}" if others else None,
-        loc="upper center",
-        bbox_to_anchor=(0.5, 0),
-        borderaxespad=3.8,
-        ncols=4 if max(len(label) for _, label in entries) < 18 else 3,
-        fontsize="small",
-        frameon=False,
-    )
-    for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
-        text.set(text=label, **PLAIN_TEXT)
+def _draw_panels(
+    subject: Subject,
+    ax: Axes,
+    rows: Mapping[str, Array],
+    orbits: list[_Orbit],
+    heading: str | None,
+) -> None:
+    """`ax` becomes the top one."""
+    panels = split(ax, len(rows))
+    for panel, (label, values) in zip(panels, rows.items(), strict=True):
+        entries: Entries = [
+            (draw_curve(panel, subject.times, row, orbit.color), orbit.label)
+            for orbit, row in zip(orbits, values, strict=True)
+        ]
+        label_against_time(panel, subject, label)
+        hide_rounding(panel, 0 if panel is ax else 1)
+        if panel is not panels[-1]:
+            panel.set_xlabel("")
+            panel.tick_params(labelbottom=False)
+    # Beside a panel, a long legend would push the panels apart.
+    columns = 4 if max(len(orbit.label) for orbit in orbits) < 18 else 3
+    below = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 4.2}
+    add_legend(panels[-1], entries, heading, ncols=columns, fontsize="small", **below)

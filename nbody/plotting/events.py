@@ -1,10 +1,12 @@
 """Marks for events."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
-from matplotlib.artist import Artist
+import numpy as np
 from matplotlib.axes import Axes
 
+from nbody.plotting.style import Entries, theme_of
 from nbody.results.records import Event
 
 _MARKERS = {
@@ -20,18 +22,24 @@ _MARKERS = {
 }
 # More of a kind than this would hide the picture.
 _MOST_MARKS = 300
+_MOST_LARGE_MARKS = 20
 
 
-def mark_events(
-    ax: Axes, events: Sequence[Event], place: Callable[[Event], Sequence[float]]
-) -> list[tuple[Artist, str]]:
-    """Returns the legend's entries."""
-    entries: list[tuple[Artist, str]] = []
-    for kind in dict.fromkeys(event.kind for event in events):
-        chosen = [event for event in events if event.kind == kind]
-        if len(chosen) <= _MOST_MARKS:
-            x, y = zip(*map(place, chosen), strict=True)
-            style = {"color": "black", "fillstyle": "none", "markeredgewidth": 0.8, "zorder": 4}
-            (marks,) = ax.plot(x, y, _MARKERS.get(kind, "+"), markersize=6, **style)  # type: ignore[arg-type]
-            entries.append((marks, kind.replace("_", " ")))
+def by_kind(events: Sequence[Event]) -> dict[str, list[Event]]:
+    """Those that are few enough to mark, under their labels."""
+    kinds: dict[str, list[Event]] = {}
+    for event in events:
+        kinds.setdefault(event.kind.replace("_", " "), []).append(event)
+    return {kind: chosen for kind, chosen in kinds.items() if len(chosen) <= _MOST_MARKS}
+
+
+def mark_events(ax: Axes, events: Sequence[Event], place: Callable[[Event], Any]) -> Entries:
+    entries: Entries = []
+    for label, chosen in by_kind(events).items():
+        points = np.array([place(event) for event in chosen])
+        if np.isfinite(points).all(1).any():
+            size = 7 if len(chosen) <= _MOST_LARGE_MARKS else 4
+            (marks,) = ax.plot(*points.T, _MARKERS.get(chosen[0].kind, "+"), markersize=size)
+            marks.set(color=theme_of(ax).ink, fillstyle="none", markeredgewidth=0.8, zorder=5)
+            entries.append((marks, label))
     return entries

@@ -1,59 +1,135 @@
-"""Height and speed against time."""
+"""Height, speed and separation against time."""
 
-from collections.abc import Callable
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
+from nbody.plotting.curves import (
+    draw_curve,
+    first_of,
+    hide_rounding,
+    label_against_time,
+    use_log_axis_if_wide,
+)
 from nbody.plotting.events import mark_events
+from nbody.plotting.request import CannotPlot
 from nbody.plotting.scenery import draw_ground
-from nbody.plotting.style import COLORS, add_legend, label_axes, line_style, shortened, with_unit
+from nbody.plotting.style import Entries, add_legend, shortened, theme_of, with_unit
+from nbody.plotting.subject import Subject
 from nbody.plotting.tracks import Array
-from nbody.plotting.trajectory import path_of
 from nbody.results.records import Event
-from nbody.results.run import Run, setup_of
 from nbody.scenario.uniform.geometry import up_axis
 
-
-def draw_height(run: Run, ax: Axes, around: str | None) -> None:
-    settings = setup_of(run).settings
-    up = up_axis(settings["gravity"])
-
-    def heights(name: str) -> tuple[Array, Array]:
-        times, positions = path_of(run, name)
-        return times, positions[:, up]
-
-    _draw_curves(run, ax, heights, with_unit("height", run, "length"))
-    draw_ground(ax, settings)
+_MOST_BODIES_IN_PAIRS = 5
 
 
-def draw_speed(run: Run, ax: Axes, around: str | None) -> None:
-    def speeds(name: str) -> tuple[Array, Array]:
-        velocities = run[name].velocities - (run[around].velocities if around else 0)
-        return run.times, np.linalg.norm(velocities, axis=1)
+class _Curve(NamedTuple):
+    label: str
+    color: str
+    places: Array  # among the frames
+    values: Array
+    events: list[Event]
 
-    label = f"speed relative to {shortened(around)}" if around else "speed"
-    _draw_curves(run, ax, speeds, with_unit(label, run, "velocity"))
+
+def draw_height(subject: Subject, ax: Axes) -> None:
+    up, (bodies, heading) = up_axis(subject.settings["gravity"]), first_of(subject.bodies.tolist())
+    curves = []
+    for rank, body in enumerate(bodies):
+        track = subject.track(body)
+        curve = _of_body(subject, ax, body, rank, track.curve[:, up])
+        curves.append(curve._replace(places=track.places))
+    _draw_curves(subject, ax, curves, with_unit("height", subject.run, "length"), heading)
+    draw_ground(ax, subject.settings)
+
+
+def draw_speed(subject: Subject, ax: Axes) -> None:
+    bodies, heading = first_of(_off_center(subject))
+    curves = [
+        _of_body(subject, ax, body, rank, np.linalg.norm(subject.states(body).velocities, axis=1))
+        for rank, body in enumerate(bodies)
+    ]
+    origin = subject.reference.name
+    label = f"speed relative to {origin}" if origin else "speed"
+    _draw_curves(subject, ax, curves, with_unit(label, subject.run, "velocity"), heading)
+
+
+def draw_separation(subject: Subject, ax: Axes) -> None:
+    """Of each body from what the view is around; or else of each pair, if there are few."""
+    names, origin, heading = subject.run.names, subject.reference.name, None
+    if not origin and len(subject.bodies) > _MOST_BODIES_IN_PAIRS:
+        heaviest = subject.bodies[subject.masses_at(0, subject.bodies).argmax()]
+        view = subject.view.model_copy(update={"around": [names[heaviest]]})
+        return draw_separation(Subject(subject.run, view), ax)
+    curves = []
+    if origin:
+        bodies, heading = first_of(_off_center(subject))
+        center = [names[body] for body in subject.reference.center[:2]]
+        for rank, body in enumerate(bodies):
+            distances = np.linalg.norm(subject.states(body).positions, axis=1)
+            curve = _of_body(subject, ax, body, rank, distances)
+            curves.append(_through_events(subject, curve, {names[body], *center}))
+    elif len(subject.bodies) < 2:
+        raise CannotPlot("a separation needs two bodies, or one and `around`")
+    else:
+        positions = {names[body]: subject.states(body).positions for body in subject.bodies}
+        for pair, color in zip(combinations(positions, 2), theme_of(ax).colors, strict=False):
+            distances = np.linalg.norm(positions[pair[0]] - positions[pair[1]], axis=1)
+            label = " to ".join(shortened(name, 14) for name in pair)
+            events = [event for event in subject.events if set(event.bodies) == set(pair)]
+            curve = _Curve(label, color, np.arange(len(distances), dtype=float), distances, events)
+            curves.append(_through_events(subject, curve, set(pair)))
+    label = with_unit(f"distance from {origin}" if origin else "separation", subject.run, "length")
+    use_log_axis_if_wide(ax, np.concatenate([curve.values for curve in curves]))
+    return _draw_curves(subject, ax, curves, label, heading)
+
+
+def _off_center(subject: Subject) -> list[int]:
+    center = subject.reference.center
+    bodies = np.setdiff1d(subject.bodies, center) if len(center) == 1 else subject.bodies
+    if not len(bodies):
+        raise CannotPlot("leaves no other body to draw", "around")
+    return list(bodies.tolist())
+
+
+def _of_body(subject: Subject, ax: Axes, body: int, rank: int, values: Array) -> _Curve:
+    name, color = subject.run.names[body], subject.color(body, rank, theme_of(ax))
+    events = [event for event in subject.events if name in event.bodies[: 2 - subject.is_uniform]]
+    if not subject.is_uniform:
+        # The body that a pericentre is around is its second, and nothing happens to that one.
+        events = [e for e in events if e.bodies[0] == name or e.kind in ("collision", "approach")]
+    return _Curve(shortened(name), color, np.arange(len(values), dtype=float), values, events)
+
+
+def _through_events(subject: Subject, curve: _Curve, pair: set[str]) -> _Curve:
+    """An event of the pair has their exact distance, which the frames on either side miss."""
+    own = [e for e in subject.events if set(e.bodies) == pair and np.isfinite(e.distance)]
+    places = np.append(curve.places, subject.place_of([event.time for event in own]))
+    order = np.argsort(places, kind="stable")
+    values = np.append(curve.values, [event.distance for event in own])
+    return curve._replace(places=places[order], values=values[order])
 
 
 def _draw_curves(
-    run: Run, ax: Axes, curve_of: Callable[[str], tuple[Array, Array]], label: str
+    subject: Subject, ax: Axes, curves: list[_Curve], label: str, heading: str | None
 ) -> None:
-    curves = {name: curve_of(name) for name in run.names[: len(COLORS)]}
-    entries: list[tuple[Artist, str]] = []
-    for (name, curve), color in zip(curves.items(), COLORS, strict=False):
-        (line,) = ax.plot(*curve, color=color, **line_style(run))
-        entries.append((line, name))
-    events = [event for event in run.events if event.bodies[0] in curves]
+    entries: Entries = []
+    curve_of: dict[int, _Curve] = {}
+    events = []
+    for curve in curves:
+        times = subject.time_at(curve.places)
+        entries.append((draw_curve(ax, times, curve.values, curve.color), curve.label))
+        events += [event for event in curve.events if id(event) not in curve_of]
+        curve_of = {id(event): curve for event in curve.events} | curve_of
 
     def place(event: Event) -> tuple[float, float]:
         """At the latest value up to the event, since a speed jumps there."""
-        times, values = curves[event.bodies[0]]
-        return event.time, values[max(int(np.searchsorted(times, event.time, "right")) - 1, 0)]
+        curve = curve_of[id(event)]
+        latest = np.searchsorted(curve.places, subject.place_of(event.time), "right") - 1
+        return event.time, curve.values[latest]
 
     entries += mark_events(ax, events, place)
-    label_axes(ax, with_unit("time", run, "time"), label)
-    add_legend(ax, entries)
-    if len(curves) < len(run.names):
-        ax.get_legend().set_title(f"first {len(curves)} of {len(run.names):,}")  # type: ignore[union-attr]
+    label_against_time(ax, subject, label)
+    hide_rounding(ax)
+    add_legend(ax, entries, heading)

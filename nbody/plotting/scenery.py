@@ -7,36 +7,27 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import EllipseCollection
 from matplotlib.patches import Rectangle
-from matplotlib.typing import ColorType
 
-from nbody.plotting.style import COLORS
+from nbody.plotting.style import COLORS, LIGHT
 from nbody.plotting.tracks import Array
 from nbody.scenario.bodies import Bodies
 from nbody.scenario.uniform.geometry import GROUND, obstacles, up_axis, up_sign
 
-_WALL, _EARTH, _CROWD = "#555555", "#e4dccb", "#33415c"
-
-
-def side_view(settings: Mapping[str, Any], points: Array) -> list[int]:
-    """The level axis along which the points spread most, and the axis that is up."""
-    up = up_axis(settings["gravity"])
-    spread = np.ptp(points.reshape(-1, 3), axis=0)
-    spread[up] = -1
-    return [int(spread.argmax()), up]
+WALL, EARTH = "#6b7280", "#b9a57a"
 
 
 def draw_ground(ax: Axes, settings: Mapping[str, Any]) -> None:
     """Also turns the picture so that things fall down it."""
     height, sign = settings.get("ground"), up_sign(settings["gravity"])
-    ax.yaxis.set_inverted(sign < 0)
-    ax.set_autoscaley_on(True)
+    if sign < 0:
+        ax.set_ylim(sorted(ax.get_ylim(), reverse=True), auto=None)
     if height is None:
         return
-    ax.axhline(height, color=_WALL, linewidth=1, zorder=1)
+    ax.axhline(height, color=WALL, linewidth=1, zorder=1)
     # Wide as the axes and deep enough for any view, without counting toward the view's limits.
-    depth = 1e3 * max(ax.dataLim.width, ax.dataLim.height, 1e-9)
+    depth = 1e3 * max(ax.dataLim.width, ax.dataLim.height, abs(ax.viewLim.height))
     earth = Rectangle((0, height), 1, -sign * depth, transform=ax.get_yaxis_transform())
-    earth.set(color=_EARTH, linewidth=0, zorder=0)
+    earth.set(color=EARTH, alpha=0.4, linewidth=0, zorder=0)
     ax.add_artist(earth)
 
 
@@ -45,18 +36,21 @@ def draw_obstacles(ax: Axes, settings: Mapping[str, Any], plane: list[int]) -> N
         if name != GROUND or settings.get("ground") is None:
             # A wall with no ends in z goes across any view.
             low, high = np.clip(box[:, plane], -1e12, 1e12)
-            wall = Rectangle(tuple(low), *(high - low), color=_WALL, linewidth=1, zorder=1.5)
+            wall = Rectangle(tuple(low), *(high - low), color=WALL, linewidth=1, zorder=1.5)
             (ax.add_patch if np.isfinite(box[:, plane]).all() else ax.add_artist)(wall)
-    draw_ground(ax, settings)
+    if plane[1] == up_axis(settings["gravity"]):
+        draw_ground(ax, settings)
 
 
 class Shapes:
     """The bodies at their true sizes. One that is too small to see still gets a dot."""
 
-    def __init__(self, ax: Axes, bodies: Bodies, plane: list[int]) -> None:
+    def __init__(
+        self, ax: Axes, bodies: Bodies, plane: list[int], colors: Sequence[str] = ()
+    ) -> None:
         self._plane = plane
         is_few = len(bodies) <= len(COLORS)
-        colors: Sequence[ColorType] = COLORS[: len(bodies)] if is_few else [_CROWD] * len(bodies)
+        colors = colors or (COLORS[: len(bodies)] if is_few else [LIGHT.crowd] * len(bodies))
         width, self._sizes = 2 * bodies.traits["radius"], bodies.traits["size"][:, plane]
         self._balls = EllipseCollection(
             width, width, 0, units="xy", offset_transform=ax.transData, facecolors=colors, zorder=3

@@ -2,37 +2,56 @@
 
 import textwrap
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
+from matplotlib.legend import Legend
 
 from nbody.results.run import Run, setup_of
 
-FIGURE: dict[str, Any] = {"figsize": (7.2, 5.6), "layout": "constrained"}
-
-# Safe for colour-blind readers: Okabe and Ito's palette without its yellow, then Paul Tol's.
-COLORS = (
-    "#E69F00",
-    "#0072B2",
-    "#009E73",
-    "#D55E00",
-    "#56B4E9",
-    "#CC79A7",
-    "#000000",
-    "#882255",
-    "#999933",
-    "#332288",
-    "#888888",
-    "#44AA99",
-)
+FIGURE: dict[str, Any] = {"figsize": (7.6, 5.6), "layout": "constrained"}
 PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 _LONGEST_LABEL = 28
-_FRAMES_FOR_A_LINE = 30
+
+Entries = list[tuple[Artist, str]]  # of a legend
 
 
-class CannotPlot(ValueError):
-    """The run has nothing of the kind to show."""
+class Theme(NamedTuple):
+    paper: str
+    ink: str
+    muted: str
+    grid: str
+    crowd: str
+    colors: tuple[str, ...]
+
+
+def _palette(codes: str) -> tuple[str, ...]:
+    return tuple(f"#{code}" for code in codes.split())
+
+
+# Safe for colour-blind readers: those of Okabe and Ito's that show on the paper, then Paul Tol's.
+COLORS = _palette(
+    "E69F00 0072B2 009E73 D55E00 56B4E9 CC79A7 000000 882255 999933 332288 888888 44AA99"
+)
+_BRIGHT = _palette(
+    "E69F00 56B4E9 009E73 D55E00 F0E442 CC79A7 FFFFFF 0077BB BBCC33 FFAABB 999999 99DDFF"
+)
+LIGHT = Theme("#ffffff", "#1c2230", "#6b7280", "#e9ebef", "#33415c", COLORS)
+DARK = Theme("#080c18", "#e8ebf2", "#8b93a7", "#1a2135", "#cfe0ff", _BRIGHT)
+THEMES = {"light": LIGHT, "dark": DARK}
+
+
+def theme_of(ax: Axes) -> Theme:
+    """Drawings suit the axes that they are given, which may be the user's."""
+    *rgb, alpha = to_rgba(ax.get_facecolor())
+    return DARK if alpha > 0.5 and sum(rgb) < 1.2 else LIGHT
+
+
+def paint(ax: Axes, theme: Theme) -> None:
+    ax.set_facecolor(theme.paper)
+    ax.figure.set_facecolor(theme.paper)
 
 
 def shortened(text: str, length: int = _LONGEST_LABEL) -> str:
@@ -47,35 +66,47 @@ def label_in(unit: str, label: str) -> str:
     return label if unit.startswith("nbody") else f"{label} ({unit})"
 
 
-def line_style(run: Run) -> dict[str, Any]:
-    """Straight lines between a few frames would show a path that was never taken."""
-    is_smooth = len(run.times) >= _FRAMES_FOR_A_LINE
-    return {"linewidth": 1.3} if is_smooth else {"linestyle": "", "marker": "."}
+def unit_after(run: Run, quantity: str) -> str:
+    """What follows a number."""
+    unit = setup_of(run).units[quantity]
+    return "" if unit.startswith("nbody") else f" {unit}"
 
 
-def set_title(ax: Axes, run: Run) -> None:
+def title_of(run: Run) -> str:
     title = shortened(setup_of(run).settings.get("name", ""), 120)
     if run.status in ("failed", "interrupted"):
         title = f"{title} ({run.status} after t = {run.times[-1]:.6g})".strip()
-    ax.set_title(textwrap.fill(title, 60), **PLAIN_TEXT)
+    return title
+
+
+def set_title(ax: Axes, title: str) -> None:
+    ax.set_title(textwrap.fill(title, 60), color=theme_of(ax).ink, pad=10, **PLAIN_TEXT)
 
 
 def label_axes(ax: Axes, x: str, y: str) -> None:
-    ax.set_xlabel(x, **PLAIN_TEXT)
-    ax.set_ylabel(y, **PLAIN_TEXT)
-    ax.grid(color="0.92")
+    theme = theme_of(ax)
+    ax.set_xlabel(x, color=theme.ink, **PLAIN_TEXT)
+    ax.set_ylabel(y, color=theme.ink, **PLAIN_TEXT)
+    ax.tick_params(which="both", color=theme.muted, labelcolor=theme.muted)
+    ax.spines[:].set(color=theme.muted, linewidth=0.6)
+    ax.grid(color=theme.grid)
     ax.set_axisbelow(True)
 
 
-def add_legend(ax: Axes, entries: Sequence[tuple[Artist, str]]) -> None:
+def add_note(ax: Axes, text: str, height: float = 0.5) -> None:
+    ax.text(0.5, height, text, ha="center", color=theme_of(ax).ink, transform=ax.transAxes)
+
+
+def add_legend(
+    ax: Axes, entries: Sequence[tuple[Artist, str]], title: str | None = None, **place: Any
+) -> Legend:
+    """Beside the axes unless placed, where it can hide nothing."""
+    place = place or {"loc": "upper left", "bbox_to_anchor": (1.02, 1), "borderaxespad": 0}
     # Labels are set afterwards, since matplotlib may drop one that starts with an underscore.
-    legend = ax.legend(
-        [handle for handle, _ in entries],
-        ["label"] * len(entries),
-        loc="upper left",
-        bbox_to_anchor=(1.01, 1),
-        borderaxespad=0,
-        frameon=False,
-    )
+    handles = [handle for handle, _ in entries]
+    legend = ax.legend(handles, ["label"] * len(entries), frameon=False, alignment="left", **place)
     for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
-        text.set(text=shortened(label), **PLAIN_TEXT)
+        text.set(text=label, color=theme_of(ax).ink, **PLAIN_TEXT)
+    legend.set_title(title or "")
+    legend.get_title().set(color=theme_of(ax).muted, **PLAIN_TEXT)
+    return legend

@@ -104,7 +104,9 @@ def _draw_map(ax: Axes, x: _Scale, y: _Scale, shown: _Scale, table: Table, value
     if shown.words:
         palette = [COLORS[k % len(COLORS)] for k in range(len(shown.words))]
         style = {"cmap": colors.ListedColormap(palette), "vmin": -0.5, "vmax": len(palette) - 0.5}
-        entries = [(Patch(color=c), word) for c, word in zip(COLORS, shown.words, strict=False)]
+        entries = [
+            (Patch(color=c), shortened(word)) for c, word in zip(COLORS, shown.words, strict=False)
+        ]
     elif value == "megno":
         style["norm"] = colors.Normalize(*_MEGNO_RANGE)
         # An orbit that came to an early end has had no time to show its chaos.

@@ -1,54 +1,111 @@
 """A smooth curve through a body's frames, where they are close enough to define one."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
+Indices = NDArray[np.intp]
 
 # How far a chord may differ from what the velocities at its ends imply, as a share of the path.
 # On a circle this allows a turn of about a radian between frames.
 _MISMATCH = 0.1
-_POINTS = 20_000
-_MOST_POINTS_PER_INTERVAL = 12
+_MOST_TURN = 1.2
+# Of a track's extent. A body may turn back within so short a path, as from rest.
+_CUSP = 0.02
+_TURN_PER_POINT = 0.05
+_MOST_POINTS = 400_000
+# A path that is this small a share of a picture cannot be seen to be wrong.
+UNSEEN = 1e-3
 
 
-def trace(times: Array, positions: Array, velocities: Array) -> tuple[Array, Array]:
-    """Points along the curve, with NaN in its gaps; and the frames that it leaves out.
+class States(NamedTuple):
+    positions: Array
+    velocities: Array
 
-    Joining frames that are too far apart would draw a path that the body never took.
-    """
-    h = np.diff(times)[:, None]
-    start, chord = positions[:-1], np.diff(positions, axis=0)
-    leaving, arriving = h * velocities[:-1], h * velocities[1:]
-    mismatch = np.linalg.norm(chord - (leaving + arriving) / 2, axis=1)
-    length = (np.linalg.norm(leaving, axis=1) + np.linalg.norm(arriving, axis=1)) / 2
-    is_joined = mismatch <= _MISMATCH * length
-
-    points = int(np.clip(_POINTS // len(times), 2, _MOST_POINTS_PER_INTERVAL))
-    s = np.linspace(0, 1, points)[:, None, None]
-    curve = _cubic(start, chord, leaving, arriving, s)
-    curve[:, ~is_joined] = np.nan
-    is_on_curve = np.append(is_joined, False) | np.append(False, is_joined)
-    return curve.transpose(1, 0, 2).reshape(-1, 3), positions[~is_on_curve]
+    def at(self, part: Any) -> "States":
+        return States(self.positions[part], self.velocities[part])
 
 
-def between_frames(times: Array, positions: Array, velocities: Array, time: float) -> Array:
-    """Where the curve has a body at that time, or NaN if it is in a gap."""
-    if len(times) < 2:
-        return np.asarray(positions[0])
-    sign = np.sign(times[-1] - times[0])
-    frame = int(np.clip(np.searchsorted(sign * times, sign * time) - 1, 0, len(times) - 2))
-    pair = np.s_[frame : frame + 2]
-    if len(trace(times[pair], positions[pair], velocities[pair])[1]):
-        return np.full(3, np.nan)
-    h, (start, end) = times[frame + 1] - times[frame], positions[pair]
-    leaving, arriving = h * velocities[pair]
-    return _cubic(start, end - start, leaving, arriving, (time - times[frame]) / h)
+class Leap:
+    """From one frame to the next, on a cubic with the right position and velocity at both ends."""
+
+    def __init__(self, before: States, after: States, duration: Any) -> None:
+        self._start, self._chord = before.positions, after.positions - before.positions
+        self._leaving, self._arriving = duration * before.velocities, duration * after.velocities
+        self._length = (_size(self._leaving) + _size(self._arriving)) / 2
+
+    def is_traced(self, extent: float = 0.0) -> NDArray[np.bool_]:
+        """Joining frames that are too far apart would draw a path that the body never took.
+
+        Given the extent of the whole track, it lets pass what is too small to see.
+        """
+        mismatch = _size(self._chord - (self._leaving + self._arriving) / 2)
+        # Half an orbit on, or any number more, the velocities cancel and so seem to match.
+        is_gentle = (self.turn() <= _MOST_TURN) | (self._length <= _CUSP * extent)
+        return is_gentle & (mismatch <= np.maximum(_MISMATCH * self._length, UNSEEN * extent))
+
+    def turn(self) -> Array:
+        """Roughly, in radians."""
+        return np.nan_to_num(_size(self._arriving - self._leaving) / (self._length + 1e-300))
+
+    def at(self, share: Any, which: Any = ...) -> Array:
+        chord = self._chord[which]
+        bulge = (1 - share) * (self._leaving[which] - chord) - share * (
+            self._arriving[which] - chord
+        )
+        return np.asarray(self._start[which] + share * chord + share * (1 - share) * bulge)
 
 
-def _cubic(start: Array, chord: Array, leaving: Array, arriving: Array, s: Any) -> Array:
-    """With the right position and velocity at both ends."""
-    bulge = (1 - s) * (leaving - chord) - s * (arriving - chord)
-    return np.asarray(start + s * chord + s * (1 - s) * bulge)
+def _size(vectors: Array) -> Array:
+    return np.asarray(np.sqrt(np.einsum("...i,...i", vectors, vectors)))
+
+
+class Track(NamedTuple):
+    """Its places are frame numbers, with fractions, so they rise even if time runs backward."""
+
+    places: Array
+    curve: Array  # NaN in its gaps
+    frames: Array  # the position in each
+    is_traced: NDArray[np.bool_]  # for each interval
+
+    @property
+    def is_loose(self) -> NDArray[np.bool_]:
+        """The frames that the curve leaves out."""
+        return ~(np.append(self.is_traced, False) | np.append(False, self.is_traced))
+
+    def at(self, places: Any) -> Array:
+        points = [np.interp(places, self.places, values) for values in self.curve.T]
+        return np.stack(points, axis=-1)
+
+    def between(self, first: float, last: float) -> Array:
+        inside = self.curve[slice(*np.searchsorted(self.places, [first, last]))]
+        return np.vstack([self.at(first), inside, self.at(last)])
+
+
+def trace(times: Array, states: States) -> Track:
+    positions = states.positions
+    leaps = Leap(states.at(np.s_[:-1]), states.at(np.s_[1:]), np.diff(times)[:, None])
+    known = positions[np.isfinite(positions[:, 0])]
+    is_traced = leaps.is_traced(np.ptp(known, axis=0).max() if len(known) else 0.0)
+    most = max(_MOST_POINTS // len(times), 1)
+    # A gap has its first frame and a NaN.
+    counts = np.where(is_traced, np.clip(np.ceil(leaps.turn() / _TURN_PER_POINT), 1, most), 2)
+    which = np.repeat(np.arange(len(counts)), counts.astype(int))
+    share = (np.arange(len(which)) - (counts.cumsum() - counts)[which]) / counts[which]
+    inner = np.where(is_traced[which, None], leaps.at(share[:, None], which), np.nan)
+    curve = np.where(share[:, None] == 0, positions[which], inner)
+    places = np.append(which + share, len(counts))
+    return Track(places, np.vstack([curve, positions[-1:]]), positions, is_traced)
+
+
+def with_corners(positions: Array, places: Array, corners: Array, is_traced: bool) -> Track:
+    """Straight from frame to frame, by way of the corners between them."""
+    count = len(positions)
+    if not is_traced:
+        places, corners = np.arange(count - 1) + 0.5, np.full((count - 1, 3), np.nan)
+    places = np.append(np.arange(count), places)
+    order = np.argsort(places, kind="stable")
+    curve = np.vstack([positions, corners])[order]
+    return Track(places[order], curve, positions, np.full(count - 1, is_traced))

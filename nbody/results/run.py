@@ -1,5 +1,6 @@
 """The result of a simulation."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -173,13 +174,44 @@ class Run:
 
         return Cluster(self, bodies, frames)
 
-    def plot(
-        self, ax: "Axes | None" = None, *, kind: str | None = None, around: str | None = None
-    ) -> "Axes":
-        """Draw it as `nbody plot` does, and return the axes."""
+    def plot(self, ax: "Axes | None" = None, **view: Any) -> "Axes":
+        """Draw it as `nbody plot` does, and return the axes.
+
+        The keys of a view are kind, bodies, around, rotate_with, stretch, plane, width, start, end
+        and theme.
+        """
         from nbody import plotting
 
-        return plotting.plot(self, kind, ax, around)
+        return plotting.plot(self, ax, view)
+
+    def animate(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        duration: float | None = None,
+        fps: float | None = None,
+        resolution: int | None = None,
+        trail: float | str | None = None,
+        progress: bool = False,
+        **view: Any,
+    ) -> None:
+        """Write a GIF or an MP4 as `nbody animate` does. The view is as for `plot`."""
+        from nbody.plotting import animation
+
+        given = {"duration": duration, "fps": fps, "resolution": resolution, "trail": trail}
+        playback = animation.checked_playback(Path(path), self._setup.settings, given)
+        animation.animate(self, Path(path), playback, view, progress)
+
+    def view(self, path: str | os.PathLike[str], **view: Any) -> None:
+        """Write a web page with a 3-D view as `nbody view` does. The view is as for `plot`."""
+        from nbody.plotting import page
+
+        page.write_page(self, Path(path), view)
+
+    def _repr_html_(self) -> str:
+        from nbody.plotting import notebook
+
+        return notebook.as_html(self)
 
     def __repr__(self) -> str:
         frames = len(self._arrays["time"])

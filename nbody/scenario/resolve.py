@@ -74,8 +74,11 @@ def resolve(document: Document) -> Resolved:
     time = settings.time.model_copy(update={"end": end})
     # The entries may hold the caller's large arrays, which are no longer needed.
     settings = settings.model_copy(update={"bodies": [], "time": time})
-    finished = mode.finish(settings, group, document)
-    return Resolved(*finished, document, group.problem, context.sky, context.on_orbits)
+    finished, bodies = mode.finish(settings, group, document)
+    if finished.view:
+        faults = finished.view.faults(finished.model_dump(exclude_none=True), bodies.names)
+        refuse(document.problem(("view", key), cause) for key, cause in faults)
+    return Resolved(finished, bodies, document, group.problem, context.sky, context.on_orbits)
 
 
 def _mode_and_units(given: Mapping[str, Any], document: Document) -> tuple[Mode, Units]:

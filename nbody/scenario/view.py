@@ -1,7 +1,144 @@
-"""How a scenario prefers to be drawn."""
+"""What a picture shows. One set of keys serves a scenario's `view`, Python and the commands."""
 
-from nbody.scenario.section import Section
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import BeforeValidator, PlainValidator
+
+from nbody.scenario.dates import is_date
+from nbody.scenario.section import Fault, Section, measured
+from nbody.scenario.selection import Selection, no_such_body, unmatched
+from nbody.scenario.shapes import TEXT, VECTOR, Shape, either, list_of
+from nbody.scenario.text import quote
+from nbody.scenario.units import LENGTH, TIME
+from nbody.scenario.values import (
+    Number,
+    Positive,
+    checked_direction,
+    checked_name,
+    is_list,
+    one_of,
+)
+
+PLANES = ("xy", "xz", "yz", "3d")
+# The keys that only some kinds take, and what each would do to a picture.
+_EFFECTS = {
+    "bodies": "for some of the bodies",
+    "around": "around a body",
+    "rotate_with": "in a turning frame",
+    "stretch": "stretched",
+    "plane": "in a plane",
+    "width": "to a width",
+}
+
+
+class Kind(NamedTuple):
+    modes: tuple[str, ...]
+    keys: tuple[str, ...]
+
+    def takes(self, key: str) -> bool:
+        return key in self.keys or key not in _EFFECTS
+
+
+_NBODY, _UNIFORM, _BOTH = ("nbody",), ("uniform",), ("nbody", "uniform")
+MOTION_KINDS = ("orbits", "density", "trajectory")
+CLUSTER_KINDS = (
+    "center",
+    "core_radius",
+    "lagrangian_radii",
+    "virial_ratio",
+    "bound_mass",
+    "binaries",
+)
+KINDS = {
+    **dict.fromkeys(("orbits", "density"), Kind(_NBODY, tuple(_EFFECTS))),
+    "trajectory": Kind(_UNIFORM, ("bodies", "plane", "width")),
+    "height": Kind(_UNIFORM, ("bodies",)),
+    **dict.fromkeys(("speed", "separation"), Kind(_BOTH, ("bodies", "around"))),
+    **dict.fromkeys(("elements", "precession"), Kind(_NBODY, ("bodies", "around"))),
+    "energy": Kind(_BOTH, ()),
+    "megno": Kind(_NBODY, ()),
+    **dict.fromkeys(CLUSTER_KINDS, Kind(_NBODY, ("bodies",))),
+}
+
+
+def _pair(value: Any) -> list[str]:
+    names = [checked_name(item) for item in value] if is_list(value) else []
+    if len(names) != 2 or names[0] == names[1]:
+        raise ValueError(f"must be two bodies, such as [Sun, Jupiter], not {quote(value)}")
+    return names
+
+
+def _plane(value: Any) -> str | list[float]:
+    if is_list(value):
+        return list(checked_direction(value))
+    if str(value).lower() not in PLANES:
+        raise ValueError(
+            f"must be {', '.join(PLANES)}, or the direction to look from, such as [1, 0, 1], "
+            f"not {quote(value)}"
+        )
+    return str(value).lower()
+
+
+def _not_a_date(value: Any) -> Any:
+    if is_date(value):
+        raise ValueError("must be a time on the run's clock, not a date")
+    return value
+
+
+Moment = Annotated[Number, measured(TIME), BeforeValidator(_not_a_date)]
+Pair = Annotated[list[str], PlainValidator(_pair), Shape(list_of(TEXT))]
+Plane = Annotated[Any, PlainValidator(_plane), Shape(either({"enum": list(PLANES)}, VECTOR))]
 
 
 class View(Section):
-    pass
+    kind: Annotated[str, one_of(*KINDS)] | None = None
+    bodies: Selection | None = None
+    around: Selection | None = None
+    rotate_with: Pair | None = None
+    stretch: Positive | None = None
+    plane: Plane | None = None
+    width: Annotated[Positive, measured(LENGTH)] | None = None
+    start: Moment | None = None
+    end: Moment | None = None
+    theme: Annotated[str, one_of("light", "dark")] | None = None
+
+    def kind_in(self, mode: str) -> str:
+        """The motion, unless it says otherwise."""
+        kind = self.kind or "orbits"
+        return "trajectory" if (kind, mode) == ("orbits", "uniform") else kind
+
+    def faults(self, settings: Mapping[str, Any], names: Sequence[str]) -> Iterator[Fault]:
+        """Against a scenario's settings, in the form that a run file has them."""
+        mode = settings["mode"]
+        kind = self.kind_in(mode)
+        if mode not in KINDS[kind].modes:
+            suitable = ", ".join(name for name in KINDS if mode in KINDS[name].modes)
+            yield "kind", f"a run in the {mode} mode has no {kind} plot; it has {suitable}"
+            return
+        if kind == "megno" and not settings.get("megno"):
+            yield "kind", "this run has no megno plot; set `megno: true` in its scenario"
+        for key, effect in _EFFECTS.items():
+            if getattr(self, key) is not None and not KINDS[kind].takes(key):
+                yield key, f"the {kind} plot cannot be drawn {effect}"
+        if kind == "trajectory" and self.plane not in (None, *PLANES[:3]):
+            yield "plane", "must be xy, xz or yz in the uniform mode; `nbody view` shows it in 3-D"
+        if self.stretch and not self.rotate_with:
+            yield "stretch", "magnifies distances from a pair's orbit, so it needs `rotate_with`"
+        for key in "bodies", "around":
+            yield from ((key, cause) for cause in unmatched(getattr(self, key), names))
+        for name in self.rotate_with or ():
+            if name not in names:
+                yield "rotate_with", no_such_body(name, names)
+        yield from self._span_faults(settings["time"]["start"], settings["time"].get("end"))
+
+    def _span_faults(self, first: float, last: float | None) -> Iterator[Fault]:
+        last = math.inf if last is None else last
+        sign, whole = -1 if last < first else 1, f"the run goes from {first:.12g} to {last:.12g}"
+        if self.start is not None and self.end is not None and sign * (self.end - self.start) <= 0:
+            yield "end", f"must come after the start, {self.start:.12g}; {whole}"
+        elif self.start is not None and sign * (self.start - last) > 0:
+            yield "start", f"{self.start:.12g} leaves nothing to draw, since {whole}"
+        elif self.end is not None and sign * (self.end - first) < 0:
+            yield "end", f"{self.end:.12g} leaves nothing to draw, since {whole}"

@@ -120,7 +120,7 @@ class Cluster:
         """Draw it as `nbody plot` does, and return the axes."""
         from nbody import plotting
 
-        return plotting.plot(self._run, kind, ax, None, self)
+        return plotting.plot_cluster(self._run, self, ax, kind)
 
     def __repr__(self) -> str:
         return f"<Cluster: {len(self.names):,} bodies, {len(self.times):,} frames>"

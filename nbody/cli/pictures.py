@@ -1,0 +1,119 @@
+"""What `plot`, `animate` and `view` share: the options of a view, and the run to draw."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from nbody.cli.arguments import read_run, read_scenario, set_option, threads_option
+from nbody.cli.exits import BadInput
+from nbody.errors import IntegrationError
+
+if TYPE_CHECKING:
+    from nbody.results.run import Run
+
+Command = Callable[..., None]
+
+
+def _names(context: click.Context, option: click.Parameter, given: Any) -> list[str] | None:
+    return list(given) if given else None
+
+
+def _plane(context: click.Context, option: click.Parameter, given: str | None) -> Any:
+    return given.strip("[] ").split(",") if given and "," in given else given
+
+
+def view_options(kinds: str) -> Callable[[Command], Command]:
+    several: dict[str, Any] = {"multiple": True, "metavar": "NAME", "callback": _names}
+    options = [
+        click.argument("source", metavar="RUN|SCENARIO"),
+        click.option("--kind", metavar="KIND", help=f"{kinds}. Sets the scenario's view aside."),
+        click.option(
+            "--bodies", **several, help="Only these; * stands for any text. May be repeated."
+        ),
+        click.option(
+            "--around", **several, help="Relative to this body; if repeated, to the barycentre."
+        ),
+        click.option(
+            "--rotate-with", nargs=2, metavar="NAME NAME", help="In a frame that turns with a pair."
+        ),
+        click.option(
+            "--stretch", metavar="FACTOR", help="Magnify distances from that pair's orbit."
+        ),
+        click.option(
+            "--plane",
+            metavar="PLANE",
+            callback=_plane,
+            help="xy, xz, yz, 3d, or the direction to look from, such as 1,0,1.",
+        ),
+        click.option("--width", metavar="LENGTH", help="Of the view. Default: what fits."),
+        click.option("--start", metavar="TIME", help="Leave out what comes before."),
+        click.option("--end", metavar="TIME", help="Leave out what comes after."),
+        click.option("--theme", metavar="THEME", help="light or dark."),
+        set_option,
+        threads_option,
+    ]
+
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+@contextmanager
+def as_bad_input() -> Iterator[None]:
+    from nbody.plotting.request import CannotPlot
+
+    try:
+        yield
+    except CannotPlot as error:
+        option = f"--{error.option.replace('_', '-')}: " if error.option else ""
+        raise BadInput(option + error.cause) from None
+
+
+class Source:
+    """A run file; or a scenario, which is run only once the rest of the input is known good."""
+
+    def __init__(self, source: str, changes: tuple[str, ...], threads: int | None) -> None:
+        from nbody.results.reader import is_run
+        from nbody.results.run import setup_of
+        from nbody.scenario.scenario import unpack
+
+        self._path, self._threads = Path(source), threads
+        self._run: Run | None = None
+        if self._path.suffix in (".h5", ".hdf5") or is_run(self._path):
+            if changes:
+                raise BadInput(f"--set changes a scenario, but {source} is a run file")
+            self._run = read_run(source)
+            self.settings, self._names = setup_of(self._run).settings, self._run.names
+        else:
+            self._scenario = read_scenario(source, changes)
+            self.settings = unpack(self._scenario).settings.model_dump(exclude_none=True)
+            self._names = self._scenario.names
+
+    @contextmanager
+    def drawn_to(self, file: Path, view: Mapping[str, Any], is_moving: bool) -> Iterator["Run"]:
+        """A run that fails is drawn as far as it got."""
+        from nbody.plotting.request import requested_view
+
+        if file.resolve() == self._path.resolve():
+            raise BadInput(f"{file}: cannot be both the input and the picture")
+        requested_view(self.settings, self._names, view, is_moving)
+        run, failure = self._run, None
+        if run is None:
+            from nbody.simulation.simulate import simulate
+
+            try:
+                run = simulate(self._scenario, threads=self._threads, progress=True)
+            except IntegrationError as error:
+                if error.run is None or len(error.run.times) < 1 + is_moving:
+                    raise
+                run, failure = error.run, error
+        yield run
+        click.echo(f"wrote {file}")
+        if failure:
+            raise failure

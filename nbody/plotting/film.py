@@ -1,0 +1,98 @@
+"""The pictures of an animation: a scene with a title, a clock, a legend, a scale and a bar."""
+
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.text import Text
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+
+from nbody.plotting.events import mark_events
+from nbody.plotting.scene import Scene
+from nbody.plotting.stage import Stage
+from nbody.plotting.style import PLAIN_TEXT, add_legend, shortened, title_of, unit_after
+
+Pixels = NDArray[np.uint8]
+
+_INCHES = np.array([7.2, 5.4])
+# In inches, what the writing takes from the scene: left, bottom, right and top.
+_BORDERS = np.array([0.2, 0.45, 0.2, 0.5])
+_EDGE = 0.025
+
+
+class Film:
+    def __init__(self, stage: Stage, resolution: int, count: int) -> None:
+        self._stage, self._count = stage, count
+        theme, subject = stage.theme, stage.subject
+        # Video wants an even number of pixels each way.
+        self.size = 2 * round(resolution * _INCHES[0] / _INCHES[1] / 2), 2 * round(resolution / 2)
+        dpi = self.size[1] / _INCHES[1]
+        inches = (np.array(self.size) + 1e-3) / dpi
+        self._figure = Figure(tuple(inches), dpi, facecolor=theme.paper, layout="none")
+        self._canvas = FigureCanvasAgg(self._figure)
+        self._ax = ax = self._figure.add_axes((0, 0, 1, 1), facecolor=theme.paper)
+        ax.set_axis_off()
+
+        self._scene = scene = Scene(ax, stage)
+        marks = mark_events(ax, subject.events if stage.actors else [], stage.place_of)
+        self._marks = [(line, line.get_xydata(), label) for line, label in marks]
+        corner = {"loc": "upper right", "bbox_to_anchor": (1 - _EDGE / 2, 0.92)}
+        legend = add_legend(ax, scene.legend_entries() + marks, fontsize=9, **corner)
+        borders = _BORDERS + [0, 0, legend.get_window_extent().width / dpi, 0]
+        scale = (scene.size / (inches - borders[:2] - borders[2:])).max()
+        # With room to spare, the scene is in the middle of the picture.
+        spare = inches - borders[:2] - borders[2:] - scene.size / scale
+        shift = np.maximum(borders[2:] - borders[:2] - spare * [1, 0], [0, -np.inf]) / 2
+        scene.build(scene.middle + scale * shift, scale * inches)
+
+        title = self._text(_EDGE, 0.95, shortened(title_of(subject.run), 48), 13, theme.ink)
+        self._clock = self._text(1 - _EDGE, 0.95, "", 11, theme.ink, "right")
+        self._clock.set_family("monospace")
+        remark = self._text(1 - _EDGE, 0.04, stage.caption, 8, theme.muted, "right")
+        self._bar = self._line([0, 0], [0, 0], theme.colors[1], 6)
+        writing = [title, self._clock, legend, remark, self._bar]
+        writing += [] if stage.is_3d else self._scale_bar()
+        self._moving = [*scene.moving, *(line for line, _ in marks), *writing]
+        for artist in self._moving:
+            artist.set_visible(False)
+        self._canvas.draw()
+        self._background = self._canvas.copy_from_bbox(self._figure.bbox)
+        for artist in self._moving:
+            artist.set_visible(True)
+
+    def _text(
+        self, x: float, y: float, text: str, size: int, color: str, side: str = "left"
+    ) -> Text:
+        return self._figure.text(
+            x, y, text, size=size, color=color, ha=side, va="center", **PLAIN_TEXT
+        )
+
+    def _line(self, x: list[float], y: list[float], color: str, width: float) -> Line2D:
+        line = Line2D(x, y, color=color, linewidth=width, solid_capstyle="butt")
+        self._figure.add_artist(line)
+        return line
+
+    def _scale_bar(self) -> list[Text | Line2D]:
+        stage, across = self._stage, self._ax.viewLim.width
+        length = MaxNLocator(12, steps=[1, 2, 5, 10]).tick_values(0, across)[1]
+        end, color = _EDGE + length / across, stage.theme.muted
+        label = f"{length:,g}{unit_after(stage.subject.run, 'length')}"
+        return [
+            self._line([_EDGE, end], [0.04, 0.04], color, 1.5),
+            self._text(end + 0.01, 0.04, label, 9, color),
+        ]
+
+    def picture(self, place: float, trail: float) -> Pixels:
+        """At that place among the frames, with trails that long in time."""
+        subject = self._stage.subject
+        (first, last), time = subject.times[[0, -1]], subject.time_at(place)
+        self._scene.show(place, subject.place_of(time - np.sign(last - first) * trail), 0)
+        for line, points, label in self._marks:
+            line.set_data(*points[self._stage.event_places[label] <= place].T)
+        self._clock.set_text(subject.clock(time, self._count))
+        self._bar.set_xdata([0, (time - first) / (last - first)])
+        self._canvas.restore_region(self._background)
+        for artist in self._moving:
+            self._figure.draw_artist(artist)
+        return np.asarray(self._canvas.buffer_rgba())[..., :3].copy()

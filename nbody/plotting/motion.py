@@ -1,0 +1,92 @@
+"""Where the bodies went: tracks for a few, and the last positions of a crowd."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from nbody.plotting.events import mark_events
+from nbody.plotting.scene import Scene
+from nbody.plotting.stage import Actor, Stage
+from nbody.plotting.style import PLAIN_TEXT, add_legend, label_axes, shortened, theme_of
+from nbody.plotting.subject import Subject
+from nbody.plotting.tracks import Array
+from nbody.results.run import setup_of
+
+_FAINTEST = 0.5
+# An orbit that stays within this share of the view gets a close-up.
+_TOO_SMALL = 0.07
+_MOST_ENTRIES_OVER_A_CLOSE_UP = 13
+
+
+def draw(subject: Subject, ax: Axes) -> None:
+    stage = Stage(subject, theme_of(ax))
+    # A flat scene gets a flat picture, unless that would be a mere strip.
+    scene = _draw_stage(ax, stage, (0.6, 3) if subject.is_uniform else (1, 1.7))
+    entries = scene.legend_entries(stage.last)
+    if stage.actors:
+        entries += mark_events(ax, subject.events, lambda e: _if_seen(ax, stage.place_of(e)))
+    if stage.is_3d:
+        label_axes(ax, stage.caption, "")
+        ax.set(xticks=[], yticks=[])
+        ax.spines[:].set_visible(False)
+    else:
+        x, y = stage.axis_labels
+        label_axes(ax, f"{x}\n{subject.reference.remark}".strip(), y)
+        ax.locator_params(nbins=6, steps=[1, 2, 5, 10])
+    add_legend(ax, entries, subject.clock(subject.times[-1], 100))
+    if scene.density:
+        ax.grid(False)
+        scene.density.add_scale()
+    elif not subject.is_uniform and len(entries) <= _MOST_ENTRIES_OVER_A_CLOSE_UP:
+        _add_close_up(ax, stage, scene.size.max())
+
+
+def _if_seen(ax: Axes, point: Array) -> Array:
+    return point if ax.viewLim.contains(*point) else np.nan * point
+
+
+def _draw_stage(ax: Axes, stage: Stage, shapes: tuple[float, float]) -> Scene:
+    """`shapes` are the least and the most that the width may be, in heights."""
+    scene = Scene(ax, stage)
+    width, height = scene.size
+    size = np.array([max(width, shapes[0] * height), max(height, width / shapes[1])])
+    scene.build(scene.middle, size)
+    scene.show(stage.last, 0, 1 if stage.subject.is_uniform else _FAINTEST)
+    return scene
+
+
+def _add_close_up(ax: Axes, stage: Stage, width: float) -> None:
+    """Of the body with the most satellites that the main picture is too wide to show."""
+    subject = stage.subject
+    masses = setup_of(subject.run).bodies.masses
+
+    def satellites(host: Actor) -> list[Actor]:
+        return [
+            actor
+            for actor in stage.actors
+            if (masses[actor.body], host.body) < (masses[host.body], actor.body)
+            and 0 < _farthest(actor, host) < _TOO_SMALL * width
+        ]
+
+    host = max(stage.actors, key=lambda actor: len(satellites(actor)), default=None)
+    if host is None or not satellites(host) or subject.view.stretch:
+        return
+    names = [actor.name for actor in satellites(host)]
+    plane = None if stage.is_3d else subject.view.plane
+    keys = {"bodies": names, "around": [host.name], "width": None, "plane": plane}
+    close = Stage(Subject(subject.run, subject.view.model_copy(update=keys)), stage.theme)
+    colors = {actor.body: actor.color for actor in stage.actors}
+    close.actors = [actor._replace(color=colors[actor.body]) for actor in close.actors]
+    inset = ax.inset_axes((1.05, 0, 0.3, 0.3), facecolor=ax.get_facecolor(), anchor="SW")
+    _draw_stage(inset, close, (1, 1))
+    label_axes(inset, "", "")
+    inset.tick_params(labelsize="x-small", left=False, labelleft=False)
+    inset.locator_params(nbins=3)
+    inset.xaxis.get_offset_text().set_fontsize("x-small")
+    plane_name = "".join("xyz"[axis] for axis in close.axes or ())
+    label = f"around {shortened(host.name, 12)}" + f", {plane_name}" * (close.axes != stage.axes)
+    inset.set_title(label, fontsize="small", color=stage.theme.muted, pad=3, **PLAIN_TEXT)
+
+
+def _farthest(actor: Actor, host: Actor) -> float:
+    distances = np.linalg.norm(actor.track.frames - host.track.frames, axis=1)
+    return float(np.fmax.reduce(distances))

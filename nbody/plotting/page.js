@@ -1,0 +1,136 @@
+// Plays the data that page.py puts in the page. Plotly's own frames would each repeat every trail.
+"use strict";
+
+const SECONDS = 20;
+const [scene, play, slider, clock, speed] = ["scene", "play", "moment", "clock", "speed"].map(
+  (id) => document.getElementById(id),
+);
+const data = JSON.parse(document.getElementById("data").textContent);
+const last = data.places.length - 1;
+
+function unpack(text) {
+  return new Float32Array(Uint8Array.from(atob(text), (c) => c.charCodeAt(0)).buffer);
+}
+
+// Plotly's x, y and z of some of the points. A null is a gap.
+function coordinates(points, first = 0, stop = points.length / 3) {
+  const along = (axis) =>
+    Array.from({ length: stop - first }, (_, k) => {
+      const value = points[3 * (first + k) + axis];
+      return Number.isNaN(value) ? null : value + data.corner[axis];
+    });
+  return { x: along(0), y: along(1), z: along(2) };
+}
+
+function countUpTo(places, place) {
+  const index = places.findIndex((each) => each > place);
+  return index < 0 ? places.length : index;
+}
+
+const traces = [...data.scenery];
+// For each trace that moves, by its index, where it is at a moment.
+const movers = new Map();
+
+function add(trace, at) {
+  if (at) movers.set(traces.length, at);
+  traces.push({ type: "scatter3d", showlegend: false, hoverinfo: "skip", ...trace, ...at?.(last) });
+}
+
+function addBodies({ name, color, size, path }, legendgroup, opacity) {
+  const points = unpack(path);
+  const count = points.length / 3 / (last + 1);
+  const at = (moment) => coordinates(points, moment * count, (moment + 1) * count);
+  const hoverinfo = count > 1 ? "skip" : "name+x+y+z";
+  const marker = { color, size, opacity };
+  add({ name, legendgroup, mode: "markers", marker, showlegend: true, hoverinfo }, at);
+  return at;
+}
+
+data.actors.forEach((actor, number) => {
+  const [curve, places, color] = [unpack(actor.curve), unpack(actor.places), actor.color];
+  const legendgroup = `actor ${number}`;
+  const head = addBodies(actor, legendgroup, 1);
+  if (actor.isWhole) {
+    add({ legendgroup, mode: "lines", line: { color, width: 1.5 }, opacity: 0.4, ...coordinates(curve) });
+  }
+  if (actor.loose) {
+    const marker = { color, size: 1.2, opacity: 0.6 };
+    add({ legendgroup, mode: "markers", marker, ...coordinates(unpack(actor.loose)) });
+  }
+  add({ legendgroup, mode: "lines", line: { color, width: 4 } }, (moment) => {
+    const place = data.places[moment];
+    const trail = coordinates(curve, countUpTo(places, place - data.trail), countUpTo(places, place));
+    for (const [axis, [value]] of Object.entries(head(moment))) trail[axis].push(value);
+    return trail;
+  });
+});
+data.groups.forEach((group, number) => addBodies(group, `group ${number}`, 0.75));
+for (const { name, symbol, color, places, points, notes } of data.events) {
+  const [unpacked, marker] = [unpack(points), { symbol, color, size: symbol === "x" ? 2 : 4 }];
+  const trace = { name, mode: "markers", marker, text: notes, hoverinfo: "text", showlegend: true };
+  add(trace, (moment) => {
+    const stop = countUpTo(places, data.places[moment]);
+    // An empty trace would drop out of the legend.
+    return stop ? coordinates(unpacked, 0, stop) : { x: [null], y: [null], z: [null] };
+  });
+}
+
+let position = last; // a moment, with a fraction
+let shown = last;
+let isPlaying = false;
+let isDragging = false;
+let before = 0;
+
+function draw(moment) {
+  const moved = [...movers.values()].map((at) => at(moment));
+  const update = Object.fromEntries([..."xyz"].map((axis) => [axis, moved.map((m) => m[axis])]));
+  // A redraw goes back to the camera in the layout, which lags behind a zoom.
+  scene.layout.scene.camera = scene._fullLayout.scene._scene.getCamera();
+  Plotly.restyle(scene, update, [...movers.keys()]);
+  shown = moment;
+  label();
+}
+
+function label() {
+  slider.value = shown;
+  clock.textContent = data.clocks[shown];
+}
+
+function setPlaying(value) {
+  isPlaying = value;
+  play.textContent = value ? "Pause" : "Play";
+}
+
+function tick(now) {
+  // A redraw would end the drag.
+  if (isPlaying && !isDragging) {
+    position += (Math.min(now - before, 500) / 1000 / SECONDS) * speed.value * last;
+    if (position >= last) setPlaying(false);
+  }
+  before = now;
+  const moment = Math.min(Math.floor(position), last);
+  if (moment !== shown) draw(moment);
+  requestAnimationFrame(tick);
+}
+
+play.addEventListener("click", () => {
+  if (position >= last) position = 0;
+  setPlaying(!isPlaying);
+});
+slider.addEventListener("input", () => {
+  setPlaying(false);
+  position = Number(slider.value);
+});
+scene.addEventListener("pointerdown", () => (isDragging = true), true);
+for (const end of ["pointerup", "pointercancel"]) {
+  window.addEventListener(end, () => (isDragging = false), true);
+}
+
+slider.max = last;
+clock.style.minWidth = `${Math.max(...data.clocks.map((text) => text.length))}ch`;
+const buttons = [["zoom3d", "pan3d", "orbitRotation", "tableRotation", "resetCameraDefault3d", "toImage"]];
+const config = { responsive: true, displaylogo: false, modeBarButtons: buttons };
+Plotly.newPlot(scene, traces, data.layout, config).then(() => {
+  label();
+  requestAnimationFrame(tick);
+});

@@ -1,0 +1,62 @@
+"""The view to draw: the options given, on top of the scenario's own `view`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from nbody.errors import ScenarioError
+from nbody.scenario.document import Document
+from nbody.scenario.section import Section, validate
+from nbody.scenario.units import checked_units
+from nbody.scenario.view import KINDS, MOTION_KINDS, View
+
+# An option takes these keys of the scenario's view away, since they were chosen to go with it.
+_DISPLACES = {
+    "bodies": ("width",),
+    "around": ("width",),
+    "rotate_with": ("width", "stretch"),
+    "start": ("end",),
+    "end": ("start",),
+}
+
+
+class CannotPlot(ValueError):
+    """The run has nothing of the kind to show, or an option is at fault."""
+
+    def __init__(self, cause: str, option: str | None = None) -> None:
+        super().__init__(f"{option}: {cause}" if option else cause)
+        self.cause, self.option = cause, option
+
+
+def checked_options(
+    section: type[Section], settings: Mapping[str, Any], given: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Those that are not None, in the scenario's units."""
+    values = {key: value for key, value in given.items() if value is not None}
+    try:
+        checked = validate(section, Document(values), (), values, checked_units(settings["units"]))
+    except ScenarioError as error:
+        raise CannotPlot(error.cause, error.key) from None
+    return checked.model_dump(exclude_none=True)
+
+
+def requested_view(
+    settings: Mapping[str, Any],
+    names: Sequence[str],
+    options: Mapping[str, Any],
+    is_moving: bool = False,
+) -> View:
+    """It needs no frames, so a command can ask before it runs a scenario."""
+    given = checked_options(View, settings, options)
+    if is_moving and given.get("kind", "orbits") not in MOTION_KINDS:
+        raise CannotPlot(f"only {', '.join(MOTION_KINDS)} can be shown in motion", "kind")
+    preferred = {} if "kind" in given else dict(settings.get("view") or {})
+    if (kind := preferred.get("kind")) and kind not in MOTION_KINDS:
+        if is_moving or not all(map(KINDS[kind].takes, given)):
+            del preferred["kind"]
+    takes = KINDS[View.model_construct(**preferred).kind_in(settings["mode"])].takes
+    displaced = {key for option in given for key in _DISPLACES.get(option, ())}
+    kept = {key: value for key, value in preferred.items() if takes(key) and key not in displaced}
+    view = View.model_construct(**kept | given)
+    for key, cause in view.faults(settings, names):
+        raise CannotPlot(cause, key)
+    return view

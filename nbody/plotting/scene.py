@@ -1,0 +1,180 @@
+"""A stage on matplotlib's axes, at any moment. A plot shows the last, and an animation each."""
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import EllipseCollection, LineCollection
+from matplotlib.colors import to_rgba
+from matplotlib.lines import Line2D
+
+from nbody.plotting.density import DensityImage
+from nbody.plotting.floor import Floor
+from nbody.plotting.scenery import Shapes, draw_obstacles
+from nbody.plotting.stage import Stage
+from nbody.plotting.style import DARK, Entries, shortened
+from nbody.plotting.tracks import UNSEEN, Array, Track
+from nbody.results.run import radii_at, setup_of
+
+_BANDS = 24
+# In widths of the view. A longer track is drawn thinner, or it would fill its space with ink.
+_PLAIN_LENGTH = 12
+
+
+class Scene:
+    def __init__(self, ax: Axes, stage: Stage) -> None:
+        """Set the axes' limits from `middle` and `size`, and then `build`."""
+        self._ax, self._stage = ax, stage
+        self._floor = Floor(stage) if stage.is_3d else None
+        outline = [self._floor.outline] if self._floor else []
+        self.middle, self.size = stage.bounds(stage.basis[:2], outline)
+        self.density: DensityImage | None = None
+        self._shapes: Shapes | None = None
+        self._dots: list[Artist] = []
+        self.moving: list[Artist] = []
+
+    def build(self, middle: Array, size: Array) -> None:
+        """With that part of the plane in view."""
+        ax, stage, subject = self._ax, self._stage, self._stage.subject
+        (left, bottom), (right, top) = middle - size / 2, middle + size / 2
+        ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
+        fixed = set(ax.get_children())
+        if stage.is_dense:
+            self.density = DensityImage(ax, stage)
+        self._trails = LineCollection([], capstyle="butt", joinstyle="round", zorder=2)
+        ax.add_collection(self._trails, autolim=False)
+        self._loose = [self._line(actor.color, ".", 2.5, 2) for actor in stage.actors]
+        if subject.is_uniform:
+            self._build_shapes()
+        else:
+            self._build_sky()
+        moving = (artist for artist in ax.get_children() if artist not in fixed)
+        self.moving = sorted(moving, key=lambda artist: artist.get_zorder())
+        if self._floor:
+            self._floor.draw(ax)
+        if subject.is_uniform:
+            draw_obstacles(ax, subject.settings, stage.axes or [])
+
+    def _line(self, color: str, marker: str, size: float, zorder: float) -> Line2D:
+        line = Line2D([], [], color=color, marker=marker, markersize=size, zorder=zorder)
+        line.set(linestyle="", markeredgewidth=0)
+        return self._ax.add_line(line)
+
+    def _build_shapes(self) -> None:
+        stage = self._stage
+        chosen = np.array([*(actor.body for actor in stage.actors), *stage.crowd.bodies])
+        colors = [actor.color for actor in stage.actors] + [stage.theme.crowd] * len(stage.crowd)
+        bodies = setup_of(stage.subject.run).bodies.reordered(chosen)
+        self._shapes = Shapes(self._ax, bodies, stage.axes or [], colors)
+
+    def _build_sky(self) -> None:
+        ax, stage, theme = self._ax, self._stage, self._stage.theme
+        if len(stage.crowd) and not stage.is_dense:
+            opacity = float(np.clip(40 / np.sqrt(len(stage.crowd)), 0.45, 0.9))
+            self._dots = [
+                ax.scatter([], [], color=color, linewidths=0, alpha=opacity, zorder=1.8)
+                for color in stage.crowd.colors(theme)
+            ]
+            for dots in self._dots:
+                dots.set_rasterized(len(stage.crowd) > 5000)
+        bodies = [actor.body for actor in stage.actors]
+        colors = [actor.color for actor in stage.actors]
+        masses = setup_of(stage.subject.run).bodies.masses
+        self._radii = radii_at(stage.subject.run, stage.subject.frames[0])[bodies]
+        across = 2 * self._radii
+        self._discs = EllipseCollection(
+            across, across, 0, units="xy", offset_transform=ax.transData
+        )
+        self._discs.set(zorder=1.9, facecolor=[to_rgba(c, 0.3) for c in colors], edgecolor=colors)
+        ax.add_collection(self._discs, autolim=False)
+        areas = 30 + 70 * (masses[bodies] / (masses.max() or 1)) ** 0.2
+        areas *= across < 0.03 * self.size.max()
+        # Lighter bodies go on top, so that a moon does not vanish behind its planet.
+        self._order = np.argsort(-areas, kind="stable")
+        nowhere, colors = np.zeros(len(bodies)), [colors[k] for k in self._order]
+        layers = [(6, 0.05), (4, 0.07), (2.3, 0.13), (1, 1)] if theme is DARK else [(1, 1)]
+        self._heads = [
+            ax.scatter(nowhere, nowhere, k * areas[self._order], colors, alpha=a, lw=0, zorder=4)
+            for k, a in layers
+        ]
+        self._heads[-1].set(edgecolor=theme.paper, linewidth=0.6)
+        self._plumb = self._line(theme.muted, "", 0, 1)
+        self._plumb.set(linestyle=":", linewidth=0.8)
+
+    def show(self, place: float, since: float, faintest: float) -> None:
+        """The bodies at that place among the frames, with trails that fade back to another."""
+        stage = self._stage
+        heads = np.reshape([actor.track.at(place) for actor in stage.actors], (-1, 3))
+        self._show_trails(place, since, faintest, heads)
+        if self._shapes:
+            self._shapes.move_to(np.vstack([heads, stage.crowd.at(place)]))
+            return
+        self._discs.set_offsets(stage.project(heads))
+        for layer in self._heads:
+            layer.set_offsets(stage.project(heads)[self._order])
+        if self._floor:
+            self._plumb.set_data(*stage.project(self._floor.plumb_lines(heads)).T)
+        if self.density:
+            self.density.show(place)
+        if self._dots:
+            crowd = stage.crowd
+            points, masses = crowd.at(place), stage.subject.masses_at(int(place), crowd.bodies)
+            usual = np.median(stage.subject.masses_at(0, crowd.bodies))
+            area = np.clip(1500 / len(crowd) ** 0.85, 0.9, 14)
+            areas = area * np.clip(masses / usual if usual else 1 + 0 * masses, 0.3, 40) ** (2 / 3)
+            for dots, members in zip(self._dots, crowd.groups.values(), strict=True):
+                dots.set(offsets=stage.project(points[members]), sizes=areas[members])
+
+    def _show_trails(self, place: float, since: float, faintest: float, heads: Array) -> None:
+        stage = self._stage
+        tracks = [(track, stage.theme.muted, 0.4) for track in stage.faint_tracks]
+        tracks += [(actor.track, actor.color, 1.0) for actor in stage.actors]
+        widths = [weight * self._width(track, since, place) for track, _, weight in tracks]
+        edges = np.linspace(since, place, _BANDS + 1)
+        opacities = faintest + (1 - faintest) * np.linspace(1 / _BANDS, 1, _BANDS) ** 1.5
+        # Band by band, so that where tracks share a path, the latest is on top.
+        self._trails.set(
+            segments=[
+                self._visible(track.between(*edges[band : band + 2]), heads)
+                for band in range(_BANDS)
+                for track, _, _ in tracks
+            ],
+            colors=[to_rgba(color, opacity) for opacity in opacities for _, color, _ in tracks],
+            linewidths=widths or 1,
+        )
+        rows = np.s_[int(np.ceil(since)) : int(place) + 1]
+        for dots, actor in zip(self._loose, stage.actors, strict=True):
+            loose = actor.track.frames[rows][actor.track.is_loose[rows]]
+            dots.set_data(*self._visible(loose, heads).T)
+
+    def _width(self, track: Track, since: float, place: float) -> float:
+        steps = np.diff(self._stage.project(track.between(since, place)), axis=0)
+        length = np.nansum(np.hypot(*steps.T)) / self.size.max()
+        return float(np.clip(1.6 * np.sqrt(_PLAIN_LENGTH / max(length, 1)), 0.35, 1.6))
+
+    def _visible(self, points: Array, heads: Array) -> Array:
+        """In the plane, and NaN where they are behind a body that stays where it is."""
+        seen = points @ self._stage.basis.T
+        for k in np.flatnonzero(self._radii > 0.01 * self.size.max()) if not self._shapes else ():
+            if np.ptp(self._stage.actors[k].track.frames, axis=0).max() < UNSEEN * self.size.max():
+                x, y, depth = (seen - heads[k] @ self._stage.basis.T).T
+                seen[(np.hypot(x, y) < self._radii[k]) & (depth < 0)] = np.nan
+        return seen[:, :2]
+
+    def legend_entries(self, place: float | None = None) -> Entries:
+        """At a place among the frames, they also say what is gone or out of view."""
+        stage, entries = self._stage, Entries()
+        for actor in stage.actors:
+            label = shortened(actor.name)
+            if place is not None:
+                point = stage.project(actor.track.at(place))
+                if np.isnan(point).any():
+                    label += " (gone)"
+                elif not self._ax.viewLim.contains(*point):
+                    label += " (out of view)"
+            entries.append((Line2D([], [], color=actor.color, marker="o", markersize=5), label))
+        if len(stage.crowd):
+            labels = stage.crowd.labels(None if place is None else stage.crowd.at(place))
+            for color, label in zip(stage.crowd.colors(stage.theme), labels, strict=True):
+                dot = Line2D([], [], color=color, marker="o", markersize=3, linestyle="")
+                entries.append((dot, label))
+        return entries

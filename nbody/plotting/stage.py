@@ -1,0 +1,163 @@
+"""The motion that a view shows, and from where. Plots, animations and web pages all draw this."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from nbody.plotting.crowd import Crowd, standing_out
+from nbody.plotting.events import by_kind
+from nbody.plotting.framing import bulk_of, without_escapes
+from nbody.plotting.request import CannotPlot
+from nbody.plotting.style import Theme, with_unit
+from nbody.plotting.subject import Subject
+from nbody.plotting.tracks import Array, Track
+from nbody.results.records import Event
+from nbody.results.run import setup_of
+from nbody.scenario.uniform.geometry import obstacles, up_axis
+
+_MOST_FAINT_TRACKS = 40
+_MOST_POINTS = 20_000
+_FROM_ABOVE = (0.45, -0.78, 0.44)  # the direction that `3d` looks from
+_MARGIN = 1.12
+_FRAMES_SAMPLED = 5
+
+
+class Actor(NamedTuple):
+    body: int
+    name: str
+    color: str
+    track: Track
+
+
+class Stage:
+    def __init__(self, subject: Subject, theme: Theme, is_moving: bool = False) -> None:
+        self.subject, self.theme = subject, theme
+        if is_moving and len(subject.frames) < 2:
+            raise CannotPlot("there is only one frame to show, and motion needs two")
+        reference = subject.reference
+        anchors = [*reference.pair, *reference.center[: len(reference.center) == 1]]
+        bodies = np.union1d(subject.bodies, anchors).astype(np.intp)
+        is_density = subject.kind == "density"
+        named = standing_out(subject, bodies).tolist()
+        if is_density and len(named) == len(bodies):
+            named = []
+        self.actors = [
+            Actor(body, subject.run.names[body], subject.color(body, k, theme), subject.track(body))
+            for k, body in enumerate(named)
+        ]
+        self.crowd = Crowd(subject, np.setdiff1d(bodies, named))
+        self.is_dense = is_density or (len(self.crowd) > _MOST_POINTS and not subject.is_uniform)
+        is_traced = len(self.crowd) <= _MOST_FAINT_TRACKS and not self.is_dense
+        self.faint_tracks = [subject.track(body) for body in self.crowd.bodies if is_traced]
+
+        self.last = len(subject.frames) - 1
+        # The frames in which the crowd has to be in view.
+        rows = np.linspace(self.last, 0, _FRAMES_SAMPLED if is_moving else 1).round()
+        self.rows: list[int] = np.unique(rows).astype(int).tolist()
+        self.points = self._points_in_view()
+        if not len(self.points):
+            raise CannotPlot("these have all merged or been removed by then", "bodies")
+
+    def _points_in_view(self) -> Array:
+        parts = [bulk_of(self.crowd.at(row)) for row in self.rows]
+        bodies = [actor.body for actor in self.actors]
+        tracks = [actor.track for actor in self.actors]
+        if self.faint_tracks:
+            parts, bodies, tracks = [], [*bodies, *self.crowd.bodies], tracks + self.faint_tracks
+        if tracks:
+            parts.append(without_escapes(self.subject, bodies, tracks))
+        # A body is in view with all of its size.
+        sizes = setup_of(self.subject.run).bodies
+        for actor in self.actors:
+            reach = sizes.radii[actor.body] + sizes.trait("size")[actor.body] / 2
+            is_framed = self.subject.is_uniform or not np.ptp(actor.track.frames, axis=0).any()
+            if np.any(reach) and is_framed:
+                steps = np.vstack([np.eye(3), -np.eye(3)]) * reach
+                parts += [actor.track.frames + step for step in steps]
+        return np.vstack(parts)
+
+    @property
+    def is_3d(self) -> bool:
+        return bool(self.subject.view.plane == "3d")
+
+    @cached_property
+    def axes(self) -> list[int] | None:
+        """Those across and up the picture; None if it is seen at a slant."""
+        plane, extent = self.subject.view.plane, np.ptp(self.points, axis=0)
+        if plane is not None:
+            return ["xyz".index(axis) for axis in plane] if plane in ("xy", "xz", "yz") else None
+        if self.subject.is_uniform:
+            up = up_axis(self.subject.settings["gravity"])
+            return [int(np.where(np.arange(3) == up, -1, extent).argmax()), up]
+        # x and y, unless that would show the motion edge-on.
+        flattest = int(extent[:2].argmin())
+        return [1 - flattest, 2] if extent[flattest] < 0.3 * extent[2] else [0, 1]
+
+    @cached_property
+    def basis(self) -> Array:
+        """Its rows point across the picture, up it, and out of it."""
+        if self.axes:
+            across, up = np.eye(3)[self.axes]
+            return np.array([across, up, np.cross(across, up)])
+        out = np.array(_FROM_ABOVE if self.is_3d else self.subject.view.plane)
+        out = out / np.linalg.norm(out)
+        across = np.cross([0, 0, 1], out) if out[:2].any() else np.array([1.0, 0, 0])
+        across = across / np.linalg.norm(across)
+        return np.array([across, np.cross(out, across), out])
+
+    def project(self, points: Array) -> Array:
+        return points[..., self.axes] if self.axes else points @ self.basis[:2].T
+
+    def place_of(self, event: Event) -> Array:
+        return self.project(self.subject.position_of(event))
+
+    @cached_property
+    def event_places(self) -> dict[str, Array]:
+        """Among the frames, for each kind that is marked."""
+        kinds = by_kind(self.subject.events if self.actors else []).items()
+        return {kind: self.subject.place_of([e.time for e in events]) for kind, events in kinds}
+
+    @property
+    def caption(self) -> str:
+        """For a picture without labelled axes."""
+        reference = self.subject.reference
+        origin = f"around {reference.name}" * bool(reference.name)
+        return ", ".join(filter(None, [origin, reference.remark]))
+
+    def axis_label(self, name: str) -> str:
+        origin = self.subject.reference.name
+        return with_unit(name + f" from {origin}" * bool(origin), self.subject.run, "length")
+
+    @property
+    def axis_labels(self) -> list[str]:
+        if self.axes:
+            return [self.axis_label("xyz"[axis]) for axis in self.axes]
+        directions = (", ".join(f"{x + 0:.2g}" for x in row.round(2)) for row in self.basis[:2])
+        return [self.axis_label(f"along [{direction}]") for direction in directions]
+
+    def bounds(self, basis: Array, extras: Iterable[Array] = ()) -> tuple[Array, Array]:
+        """The middle and the size of the view along those directions."""
+        subject, points = self.subject, np.vstack([self.points, *extras]) @ basis.T
+        low, high = points.min(0), points.max(0)
+        if subject.is_uniform:
+            for box in obstacles(subject.settings).values():
+                ends = box[:, np.abs(basis).argmax(1)]
+                ends = np.where(np.isfinite(ends), ends, low)
+                low, high = np.minimum(low, ends.min(0)), np.maximum(high, ends.max(0))
+        middle, size = (low + high) / 2, high - low
+        if width := subject.view.width:
+            return middle * subject.reference.is_inertial, np.full(len(basis), width)
+        # Something that stays at one point has no scale of its own.
+        longest = size.max() if size.max() > 1e-12 * np.abs(middle).max() else 0
+        return middle, size + (_MARGIN - 1) * longest + (not longest) * max(1, *np.abs(middle))
+
+    def shown_place(self, place: float) -> float:
+        """The same, if the frames say where the bodies were then; or else the nearest frame."""
+        row = int(place)
+        if place == row:
+            return place
+        tracks = (actor.track for actor in self.actors)
+        is_known = all(t.is_traced[row] or np.isnan(t.frames[row, 0]) for t in tracks)
+        return place if is_known and self.crowd.is_traced(row) else float(round(place))
