@@ -22,4 +22,3 @@ events:
   - {kind: pericenter, bodies: Halley, around: Sun}
 time: {start: 1968, end: 2065-01-01}
 output: {every: 10 day}
-view: {plane: 3d}

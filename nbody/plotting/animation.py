@@ -73,13 +73,12 @@ def animate(
     film = Film(stage, playback.resolution, playback.count)
     first, last = subject.times[[0, -1]]
     trail = _TRAIL_SHARE * abs(last - first) if playback.trail is None else playback.trail
-    wanted = subject.place_of(np.linspace(first, last, playback.count))
     shown: list[float] = []
 
     def pictures() -> Iterator[Pixels]:
         start = time.monotonic()
         with closing(show_progress(progress)) as bar:
-            for place in map(stage.shown_place, wanted.tolist()):
+            for place in map(stage.shown_place, subject.even_places(playback.count)):
                 if shown[-1:] != [place]:
                     picture = film.picture(place, trail)
                 shown.append(place)

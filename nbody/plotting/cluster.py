@@ -14,9 +14,9 @@ from nbody.plotting.style import (
     Entries,
     add_legend,
     add_note,
-    theme_of,
     label_axes,
     shortened,
+    theme_of,
     with_unit,
 )
 from nbody.results.cluster.cluster import SHARES, Cluster, run_of
@@ -24,6 +24,7 @@ from nbody.results.cluster.cluster import SHARES, Cluster, run_of
 _GUIDE: dict[str, Any] = {"color": "0.5", "linestyle": "--", "linewidth": 0.9}
 _RATIO_FOR_A_LOG_AXIS = 5
 _BINARIES_NAMED = 3
+_LABEL_HEIGHT = 0.04  # in eccentricity
 _CROWD = 50
 _FEW_FRAMES = 30
 
@@ -55,6 +56,7 @@ def draw_virial_ratio(cluster: Cluster, ax: Axes) -> None:
         raise CannotPlot("a virial ratio needs two bodies with mass")
     curves = {"all bodies": cluster.virial_ratio, "bound bodies": cluster.bound_virial_ratio}
     entries = _draw_curves(cluster, ax, curves, "virial ratio, K/|U|", None)
+    entries[0][0].set(linewidth=3)  # it shows round the other until something escapes
     add_legend(ax, [*entries, (ax.axhline(0.5, **_GUIDE), "equilibrium")])
     if np.nanmax(cluster.virial_ratio) > _RATIO_FOR_A_LOG_AXIS:
         ax.set_yscale("log", nonpositive="mask")
@@ -96,7 +98,11 @@ def draw_binaries(cluster: Cluster, ax: Axes) -> None:
         for (label, chosen), color in zip(classes.items(), colors, strict=True)
         if chosen.any()
     ]
+    named: list[float] = []
     for binary in shown[: 0 if is_crowded else _BINARIES_NAMED]:
+        if any(abs(binary.e - other) < _LABEL_HEIGHT for other in named):
+            continue
+        named.append(binary.e)
         label = f"{shortened(binary.primary, 14)} + {shortened(binary.secondary, 14)}"
         offset: dict[str, Any] = {"xytext": (4, 4), "textcoords": "offset points"}
         text = ax.annotate(label, (binary.a, binary.e), fontsize="small", **offset, **PLAIN_TEXT)

@@ -1,12 +1,14 @@
 """A crowd as an image of its surface density."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, LogNorm, to_rgb
+from numpy.typing import NDArray
 
 from nbody.plotting.stage import Stage
 from nbody.plotting.style import DARK, label_axes, unit_after
@@ -25,7 +27,7 @@ class DensityImage:
     def __init__(self, ax: Axes, stage: Stage) -> None:
         self._ax, self._stage = ax, stage
         crowd, theme = stage.crowd, stage.theme
-        self._corner, size = ax.viewLim.min, ax.viewLim.size
+        self._corner, size = ax.viewLim.min, np.array(ax.viewLim.size)
         self._shape = np.ceil(_PIXELS_ACROSS * size / size.max()).astype(int)
         self._pixel = size / self._shape
         # Test particles would be invisible by mass.
@@ -68,7 +70,7 @@ class DensityImage:
                 for each in (None, weights[inside])
             )
             images.append(_smoothed(counts, sums))
-        return np.array(images) / self._pixel.prod()
+        return np.array(images) / float(self._pixel.prod())
 
     def show(self, place: float) -> None:
         densities = self._densities(place)
@@ -96,7 +98,7 @@ class DensityImage:
         place.grid(False)
 
 
-def _smoothed(counts: Array, sums: Array) -> Array:
+def _smoothed(counts: NDArray[Any], sums: NDArray[Any]) -> Array:
     """Sharp where bodies are many, and soft where they are few. The total stays the same."""
     from scipy.ndimage import gaussian_filter, uniform_filter
 

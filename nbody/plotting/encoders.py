@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from nbody.plotting.film import Pixels
@@ -28,7 +29,7 @@ def write_gif(
     next(rest).save(path, "GIF", save_all=True, append_images=rest, duration=milliseconds, loop=0)
 
 
-def _cells(colors: Pixels) -> "np.typing.NDArray[np.int32]":
+def _cells(colors: Pixels) -> NDArray[np.int32]:
     red, green, blue = np.moveaxis(colors >> 2, -1, 0).astype(np.int32)
     return np.asarray(red << 12 | green << 6 | blue)
 

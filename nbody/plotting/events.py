@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
-from nbody.plotting.style import Entries, theme_of
+from nbody.plotting.style import theme_of
 from nbody.results.records import Event
 
 _MARKERS = {
@@ -33,8 +34,11 @@ def by_kind(events: Sequence[Event]) -> dict[str, list[Event]]:
     return {kind: chosen for kind, chosen in kinds.items() if len(chosen) <= _MOST_MARKS}
 
 
-def mark_events(ax: Axes, events: Sequence[Event], place: Callable[[Event], Any]) -> Entries:
-    entries: Entries = []
+def mark_events(
+    ax: Axes, events: Sequence[Event], place: Callable[[Event], Any]
+) -> list[tuple[Line2D, str]]:
+    """Returns the legend's entries."""
+    entries = []
     for label, chosen in by_kind(events).items():
         points = np.array([place(event) for event in chosen])
         if np.isfinite(points).all(1).any():

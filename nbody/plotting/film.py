@@ -1,5 +1,7 @@
 """The pictures of an animation: a scene with a title, a clock, a legend, a scale and a bar."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -29,17 +31,19 @@ class Film:
         self.size = 2 * round(resolution * _INCHES[0] / _INCHES[1] / 2), 2 * round(resolution / 2)
         dpi = self.size[1] / _INCHES[1]
         inches = (np.array(self.size) + 1e-3) / dpi
-        self._figure = Figure(tuple(inches), dpi, facecolor=theme.paper, layout="none")
-        self._canvas = FigureCanvasAgg(self._figure)
+        self._figure = Figure(tuple(inches), dpi, facecolor=theme.paper)
+        self._figure.set_layout_engine("none")
+        canvas: Any = FigureCanvasAgg(self._figure)
+        self._canvas = canvas
         self._ax = ax = self._figure.add_axes((0, 0, 1, 1), facecolor=theme.paper)
         ax.set_axis_off()
 
         self._scene = scene = Scene(ax, stage)
         marks = mark_events(ax, subject.events if stage.actors else [], stage.place_of)
-        self._marks = [(line, line.get_xydata(), label) for line, label in marks]
+        self._marks = [(line, np.array(line.get_xydata()), label) for line, label in marks]
         corner = {"loc": "upper right", "bbox_to_anchor": (1 - _EDGE / 2, 0.92)}
-        legend = add_legend(ax, scene.legend_entries() + marks, fontsize=9, **corner)
-        borders = _BORDERS + [0, 0, legend.get_window_extent().width / dpi, 0]
+        legend = add_legend(ax, [*scene.legend_entries(), *marks], None, fontsize=9, **corner)
+        borders = _BORDERS + np.array([0, 0, legend.get_window_extent().width / dpi, 0])
         scale = (scene.size / (inches - borders[:2] - borders[2:])).max()
         # With room to spare, the scene is in the middle of the picture.
         spare = inches - borders[:2] - borders[2:] - scene.size / scale
@@ -48,7 +52,7 @@ class Film:
 
         title = self._text(_EDGE, 0.95, shortened(title_of(subject.run), 48), 13, theme.ink)
         self._clock = self._text(1 - _EDGE, 0.95, "", 11, theme.ink, "right")
-        self._clock.set_family("monospace")
+        self._clock.set_fontfamily("monospace")
         remark = self._text(1 - _EDGE, 0.04, stage.caption, 8, theme.muted, "right")
         self._bar = self._line([0, 0], [0, 0], theme.colors[1], 6)
         writing = [title, self._clock, legend, remark, self._bar]
@@ -56,8 +60,8 @@ class Film:
         self._moving = [*scene.moving, *(line for line, _ in marks), *writing]
         for artist in self._moving:
             artist.set_visible(False)
-        self._canvas.draw()
-        self._background = self._canvas.copy_from_bbox(self._figure.bbox)
+        canvas.draw()
+        self._background = canvas.copy_from_bbox(self._figure.bbox)
         for artist in self._moving:
             artist.set_visible(True)
 

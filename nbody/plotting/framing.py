@@ -39,7 +39,7 @@ def without_escapes(subject: Subject, bodies: Sequence[int], tracks: Sequence[Tr
         far = np.linalg.norm(points[-1, staying] - middles, axis=1)
         # Of two, it is the lighter that leaves, and never the one that the view is about.
         can_leave = [bodies[k] not in subject.reference.center[:2] for k in staying]
-        leaver = staying[np.lexsort((-masses[staying], far, can_leave))[-1]]
+        leaver = staying[np.lexsort(np.array([-masses[staying], far, can_leave]))[-1]]
         staying = _but(staying, leaver)
         if not _is_unbound(subject, bodies[leaver], [bodies[k] for k in staying]):
             break

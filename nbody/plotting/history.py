@@ -23,6 +23,8 @@ from nbody.results.records import Event
 from nbody.scenario.uniform.geometry import up_axis
 
 _MOST_BODIES_IN_PAIRS = 5
+# The second body of any other event is only what it is around.
+_MUTUAL = ("collision", "approach")
 
 
 class _Curve(NamedTuple):
@@ -46,11 +48,15 @@ def draw_height(subject: Subject, ax: Axes) -> None:
 
 def draw_speed(subject: Subject, ax: Axes) -> None:
     bodies, heading = first_of(_off_center(subject))
-    curves = [
-        _of_body(subject, ax, body, rank, np.linalg.norm(subject.states(body).velocities, axis=1))
-        for rank, body in enumerate(bodies)
-    ]
-    origin = subject.reference.name
+    origin, curves = subject.reference.name, []
+    for rank, body in enumerate(bodies):
+        speeds = np.linalg.norm(subject.states(body).velocities, axis=1)
+        if origin:
+            exact = [(e.time, e.speed) for e in _events_of(subject, _with_center(subject, body))]
+        else:
+            own = (e for e in subject.events if e.bodies[0] == subject.run.names[body])
+            exact = [(event.time, float(np.linalg.norm(event.velocity))) for event in own]
+        curves.append(_through(subject, _of_body(subject, ax, body, rank, speeds), exact))
     label = f"speed relative to {origin}" if origin else "speed"
     _draw_curves(subject, ax, curves, with_unit(label, subject.run, "velocity"), heading)
 
@@ -65,11 +71,11 @@ def draw_separation(subject: Subject, ax: Axes) -> None:
     curves = []
     if origin:
         bodies, heading = first_of(_off_center(subject))
-        center = [names[body] for body in subject.reference.center[:2]]
         for rank, body in enumerate(bodies):
             distances = np.linalg.norm(subject.states(body).positions, axis=1)
             curve = _of_body(subject, ax, body, rank, distances)
-            curves.append(_through_events(subject, curve, {names[body], *center}))
+            events = _events_of(subject, _with_center(subject, body))
+            curves.append(_through(subject, curve, [(e.time, e.distance) for e in events]))
     elif len(subject.bodies) < 2:
         raise CannotPlot("a separation needs two bodies, or one and `around`")
     else:
@@ -77,9 +83,9 @@ def draw_separation(subject: Subject, ax: Axes) -> None:
         for pair, color in zip(combinations(positions, 2), theme_of(ax).colors, strict=False):
             distances = np.linalg.norm(positions[pair[0]] - positions[pair[1]], axis=1)
             label = " to ".join(shortened(name, 14) for name in pair)
-            events = [event for event in subject.events if set(event.bodies) == set(pair)]
+            events = _events_of(subject, set(pair))
             curve = _Curve(label, color, np.arange(len(distances), dtype=float), distances, events)
-            curves.append(_through_events(subject, curve, set(pair)))
+            curves.append(_through(subject, curve, [(e.time, e.distance) for e in events]))
     label = with_unit(f"distance from {origin}" if origin else "separation", subject.run, "length")
     use_log_axis_if_wide(ax, np.concatenate([curve.values for curve in curves]))
     return _draw_curves(subject, ax, curves, label, heading)
@@ -95,20 +101,24 @@ def _off_center(subject: Subject) -> list[int]:
 
 def _of_body(subject: Subject, ax: Axes, body: int, rank: int, values: Array) -> _Curve:
     name, color = subject.run.names[body], subject.color(body, rank, theme_of(ax))
-    events = [event for event in subject.events if name in event.bodies[: 2 - subject.is_uniform]]
-    if not subject.is_uniform:
-        # The body that a pericentre is around is its second, and nothing happens to that one.
-        events = [e for e in events if e.bodies[0] == name or e.kind in ("collision", "approach")]
+    events = [e for e in subject.events if name in e.bodies[: 2 if e.kind in _MUTUAL else 1]]
     return _Curve(shortened(name), color, np.arange(len(values), dtype=float), values, events)
 
 
-def _through_events(subject: Subject, curve: _Curve, pair: set[str]) -> _Curve:
-    """An event of the pair has their exact distance, which the frames on either side miss."""
-    own = [e for e in subject.events if set(e.bodies) == pair and np.isfinite(e.distance)]
-    places = np.append(curve.places, subject.place_of([event.time for event in own]))
+def _with_center(subject: Subject, body: int) -> set[str]:
+    return {subject.run.names[each] for each in (body, *subject.reference.center[:3])}
+
+
+def _events_of(subject: Subject, pair: set[str]) -> list[Event]:
+    return [event for event in subject.events if set(event.bodies) == pair]
+
+
+def _through(subject: Subject, curve: _Curve, exact: list[tuple[float, float]]) -> _Curve:
+    """Events have exact times and values, at peaks that the frames on either side miss."""
+    times, values = np.reshape([point for point in exact if np.isfinite(point[1])], (-1, 2)).T
+    places = np.append(curve.places, subject.place_of(times))
     order = np.argsort(places, kind="stable")
-    values = np.append(curve.values, [event.distance for event in own])
-    return curve._replace(places=places[order], values=values[order])
+    return curve._replace(places=places[order], values=np.append(curve.values, values)[order])
 
 
 def _draw_curves(
@@ -124,10 +134,11 @@ def _draw_curves(
         curve_of = {id(event): curve for event in curve.events} | curve_of
 
     def place(event: Event) -> tuple[float, float]:
-        """At the latest value up to the event, since a speed jumps there."""
-        curve = curve_of[id(event)]
-        latest = np.searchsorted(curve.places, subject.place_of(event.time), "right") - 1
-        return event.time, curve.values[latest]
+        """At the latest value before a collision, since a speed jumps there."""
+        curve, at = curve_of[id(event)], subject.place_of(event.time)
+        if event.kind == "collision":
+            return event.time, curve.values[np.searchsorted(curve.places, at, "right") - 1]
+        return event.time, np.interp(at, curve.places, curve.values)
 
     entries += mark_events(ax, events, place)
     label_against_time(ax, subject, label)

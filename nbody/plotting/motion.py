@@ -13,14 +13,15 @@ from nbody.results.run import setup_of
 
 _FAINTEST = 0.5
 # An orbit that stays within this share of the view gets a close-up.
-_TOO_SMALL = 0.07
-_MOST_ENTRIES_OVER_A_CLOSE_UP = 13
+_TOO_SMALL = 0.04
+_MOST_ENTRIES_OVER_A_CLOSE_UP = 12
 
 
 def draw(subject: Subject, ax: Axes) -> None:
     stage = Stage(subject, theme_of(ax))
     # A flat scene gets a flat picture, unless that would be a mere strip.
-    scene = _draw_stage(ax, stage, (0.6, 3) if subject.is_uniform else (1, 1.7))
+    close = None if subject.is_uniform or stage.is_dense else _close_up(stage)
+    scene = _draw_stage(ax, stage, (0.6, 3) if subject.is_uniform else (1, 1.1 if close else 1.7))
     entries = scene.legend_entries(stage.last)
     if stage.actors:
         entries += mark_events(ax, subject.events, lambda e: _if_seen(ax, stage.place_of(e)))
@@ -31,13 +32,18 @@ def draw(subject: Subject, ax: Axes) -> None:
     else:
         x, y = stage.axis_labels
         label_axes(ax, f"{x}\n{subject.reference.remark}".strip(), y)
-        ax.locator_params(nbins=6, steps=[1, 2, 5, 10])
+        _shorten_ticks(ax)
     add_legend(ax, entries, subject.clock(subject.times[-1], 100))
     if scene.density:
         ax.grid(False)
         scene.density.add_scale()
-    elif not subject.is_uniform and len(entries) <= _MOST_ENTRIES_OVER_A_CLOSE_UP:
-        _add_close_up(ax, stage, scene.size.max())
+    elif close and len(entries) <= _MOST_ENTRIES_OVER_A_CLOSE_UP:
+        _add_close_up(ax, stage, close)
+
+
+def _shorten_ticks(ax: Axes) -> None:
+    """Long numbers would run into each other."""
+    ax.ticklabel_format(scilimits=(-3, 5), useMathText=True)
 
 
 def _if_seen(ax: Axes, point: Array) -> Array:
@@ -54,36 +60,46 @@ def _draw_stage(ax: Axes, stage: Stage, shapes: tuple[float, float]) -> Scene:
     return scene
 
 
-def _add_close_up(ax: Axes, stage: Stage, width: float) -> None:
+def _close_up(stage: Stage) -> Stage | None:
     """Of the body with the most satellites that the main picture is too wide to show."""
-    subject = stage.subject
+    subject, width = stage.subject, stage.bounds(stage.basis[:2])[1].max()
     masses = setup_of(subject.run).bodies.masses
 
     def satellites(host: Actor) -> list[Actor]:
+        # A satellite's track is harder to tell from that of a host that moves.
+        travel = np.fmax.reduce(np.linalg.norm(host.track.frames - host.track.frames[0], axis=1))
         return [
             actor
             for actor in stage.actors
             if (masses[actor.body], host.body) < (masses[host.body], actor.body)
-            and 0 < _farthest(actor, host) < _TOO_SMALL * width
+            and 0 < _farthest(actor, host) < _TOO_SMALL * (width + min(travel, width))
         ]
 
     host = max(stage.actors, key=lambda actor: len(satellites(actor)), default=None)
     if host is None or not satellites(host) or subject.view.stretch:
-        return
+        return None
     names = [actor.name for actor in satellites(host)]
     plane = None if stage.is_3d else subject.view.plane
     keys = {"bodies": names, "around": [host.name], "width": None, "plane": plane}
     close = Stage(Subject(subject.run, subject.view.model_copy(update=keys)), stage.theme)
     colors = {actor.body: actor.color for actor in stage.actors}
     close.actors = [actor._replace(color=colors[actor.body]) for actor in close.actors]
+    return close
+
+
+def _add_close_up(ax: Axes, stage: Stage, close: Stage) -> None:
     inset = ax.inset_axes((1.05, 0, 0.3, 0.3), facecolor=ax.get_facecolor(), anchor="SW")
     _draw_stage(inset, close, (1, 1))
     label_axes(inset, "", "")
     inset.tick_params(labelsize="x-small", left=False, labelleft=False)
     inset.locator_params(nbins=3)
+    _shorten_ticks(inset)
+    inset.yaxis.get_offset_text().set_visible(False)
     inset.xaxis.get_offset_text().set_fontsize("x-small")
     plane_name = "".join("xyz"[axis] for axis in close.axes or ())
-    label = f"around {shortened(host.name, 12)}" + f", {plane_name}" * (close.axes != stage.axes)
+    label = f"around {shortened(close.subject.reference.name, 12)}" + f", {plane_name}" * (
+        close.axes != stage.axes
+    )
     inset.set_title(label, fontsize="small", color=stage.theme.muted, pad=3, **PLAIN_TEXT)
 
 

@@ -73,8 +73,8 @@ class _Page:
         self._sample = np.sort(np.random.default_rng(0).permutation(count)[:_MOST_POINTS])
         self._crowd = stage.crowd = stage.crowd.sample(self._sample)
         moments = min(_MOMENTS, _MOST_CROWD_STATES // max(len(self._sample), 1))
-        wanted = subject.place_of(np.linspace(*subject.times[[0, -1]], moments + 1))
-        self._places = np.unique([stage.shown_place(place) for place in wanted.tolist()])
+        wanted = subject.even_places(moments + 1)
+        self._places = np.unique([stage.shown_place(place) for place in wanted])
         sampled = f"{_MOST_POINTS:,} of {count:,} bodies, picked at random" * (count > _MOST_POINTS)
         self.caption = "; ".join(filter(None, [stage.caption, sampled]))
 
@@ -171,7 +171,7 @@ class _Page:
             }
             for axis, ends in zip("xyz", self._box.T.tolist(), strict=True)
         }
-        up, eye = np.eye(3)[2], np.array([0.35, -0.75, 0.56])
+        up, eye = np.eye(3)[2], stage.slant + np.array([0, 0, 0.15])
         if subject.is_uniform or (subject.view.plane and not stage.is_3d):
             across, up, out = stage.basis
             if subject.is_uniform and up[up_axis(subject.settings["gravity"])]:

@@ -50,9 +50,9 @@ def requested_view(
     if is_moving and given.get("kind", "orbits") not in MOTION_KINDS:
         raise CannotPlot(f"only {', '.join(MOTION_KINDS)} can be shown in motion", "kind")
     preferred = {} if "kind" in given else dict(settings.get("view") or {})
-    if (kind := preferred.get("kind")) and kind not in MOTION_KINDS:
-        if is_moving or not all(map(KINDS[kind].takes, given)):
-            del preferred["kind"]
+    kind = preferred.get("kind", "orbits")
+    if kind not in MOTION_KINDS and (is_moving or not all(map(KINDS[kind].takes, given))):
+        del preferred["kind"]
     takes = KINDS[View.model_construct(**preferred).kind_in(settings["mode"])].takes
     displaced = {key for option in given for key in _DISPLACES.get(option, ())}
     kept = {key: value for key, value in preferred.items() if takes(key) and key not in displaced}

@@ -16,8 +16,8 @@ from nbody.plotting.tracks import UNSEEN, Array, Track
 from nbody.results.run import radii_at, setup_of
 
 _BANDS = 24
-# In widths of the view. A longer track is drawn thinner, or it would fill its space with ink.
-_PLAIN_LENGTH = 12
+# In its own extents. A longer track is drawn thinner, or it would fill its space with ink.
+_PLAIN_LENGTH = 8
 
 
 class Scene:
@@ -147,9 +147,10 @@ class Scene:
             dots.set_data(*self._visible(loose, heads).T)
 
     def _width(self, track: Track, since: float, place: float) -> float:
-        steps = np.diff(self._stage.project(track.between(since, place)), axis=0)
-        length = np.nansum(np.hypot(*steps.T)) / self.size.max()
-        return float(np.clip(1.6 * np.sqrt(_PLAIN_LENGTH / max(length, 1)), 0.35, 1.6))
+        points = self._stage.project(track.between(since, place))
+        extent = np.fmax.reduce(np.fmax.reduce(points) - np.fmin.reduce(points))
+        length = np.nansum(np.hypot(*np.diff(points, axis=0).T)) / extent if extent > 0 else 0
+        return float(np.clip(1.6 * np.sqrt(_PLAIN_LENGTH / max(length, 1)), 0.4, 1.6))
 
     def _visible(self, points: Array, heads: Array) -> Array:
         """In the plane, and NaN where they are behind a body that stays where it is."""

@@ -20,7 +20,7 @@ def draw_ground(ax: Axes, settings: Mapping[str, Any]) -> None:
     """Also turns the picture so that things fall down it."""
     height, sign = settings.get("ground"), up_sign(settings["gravity"])
     if sign < 0:
-        ax.set_ylim(sorted(ax.get_ylim(), reverse=True), auto=None)
+        ax.set_ylim(*sorted(ax.get_ylim(), reverse=True), auto=None)
     if height is None:
         return
     ax.axhline(height, color=WALL, linewidth=1, zorder=1)

@@ -19,7 +19,7 @@ from nbody.scenario.uniform.geometry import obstacles, up_axis
 
 _MOST_FAINT_TRACKS = 40
 _MOST_POINTS = 20_000
-_FROM_ABOVE = (0.45, -0.78, 0.44)  # the direction that `3d` looks from
+_AZIMUTH, _ELEVATION = np.radians([-60, 26])  # from which `3d` looks
 _MARGIN = 1.12
 _FRAMES_SAMPLED = 5
 
@@ -95,13 +95,23 @@ class Stage:
         flattest = int(extent[:2].argmin())
         return [1 - flattest, 2] if extent[flattest] < 0.3 * extent[2] else [0, 1]
 
+    @property
+    def slant(self) -> Array:
+        """A direction from above that does not look along the length of a long scene."""
+        flat = self.points[:, :2]
+        angles = _AZIMUTH + np.radians(np.arange(0, 180, 30))
+        widths = np.array([np.ptp(flat @ [-np.sin(a), np.cos(a)]) for a in angles])
+        angle = angles[np.argmax(widths >= 0.9 * widths.max())]
+        level = np.cos(_ELEVATION)
+        return np.array([level * np.cos(angle), level * np.sin(angle), np.sin(_ELEVATION)])
+
     @cached_property
     def basis(self) -> Array:
         """Its rows point across the picture, up it, and out of it."""
         if self.axes:
             across, up = np.eye(3)[self.axes]
             return np.array([across, up, np.cross(across, up)])
-        out = np.array(_FROM_ABOVE if self.is_3d else self.subject.view.plane)
+        out = self.slant if self.is_3d else np.array(self.subject.view.plane)
         out = out / np.linalg.norm(out)
         across = np.cross([0, 0, 1], out) if out[:2].any() else np.array([1.0, 0, 0])
         across = across / np.linalg.norm(across)

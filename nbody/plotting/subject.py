@@ -91,6 +91,10 @@ class Subject:
     def time_at(self, places: Any) -> Any:
         return np.interp(places, np.arange(len(self.times)), self.times)
 
+    def even_places(self, count: int) -> list[float]:
+        """Evenly spaced in time, which the frames need not be."""
+        return list(self.place_of(np.linspace(self.times[0], self.times[-1], count)).tolist())
+
     @cached_property
     def _anchors(self) -> States:
         return self.reference.anchors(self.frames)

@@ -44,7 +44,8 @@ class Leap:
         mismatch = _size(self._chord - (self._leaving + self._arriving) / 2)
         # Half an orbit on, or any number more, the velocities cancel and so seem to match.
         is_gentle = (self.turn() <= _MOST_TURN) | (self._length <= _CUSP * extent)
-        return is_gentle & (mismatch <= np.maximum(_MISMATCH * self._length, UNSEEN * extent))
+        is_matched = mismatch <= np.maximum(_MISMATCH * self._length, UNSEEN * extent)
+        return np.asarray(is_gentle & is_matched)
 
     def turn(self) -> Array:
         """Roughly, in radians."""
@@ -73,7 +74,7 @@ class Track(NamedTuple):
     @property
     def is_loose(self) -> NDArray[np.bool_]:
         """The frames that the curve leaves out."""
-        return ~(np.append(self.is_traced, False) | np.append(False, self.is_traced))
+        return np.logical_not(np.append(self.is_traced, False) | np.append(False, self.is_traced))
 
     def at(self, places: Any) -> Array:
         points = [np.interp(places, self.places, values) for values in self.curve.T]
@@ -104,7 +105,7 @@ def with_corners(positions: Array, places: Array, corners: Array, is_traced: boo
     """Straight from frame to frame, by way of the corners between them."""
     count = len(positions)
     if not is_traced:
-        places, corners = np.arange(count - 1) + 0.5, np.full((count - 1, 3), np.nan)
+        places, corners = np.arange(0.5, count - 1, dtype=float), np.full((count - 1, 3), np.nan)
     places = np.append(np.arange(count), places)
     order = np.argsort(places, kind="stable")
     curve = np.vstack([positions, corners])[order]
