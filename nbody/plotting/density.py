@@ -40,7 +40,7 @@ class DensityImage:
         lone = np.median(self._weights(0)) / self._pixel.prod() / (2 * np.pi * _WIDTHS[-1] ** 2)
         self._norm = LogNorm(np.clip(lone / 2, top / 10**_MOST_DECADES, top / 10), top, clip=True)
         if len(self._tints) > 1:
-            shades = [theme.paper, theme.ink]
+            shades = list(self._tinted(np.linspace(0, 1, 32)[:, None], np.full(3, 0.6)))
         else:
             ramp = colormaps["inferno" if theme is DARK else "magma_r"](np.linspace(0.1, 1, 10))
             shades = [theme.paper, *ramp]
@@ -81,10 +81,14 @@ class DensityImage:
         else:
             # The hue says whose bodies they are, and the strength how many.
             tint = np.moveaxis(densities / np.maximum(total, 1e-300), 0, -1) @ self._tints
-            paper, ink = self._colors([0.0, 1.0])[:, :3]
-            colors = paper + (tint - paper) * np.minimum(level / 0.7, 1) ** 1.4
-            colors += (ink - colors) * np.clip((level - 0.6) / 0.4, 0, 1) ** 1.5
+            colors = self._tinted(level, tint)
         self.artist.set_data((255 * colors).round().astype(np.uint8))
+
+    def _tinted(self, level: Array, tint: Array) -> Array:
+        """From the paper, through the tint, to the ink."""
+        paper, ink = (np.array(to_rgb(c)) for c in (self._stage.theme.paper, self._stage.theme.ink))
+        colors = paper + (tint - paper) * np.minimum(level / 0.7, 1) ** 1.4
+        return np.asarray(colors + (ink - colors) * np.clip((level - 0.6) / 0.4, 0, 1) ** 1.5)
 
     def add_scale(self) -> None:
         run = self._stage.subject.run
@@ -96,6 +100,7 @@ class DensityImage:
         self._ax.figure.colorbar(ScalarMappable(self._norm, self._colors), cax=place)
         label_axes(place, "", label)
         place.grid(False)
+        place.tick_params(which="minor", labelright=False)
 
 
 def _smoothed(counts: NDArray[Any], sums: NDArray[Any]) -> Array:

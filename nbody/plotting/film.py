@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -14,6 +15,7 @@ from nbody.plotting.events import mark_events
 from nbody.plotting.scene import Scene
 from nbody.plotting.stage import Stage
 from nbody.plotting.style import PLAIN_TEXT, add_legend, shortened, title_of, unit_after
+from nbody.scenario.uniform.geometry import up_sign
 
 Pixels = NDArray[np.uint8]
 
@@ -48,6 +50,10 @@ class Film:
         # With room to spare, the scene is in the middle of the picture.
         spare = inches - borders[:2] - borders[2:] - scene.size / scale
         shift = np.maximum(borders[2:] - borders[:2] - spare * [1, 0], [0, -np.inf]) / 2
+        if subject.settings.get("ground") is not None:
+            # The sky has the room, not the earth.
+            shift[1] += 0.4 * spare[1]
+            shift[1] *= up_sign(subject.settings["gravity"])
         scene.build(scene.middle + scale * shift, scale * inches)
 
         title = self._text(_EDGE, 0.95, shortened(title_of(subject.run), 48), 13, theme.ink)
@@ -55,15 +61,23 @@ class Film:
         self._clock.set_fontfamily("monospace")
         remark = self._text(1 - _EDGE, 0.04, stage.caption, 8, theme.muted, "right")
         self._bar = self._line([0, 0], [0, 0], theme.colors[1], 6)
-        writing = [title, self._clock, legend, remark, self._bar]
-        writing += [] if stage.is_3d else self._scale_bar()
-        self._moving = [*scene.moving, *(line for line, _ in marks), *writing]
-        for artist in self._moving:
+        self._moving = [*scene.moving, *(line for line, _ in marks), self._clock, self._bar]
+        self._draw_once([title, legend, remark, *([] if stage.is_3d else self._scale_bar())])
+
+    def _draw_once(self, writing: list[Artist]) -> None:
+        """What stays the same, behind what moves and in front. Text is slow to draw."""
+        for artist in *self._moving, *writing:
             artist.set_visible(False)
-        canvas.draw()
-        self._background = canvas.copy_from_bbox(self._figure.bbox)
-        for artist in self._moving:
+        self._canvas.draw()
+        self._background = self._canvas.copy_from_bbox(self._figure.bbox)
+        self._canvas.get_renderer().clear()
+        for artist in *self._moving, *writing:
             artist.set_visible(True)
+        for artist in writing:
+            self._figure.draw_artist(artist)
+        layer = np.asarray(self._canvas.buffer_rgba())
+        self._inked = np.nonzero(layer[..., 3])
+        self._ink, self._opacity = layer[self._inked][:, :3], layer[self._inked][:, 3:] / 255
 
     def _text(
         self, x: float, y: float, text: str, size: int, color: str, side: str = "left"
@@ -99,4 +113,6 @@ class Film:
         self._canvas.restore_region(self._background)
         for artist in self._moving:
             self._figure.draw_artist(artist)
-        return np.asarray(self._canvas.buffer_rgba())[..., :3].copy()
+        pixels: Pixels = np.asarray(self._canvas.buffer_rgba())[..., :3].copy()
+        pixels[self._inked] = self._opacity * self._ink + (1 - self._opacity) * pixels[self._inked]
+        return pixels

@@ -32,7 +32,7 @@ def draw(subject: Subject, ax: Axes) -> None:
     else:
         x, y = stage.axis_labels
         label_axes(ax, f"{x}\n{subject.reference.remark}".strip(), y)
-        _shorten_ticks(ax)
+        _shorten_ticks(ax, 9)
     add_legend(ax, entries, subject.clock(subject.times[-1], 100))
     if scene.density:
         ax.grid(False)
@@ -41,9 +41,10 @@ def draw(subject: Subject, ax: Axes) -> None:
         _add_close_up(ax, stage, close)
 
 
-def _shorten_ticks(ax: Axes) -> None:
+def _shorten_ticks(ax: Axes, ticks: int) -> None:
     """Long numbers would run into each other."""
     ax.ticklabel_format(scilimits=(-3, 5), useMathText=True)
+    ax.locator_params(nbins=ticks, steps=[1, 2, 5, 10])
 
 
 def _if_seen(ax: Axes, point: Array) -> Array:
@@ -92,8 +93,7 @@ def _add_close_up(ax: Axes, stage: Stage, close: Stage) -> None:
     _draw_stage(inset, close, (1, 1))
     label_axes(inset, "", "")
     inset.tick_params(labelsize="x-small", left=False, labelleft=False)
-    inset.locator_params(nbins=3)
-    _shorten_ticks(inset)
+    _shorten_ticks(inset, 4)
     inset.yaxis.get_offset_text().set_visible(False)
     inset.xaxis.get_offset_text().set_fontsize("x-small")
     plane_name = "".join("xyz"[axis] for axis in close.axes or ())

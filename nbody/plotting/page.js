@@ -51,7 +51,7 @@ data.actors.forEach((actor, number) => {
   const legendgroup = `actor ${number}`;
   const head = addBodies(actor, legendgroup, 1);
   if (actor.isWhole) {
-    add({ legendgroup, mode: "lines", line: { color, width: 1.5 }, opacity: 0.4, ...coordinates(curve) });
+    add({ legendgroup, mode: "lines", line: { color, width: 2 }, opacity: 0.5, ...coordinates(curve) });
   }
   if (actor.loose) {
     const marker = { color, size: 1.2, opacity: 0.6 };
@@ -66,7 +66,7 @@ data.actors.forEach((actor, number) => {
 });
 data.groups.forEach((group, number) => addBodies(group, `group ${number}`, 0.75));
 for (const { name, symbol, color, places, points, notes } of data.events) {
-  const [unpacked, marker] = [unpack(points), { symbol, color, size: symbol === "x" ? 2 : 4 }];
+  const [unpacked, marker] = [unpack(points), { symbol, color, size: symbol === "x" ? 2.5 : 5 }];
   const trace = { name, mode: "markers", marker, text: notes, hoverinfo: "text", showlegend: true };
   add(trace, (moment) => {
     const stop = countUpTo(places, data.places[moment]);

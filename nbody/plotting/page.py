@@ -25,7 +25,7 @@ from nbody.scenario.uniform.geometry import GROUND, obstacles, up_axis, up_sign
 _MOMENTS = 600
 _MOST_POINTS = 10_000
 _MOST_CROWD_STATES = 1_000_000
-_MOST_TRACK_POINTS = 8_000
+_MOST_TRACK_POINTS = 40_000
 _TRAIL_SHARE = 0.15
 _SYMBOLS = ("x", "diamond-open", "circle-open", "square-open", "cross")
 
@@ -102,7 +102,7 @@ class _Page:
         places, curve = track.places, track.curve
         loose = track.frames[track.is_loose]
         # Thinning a curve would cut its corners, so one that is too long is shown only as a trail.
-        is_whole = len(places) <= _MOST_TRACK_POINTS * 5
+        is_whole = len(places) <= _MOST_TRACK_POINTS
         return {
             "name": _plain(shortened(actor.name)),
             "color": actor.color,
@@ -111,7 +111,7 @@ class _Page:
             "curve": self._packed(curve),
             "places": base64.b64encode(places.astype("<f4").tobytes()).decode(),
             "isWhole": is_whole,
-            "loose": self._packed(loose[:: len(loose) // _MOST_TRACK_POINTS + 1]),
+            "loose": self._packed(loose[:: len(loose) // _MOST_POINTS + 1]),
         }
 
     def _groups(self) -> Iterator[dict[str, Any]]:
@@ -142,9 +142,10 @@ class _Page:
             }
 
     def _scenery(self) -> Iterator[dict[str, Any]]:
-        """A box is the hull of its corners."""
+        """A box is the hull of its corners. A face on the edge of the view would flicker."""
+        inside = self._box + 0.002 * (self._box[::-1] - self._box)
         for name, box in obstacles(self._stage.subject.settings).items():
-            corners = np.meshgrid(*np.clip(box, *self._box).T)
+            corners = np.meshgrid(*np.clip(box, *inside).T)
             yield {
                 "type": "mesh3d",
                 **{
@@ -184,7 +185,13 @@ class _Page:
             "font": {"color": theme.ink, "family": "system-ui, sans-serif"},
             "margin": dict.fromkeys("lrtb", 0),
             "showlegend": True,
-            "legend": {"x": 0.99, "xanchor": "right", "y": 0.93, "itemsizing": "constant"},
+            "legend": {
+                "x": 0.99,
+                "xanchor": "right",
+                "y": 0.93,
+                "tracegroupgap": 0,
+                "itemsizing": "constant",
+            },
             "hoverlabel": {"namelength": -1},
             "scene": {
                 **axes,

@@ -12,7 +12,7 @@ from nbody.plotting.floor import Floor
 from nbody.plotting.scenery import Shapes, draw_obstacles
 from nbody.plotting.stage import Stage
 from nbody.plotting.style import DARK, Entries, shortened
-from nbody.plotting.tracks import UNSEEN, Array, Track
+from nbody.plotting.tracks import UNSEEN, Array
 from nbody.results.run import radii_at, setup_of
 
 _BANDS = 24
@@ -30,6 +30,8 @@ class Scene:
         self.density: DensityImage | None = None
         self._shapes: Shapes | None = None
         self._dots: list[Artist] = []
+        # The centre and the radius of each body that is large, and stays where it is.
+        self._globes: list[tuple[Array, float]] = []
         self.moving: list[Artist] = []
 
     def build(self, middle: Array, size: Array) -> None:
@@ -74,13 +76,18 @@ class Scene:
                 ax.scatter([], [], color=color, linewidths=0, alpha=opacity, zorder=1.8)
                 for color in stage.crowd.colors(theme)
             ]
+            self._usual_mass = np.median(stage.subject.masses_at(0, stage.crowd.bodies))
             for dots in self._dots:
                 dots.set_rasterized(len(stage.crowd) > 5000)
         bodies = [actor.body for actor in stage.actors]
         colors = [actor.color for actor in stage.actors]
         masses = setup_of(stage.subject.run).bodies.masses
-        self._radii = radii_at(stage.subject.run, stage.subject.frames[0])[bodies]
-        across = 2 * self._radii
+        across = 2 * radii_at(stage.subject.run, stage.subject.frames[0])[bodies]
+        self._globes = [
+            (stage.basis @ actor.track.frames[0], size / 2)
+            for actor, size in zip(stage.actors, across, strict=True)
+            if np.ptp(actor.track.frames, axis=0).max() < UNSEEN * self.size.max() < size
+        ]
         self._discs = EllipseCollection(
             across, across, 0, units="xy", offset_transform=ax.transData
         )
@@ -104,7 +111,7 @@ class Scene:
         """The bodies at that place among the frames, with trails that fade back to another."""
         stage = self._stage
         heads = np.reshape([actor.track.at(place) for actor in stage.actors], (-1, 3))
-        self._show_trails(place, since, faintest, heads)
+        self._show_trails(place, since, faintest)
         if self._shapes:
             self._shapes.move_to(np.vstack([heads, stage.crowd.at(place)]))
             return
@@ -118,47 +125,36 @@ class Scene:
         if self._dots:
             crowd = stage.crowd
             points, masses = crowd.at(place), stage.subject.masses_at(int(place), crowd.bodies)
-            usual = np.median(stage.subject.masses_at(0, crowd.bodies))
+            usual = self._usual_mass
             area = np.clip(1500 / len(crowd) ** 0.85, 0.9, 14)
             areas = area * np.clip(masses / usual if usual else 1 + 0 * masses, 0.3, 40) ** (2 / 3)
             for dots, members in zip(self._dots, crowd.groups.values(), strict=True):
                 dots.set(offsets=stage.project(points[members]), sizes=areas[members])
 
-    def _show_trails(self, place: float, since: float, faintest: float, heads: Array) -> None:
+    def _show_trails(self, place: float, since: float, faintest: float) -> None:
         stage = self._stage
         tracks = [(track, stage.theme.muted, 0.4) for track in stage.faint_tracks]
         tracks += [(actor.track, actor.color, 1.0) for actor in stage.actors]
-        widths = [weight * self._width(track, since, place) for track, _, weight in tracks]
         edges = np.linspace(since, place, _BANDS + 1)
+        bands = [[self._visible(piece) for piece in track.pieces(edges)] for track, _, _ in tracks]
+        widths = [each[2] * _width(np.vstack(own)) for each, own in zip(tracks, bands, strict=True)]
         opacities = faintest + (1 - faintest) * np.linspace(1 / _BANDS, 1, _BANDS) ** 1.5
         # Band by band, so that where tracks share a path, the latest is on top.
         self._trails.set(
-            segments=[
-                self._visible(track.between(*edges[band : band + 2]), heads)
-                for band in range(_BANDS)
-                for track, _, _ in tracks
-            ],
+            segments=[piece for band in zip(*bands, strict=True) for piece in band],
             colors=[to_rgba(color, opacity) for opacity in opacities for _, color, _ in tracks],
             linewidths=widths or 1,
         )
         rows = np.s_[int(np.ceil(since)) : int(place) + 1]
         for dots, actor in zip(self._loose, stage.actors, strict=True):
-            loose = actor.track.frames[rows][actor.track.is_loose[rows]]
-            dots.set_data(*self._visible(loose, heads).T)
+            dots.set_data(*self._visible(actor.track.frames[rows][actor.track.is_loose[rows]]).T)
 
-    def _width(self, track: Track, since: float, place: float) -> float:
-        points = self._stage.project(track.between(since, place))
-        extent = np.fmax.reduce(np.fmax.reduce(points) - np.fmin.reduce(points))
-        length = np.nansum(np.hypot(*np.diff(points, axis=0).T)) / extent if extent > 0 else 0
-        return float(np.clip(1.6 * np.sqrt(_PLAIN_LENGTH / max(length, 1)), 0.4, 1.6))
-
-    def _visible(self, points: Array, heads: Array) -> Array:
-        """In the plane, and NaN where they are behind a body that stays where it is."""
+    def _visible(self, points: Array) -> Array:
+        """In the plane, and NaN where they are behind a globe."""
         seen = points @ self._stage.basis.T
-        for k in np.flatnonzero(self._radii > 0.01 * self.size.max()) if not self._shapes else ():
-            if np.ptp(self._stage.actors[k].track.frames, axis=0).max() < UNSEEN * self.size.max():
-                x, y, depth = (seen - heads[k] @ self._stage.basis.T).T
-                seen[(np.hypot(x, y) < self._radii[k]) & (depth < 0)] = np.nan
+        for center, radius in self._globes:
+            x, y, depth = (seen - center).T
+            seen[(np.hypot(x, y) < radius) & (depth < 0)] = np.nan
         return seen[:, :2]
 
     def legend_entries(self, place: float | None = None) -> Entries:
@@ -175,7 +171,15 @@ class Scene:
             entries.append((Line2D([], [], color=actor.color, marker="o", markersize=5), label))
         if len(stage.crowd):
             labels = stage.crowd.labels(None if place is None else stage.crowd.at(place))
+            if place is None and np.isnan(stage.crowd.at(stage.last)).any():
+                labels = [f"{label} at first" for label in labels]
             for color, label in zip(stage.crowd.colors(stage.theme), labels, strict=True):
                 dot = Line2D([], [], color=color, marker="o", markersize=3, linestyle="")
                 entries.append((dot, label))
         return entries
+
+
+def _width(points: Array) -> float:
+    extent = np.fmax.reduce(np.fmax.reduce(points) - np.fmin.reduce(points))
+    length = np.nansum(np.hypot(*np.diff(points, axis=0).T)) / extent if extent > 0 else 0
+    return float(np.clip(1.6 * np.sqrt(_PLAIN_LENGTH / max(length, 1)), 0.4, 1.6))

@@ -80,9 +80,15 @@ class Track(NamedTuple):
         points = [np.interp(places, self.places, values) for values in self.curve.T]
         return np.stack(points, axis=-1)
 
-    def between(self, first: float, last: float) -> Array:
-        inside = self.curve[slice(*np.searchsorted(self.places, [first, last]))]
-        return np.vstack([self.at(first), inside, self.at(last)])
+    def pieces(self, edges: Array) -> list[Array]:
+        """The curve from each of those places to the next."""
+        ends, cuts = self.at(edges), np.searchsorted(self.places, edges)
+        return [
+            np.concatenate(
+                [ends[k : k + 1], self.curve[cuts[k] : cuts[k + 1]], ends[k + 1 : k + 2]]
+            )
+            for k in range(len(edges) - 1)
+        ]
 
 
 def trace(times: Array, states: States) -> Track:
