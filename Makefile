@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench gallery
 
 demo: $(VENV)/installed
 	mkdir -p demo
@@ -21,6 +21,10 @@ lint: $(VENV)/installed-dev
 # Run with nothing else on the machine. ONLY="forces two_body" picks some.
 bench: $(VENV)/installed-bench
 	$(BIN)/python -m benchmarks $(ONLY)
+
+# Redraws the docs' images and docs/gallery.md. ONLY="halley compare" picks some.
+gallery: $(VENV)/installed
+	$(BIN)/python docs/gallery.py $(ONLY)
 
 $(VENV)/installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "nbody needs Python 3.11 or later: make PYTHON=...")'

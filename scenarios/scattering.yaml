@@ -11,7 +11,8 @@ integrator: {method: regularized}
 events:
   - {kind: escape, distance: 25, action: stop}
 time: {end: 1000}
-output: {every: 0.2}
+output: {every: 0.05}
+view: {end: 40}
 sweep:
   grid:
     bodies.C.orbit.q: {from: 0.1, to: 3, count: 30}

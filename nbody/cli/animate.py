@@ -10,9 +10,11 @@ from nbody.cli.pictures import Source, as_bad_input, view_options
 @click.option(
     "-o", "--output", metavar="FILE", help="GIF or MP4. Default: a GIF named after the input."
 )
-@click.option("--duration", metavar="SECONDS", help="Default: 10.")
-@click.option("--fps", metavar="N", help="Pictures a second. Default: 25.")
-@click.option("--resolution", metavar="PIXELS", help="The height. Default: 540.")
+@click.option("--duration", default="10", metavar="SECONDS", show_default=True)
+@click.option("--fps", default="25", metavar="N", show_default=True, help="Pictures a second.")
+@click.option(
+    "--resolution", default="540", metavar="PIXELS", show_default=True, help="The height."
+)
 @click.option("--trail", metavar="TIME", help="How long a trail lasts. Default: a quarter of all.")
 @view_options("orbits, density or trajectory")
 def animate(

@@ -31,9 +31,9 @@ _SAMPLES = 5
 
 
 class Playback(Section):
-    duration: Positive = 10.0
-    fps: Positive = 25.0
-    resolution: WholeNumber = 540
+    duration: Positive
+    fps: Positive
+    resolution: WholeNumber
     trail: Annotated[NotNegative, measured(TIME)] | None = None
 
     @property

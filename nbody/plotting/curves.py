@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import LogFormatter
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from nbody.plotting.style import COLORS, label_axes, with_unit
 from nbody.plotting.subject import FRAMES_FOR_A_LINE, Subject
@@ -52,7 +52,11 @@ def use_log_axis_if_wide(ax: Axes, values: Array) -> None:
     positive = values[values > 0]
     if len(positive) and positive.max() > _RATIO_FOR_A_LOG_AXIS * positive.min():
         ax.set_yscale("log", nonpositive="mask")
-        ax.yaxis.set_minor_formatter(LogFormatter(labelOnlyBase=True))
+        ax.yaxis.set_minor_formatter(NullFormatter())
+        if positive.max() < _RATIO_FOR_A_LOG_AXIS**2 * positive.min():
+            # Powers of ten alone could leave it with one label.
+            ax.yaxis.set_major_locator(LogLocator(subs=(1, 3)))
+            ax.yaxis.set_major_formatter("{x:g}")
 
 
 def hide_rounding(ax: Axes, least_scale: float = 0.0) -> None:

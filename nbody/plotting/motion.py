@@ -11,7 +11,7 @@ from nbody.plotting.subject import Subject
 from nbody.plotting.tracks import Array
 from nbody.results.run import setup_of
 
-_FAINTEST = 0.5
+_FAINTEST = 0.6
 # An orbit that stays within this share of the view gets a close-up.
 _TOO_SMALL = 0.04
 _MOST_ENTRIES_OVER_A_CLOSE_UP = 12

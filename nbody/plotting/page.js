@@ -2,7 +2,7 @@
 "use strict";
 
 const SECONDS = 20;
-const [scene, play, slider, clock, speed] = ["scene", "play", "moment", "clock", "speed"].map(
+const [stage, play, slider, clock, speed] = ["stage", "play", "moment", "clock", "speed"].map(
   (id) => document.getElementById(id),
 );
 const data = JSON.parse(document.getElementById("data").textContent);
@@ -17,7 +17,7 @@ function coordinates(points, first = 0, stop = points.length / 3) {
   const along = (axis) =>
     Array.from({ length: stop - first }, (_, k) => {
       const value = points[3 * (first + k) + axis];
-      return Number.isNaN(value) ? null : value + data.corner[axis];
+      return Number.isNaN(value) ? null : value;
     });
   return { x: along(0), y: along(1), z: along(2) };
 }
@@ -51,7 +51,8 @@ data.actors.forEach((actor, number) => {
   const legendgroup = `actor ${number}`;
   const head = addBodies(actor, legendgroup, 1);
   if (actor.isWhole) {
-    add({ legendgroup, mode: "lines", line: { color, width: 2 }, opacity: 0.5, ...coordinates(curve) });
+    const line = { color, width: 2 };
+    add({ legendgroup, mode: "lines", line, opacity: 0.5, ...coordinates(curve) });
   }
   if (actor.loose) {
     const marker = { color, size: 1.2, opacity: 0.6 };
@@ -59,7 +60,8 @@ data.actors.forEach((actor, number) => {
   }
   add({ legendgroup, mode: "lines", line: { color, width: 4 } }, (moment) => {
     const place = data.places[moment];
-    const trail = coordinates(curve, countUpTo(places, place - data.trail), countUpTo(places, place));
+    const ends = [place - data.trail, place].map((end) => countUpTo(places, end));
+    const trail = coordinates(curve, ...ends);
     for (const [axis, [value]] of Object.entries(head(moment))) trail[axis].push(value);
     return trail;
   });
@@ -85,8 +87,8 @@ function draw(moment) {
   const moved = [...movers.values()].map((at) => at(moment));
   const update = Object.fromEntries([..."xyz"].map((axis) => [axis, moved.map((m) => m[axis])]));
   // A redraw goes back to the camera in the layout, which lags behind a zoom.
-  scene.layout.scene.camera = scene._fullLayout.scene._scene.getCamera();
-  Plotly.restyle(scene, update, [...movers.keys()]);
+  stage.layout.scene.camera = stage._fullLayout.scene._scene.getCamera();
+  Plotly.restyle(stage, update, [...movers.keys()]);
   shown = moment;
   label();
 }
@@ -121,16 +123,16 @@ slider.addEventListener("input", () => {
   setPlaying(false);
   position = Number(slider.value);
 });
-scene.addEventListener("pointerdown", () => (isDragging = true), true);
+stage.addEventListener("pointerdown", () => (isDragging = true), true);
 for (const end of ["pointerup", "pointercancel"]) {
   window.addEventListener(end, () => (isDragging = false), true);
 }
 
 slider.max = last;
 clock.style.minWidth = `${Math.max(...data.clocks.map((text) => text.length))}ch`;
-const buttons = [["zoom3d", "pan3d", "orbitRotation", "tableRotation", "resetCameraDefault3d", "toImage"]];
+const buttons = [["pan3d", "orbitRotation", "tableRotation", "resetCameraDefault3d", "toImage"]];
 const config = { responsive: true, displaylogo: false, modeBarButtons: buttons };
-Plotly.newPlot(scene, traces, data.layout, config).then(() => {
+Plotly.newPlot(stage, traces, data.layout, config).then(() => {
   label();
   requestAnimationFrame(tick);
 });

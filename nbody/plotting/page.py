@@ -27,6 +27,7 @@ _MOST_POINTS = 10_000
 _MOST_CROWD_STATES = 1_000_000
 _MOST_TRACK_POINTS = 40_000
 _TRAIL_SHARE = 0.15
+_FAR = 1000  # in sizes of the view
 _SYMBOLS = ("x", "diamond-open", "circle-open", "square-open", "cross")
 
 
@@ -61,12 +62,19 @@ def _plain(text: str) -> str:
     return html.escape(text, quote=False)
 
 
+def _encoded(values: Array) -> str:
+    return base64.b64encode(values.astype("<f4").tobytes()).decode()
+
+
 class _Page:
     def __init__(self, stage: Stage) -> None:
         self._stage, subject = stage, stage.subject
         middle, size = stage.bounds(np.eye(3))
         size = np.maximum(size, size.max() / 5)
-        self._box = np.array([middle - size / 2, middle + size / 2])
+        # A browser draws in single precision, which has too few digits for a far origin.
+        digits = -int(np.floor(np.log10(size.max())))
+        self._offset = np.where(np.abs(middle) > _FAR * size.max(), middle.round(digits), 0)
+        self._box = np.array([middle - size / 2, middle + size / 2]) - self._offset
 
         count = len(stage.crowd)
         # At random, since a model or a file may list its bodies in some order.
@@ -79,14 +87,12 @@ class _Page:
         self.caption = "; ".join(filter(None, [stage.caption, sampled]))
 
     def _packed(self, points: Array) -> str:
-        """From the box's corner, since single precision has too few digits for a far origin."""
-        return base64.b64encode((points - self._box[0]).astype("<f4").tobytes()).decode()
+        return _encoded(points - self._offset)
 
     def data(self) -> dict[str, Any]:
         subject, places = self._stage.subject, self._places
         times = subject.time_at(places)
         return {
-            "corner": self._box[0].tolist(),
             "places": places.tolist(),
             "trail": _TRAIL_SHARE * self._stage.last,
             "clocks": [subject.clock(time, _MOMENTS) for time in times],
@@ -109,7 +115,7 @@ class _Page:
             "size": 4.5 + 5 * float(np.cbrt(masses[actor.body] / (masses.max() or 1))),
             "path": self._packed(track.at(self._places)),
             "curve": self._packed(curve),
-            "places": base64.b64encode(places.astype("<f4").tobytes()).decode(),
+            "places": _encoded(places),
             "isWhole": is_whole,
             "loose": self._packed(loose[:: len(loose) // _MOST_POINTS + 1]),
         }
@@ -145,7 +151,7 @@ class _Page:
         """A box is the hull of its corners. A face on the edge of the view would flicker."""
         inside = self._box + 0.002 * (self._box[::-1] - self._box)
         for name, box in obstacles(self._stage.subject.settings).items():
-            corners = np.meshgrid(*np.clip(box, *inside).T)
+            corners = np.meshgrid(*np.clip(box - self._offset, *inside).T)
             yield {
                 "type": "mesh3d",
                 **{
@@ -162,15 +168,21 @@ class _Page:
     def _layout(self) -> dict[str, Any]:
         stage, theme, subject = self._stage, self._stage.theme, self._stage.subject
         size = self._box[1] - self._box[0]
-        look = {"color": theme.muted, "gridcolor": theme.grid, "zerolinecolor": theme.grid}
-        look |= {"showbackground": False, "showspikes": False}  # type: ignore[dict-item]
+        look: dict[str, Any] = {
+            "color": theme.muted,
+            "gridcolor": theme.grid,
+            "zerolinecolor": theme.grid,
+        }
+        look |= {"showbackground": False, "showspikes": False}
         axes = {
             f"{axis}axis": {
-                "title": {"text": _plain(stage.axis_label(axis))},
+                "title": {
+                    "text": _plain(stage.axis_label(axis + f" {-offset:+.15g}" * bool(offset)))
+                },
                 "range": ends,
                 **look,
             }
-            for axis, ends in zip("xyz", self._box.T.tolist(), strict=True)
+            for axis, ends, offset in zip("xyz", self._box.T.tolist(), self._offset, strict=True)
         }
         up, eye = np.eye(3)[2], stage.slant + np.array([0, 0, 0.15])
         if subject.is_uniform or (subject.view.plane and not stage.is_3d):

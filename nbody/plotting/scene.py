@@ -16,6 +16,7 @@ from nbody.plotting.tracks import UNSEEN, Array
 from nbody.results.run import radii_at, setup_of
 
 _BANDS = 24
+_FEW_FRAMES = 200
 # In its own extents. A longer track is drawn thinner, or it would fill its space with ink.
 _PLAIN_LENGTH = 8
 
@@ -44,7 +45,8 @@ class Scene:
             self.density = DensityImage(ax, stage)
         self._trails = LineCollection([], capstyle="butt", joinstyle="round", zorder=2)
         ax.add_collection(self._trails, autolim=False)
-        self._loose = [self._line(actor.color, ".", 2.5, 2) for actor in stage.actors]
+        dot = 6 if len(subject.frames) < _FEW_FRAMES else 3
+        self._loose = [self._line(actor.color, ".", dot, 2) for actor in stage.actors]
         if subject.is_uniform:
             self._build_shapes()
         else:
@@ -82,7 +84,7 @@ class Scene:
         bodies = [actor.body for actor in stage.actors]
         colors = [actor.color for actor in stage.actors]
         masses = setup_of(stage.subject.run).bodies.masses
-        across = 2 * radii_at(stage.subject.run, stage.subject.frames[0])[bodies]
+        across = self._diameters(0)
         self._globes = [
             (stage.basis @ actor.track.frames[0], size / 2)
             for actor, size in zip(stage.actors, across, strict=True)
@@ -107,6 +109,14 @@ class Scene:
         self._plumb = self._line(theme.muted, "", 0, 1)
         self._plumb.set(linestyle=":", linewidth=0.8)
 
+    def _diameters(self, row: int) -> Array:
+        """They grow in mergers."""
+        subject, bodies = self._stage.subject, [actor.body for actor in self._stage.actors]
+        radii = setup_of(subject.run).bodies.radii[bodies]
+        if radii.any() and any(event.action == "merge" for event in subject.run.events):
+            radii = radii_at(subject.run, subject.frames[row])[bodies]
+        return np.asarray(2 * radii)
+
     def show(self, place: float, since: float, faintest: float) -> None:
         """The bodies at that place among the frames, with trails that fade back to another."""
         stage = self._stage
@@ -115,7 +125,8 @@ class Scene:
         if self._shapes:
             self._shapes.move_to(np.vstack([heads, stage.crowd.at(place)]))
             return
-        self._discs.set_offsets(stage.project(heads))
+        across = self._diameters(int(place))
+        self._discs.set(offsets=stage.project(heads), widths=across, heights=across)
         for layer in self._heads:
             layer.set_offsets(stage.project(heads)[self._order])
         if self._floor:

@@ -62,7 +62,9 @@ class Shapes:
             for i in np.flatnonzero(self._sizes[:, 0]).tolist()
         }
         x, y = bodies.positions[:, plane].T
-        self._dots = ax.scatter(x, y, s=25 if is_few else 2, c=colors, linewidths=0, zorder=3)
+        self._dots = ax.scatter(
+            x, y, s=25 if is_few else np.clip(600 / len(x), 2, 12), c=colors, linewidths=0, zorder=3
+        )
         self.artists = [self._balls, *self._boxes.values(), self._dots]
         reach = self._sizes / 2 + width[:, None] / 2
         self._corners = np.array([-reach, reach])

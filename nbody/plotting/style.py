@@ -31,12 +31,12 @@ def _palette(codes: str) -> tuple[str, ...]:
     return tuple(f"#{code}" for code in codes.split())
 
 
-# Safe for colour-blind readers: those of Okabe and Ito's that show on the paper, then Paul Tol's.
+# Safe for colour-blind readers: the hues of Okabe and Ito that show on the paper, then Paul Tol's.
 COLORS = _palette(
     "E69F00 0072B2 009E73 D55E00 56B4E9 CC79A7 000000 882255 999933 332288 888888 44AA99"
 )
 _BRIGHT = _palette(
-    "E69F00 56B4E9 009E73 D55E00 F0E442 CC79A7 FFFFFF 0077BB BBCC33 FFAABB 999999 99DDFF"
+    "E69F00 56B4E9 1DBE92 D55E00 F0E442 CC79A7 FFFFFF 0077BB BBCC33 FFAABB 999999 99DDFF"
 )
 LIGHT = Theme("#ffffff", "#1c2230", "#6b7280", "#e9ebef", "#33415c", COLORS)
 DARK = Theme("#080c18", "#e8ebf2", "#8b93a7", "#1a2135", "#cfe0ff", _BRIGHT)

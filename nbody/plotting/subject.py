@@ -147,8 +147,9 @@ class Subject:
         if share:
             after = self._anchors_at(int(row) + 1)
             leap = Leap(anchors, after, np.diff(self.times[int(row) :][:2]))
+            distance = float(np.linalg.norm(event.position - anchors.positions[0]))
             anchors = States(
-                np.where(leap.is_traced()[:, None], leap.at(share), np.nan),
+                np.where(leap.is_traced(distance)[:, None], leap.at(share), np.nan),
                 (1 - share) * anchors.velocities + share * after.velocities,
             )
         return self.reference.positions(np.array(event.position), anchors)

@@ -126,7 +126,7 @@ def _draw_map(ax: Axes, x: _Scale, y: _Scale, shown: _Scale, table: Table, value
             x.values, y.values, size, values, plotnonfinite=True, linewidths=0, **style
         )
     if entries:
-        add_legend(ax, entries)
+        add_legend(ax, entries, shown.label)
         return
     label = ("mean " if is_grid and len(xs) * len(ys) < len(table) else "") + shown.label
     if np.isnan(values).any():

@@ -1,0 +1,91 @@
+"""Redraws the docs' pictures and rewrites gallery.md. Given names, it redraws only those."""
+
+import io
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import matplotlib
+from matplotlib import pyplot
+from matplotlib.figure import Figure
+from PIL import Image
+
+import nbody
+
+DOCS = Path(__file__).parent
+IMAGES = DOCS / "images"
+SCENARIOS = sorted(path.stem for path in (DOCS.parent / "scenarios").glob("*.yaml"))
+HEAD = """\
+# Gallery
+
+Every bundled scenario, as `nbody run NAME --plot` draws it. [Pictures](pictures.md) says how to
+change the view, and how to animate it. `make gallery` writes this page and all the docs' images;
+`make gallery ONLY="halley compare"` redraws some.
+
+| | |
+|---|---|
+"""
+
+
+def save(figure: Figure, name: str, dpi: int = 80) -> None:
+    """With a palette, which makes it a third of the size."""
+    figure.savefig(buffer := io.BytesIO(), dpi=dpi, bbox_inches="tight")
+    pyplot.close(figure)
+    image = Image.open(buffer).convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE, kmeans=3)
+    image.save(IMAGES / f"{name}.png", optimize=True)
+
+
+def draw_scenario(name: str) -> None:
+    # A large run goes to a file, and not into memory.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        run = nbody.simulate(name, Path(folder) / "run.h5", progress=True)
+        save(run.plot().get_figure(), f"gallery/{name}")
+
+
+def draw_sweep(scenario: str, value: str | None, name: str) -> None:
+    save(nbody.sweep(scenario, progress=True).plot(value=value).get_figure(), name, 90)
+
+
+def animate() -> None:
+    run = nbody.simulate("figure_eight")
+    run.animate(IMAGES / "animation.gif", duration=3, fps=20, resolution=300, trail=2)
+
+
+PICTURES: dict[str, Callable[[], None]] = {
+    **{name: partial(draw_scenario, name) for name in SCENARIOS},
+    "compare": lambda: save(nbody.compare("two_body").plot(), "compare", 90),
+    "stability_sweep": partial(draw_sweep, "stability_map", None, "stability_map"),
+    "scattering_sweep": partial(draw_sweep, "scattering", "event_bodies", "scattering_map"),
+    "animation": animate,
+}
+
+
+def page() -> str:
+    cells = [
+        f"![{scenario.name}](images/gallery/{name}.png)<br>`{name}`: {scenario.description}"
+        for name, scenario in zip(SCENARIOS, map(nbody.Scenario, SCENARIOS), strict=True)
+    ]
+    cells += [
+        "![MEGNO over two orbital elements](images/stability_map.png)"
+        "<br>`nbody sweep stability_map --plot`",
+        "![Which star leaves](images/scattering_map.png)"
+        "<br>`nbody sweep scattering --value event_bodies`",
+    ]
+    return HEAD + "".join(f"| {' | '.join(cells[k : k + 2])} |\n" for k in range(0, len(cells), 2))
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - set(PICTURES):
+        sys.exit(f"unknown: {', '.join(sorted(unknown))}; the pictures are {', '.join(PICTURES)}")
+    matplotlib.use("agg")
+    (IMAGES / "gallery").mkdir(exist_ok=True)
+    for name in names or PICTURES:
+        print(name, flush=True)
+        PICTURES[name]()
+    (DOCS / "gallery.md").write_text(page(), "utf-8")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
