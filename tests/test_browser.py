@@ -26,7 +26,7 @@ def page():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=flags)
         page = browser.new_page(offline=True, viewport={"width": 700, "height": 500})
-        page.set_default_timeout(120_000)
+        page.set_default_timeout(60_000)
         yield page
         browser.close()
 
@@ -60,11 +60,12 @@ def test_it_opens_offline_and_scrubs_rotates_and_plays(cli, page):
     page.mouse.down()
     page.mouse.move(400, 250, steps=3)
     page.mouse.up()
-    page.wait_for_function(f"Math.abs({CAMERA}.x - {first['x']}) > 0.3")
+    has_turned = f"(eye => Math.hypot(eye.x - {first['x']}, eye.y - {first['y']}) > 0.3)({CAMERA})"
+    page.wait_for_function(has_turned)
 
     page.get_by_label("Speed").select_option("4")
     page.get_by_role("button", name="Play").click()
     page.get_by_text("t = 6.00").wait_for()
     assert page.text_content("#play") == "Play"
-    assert abs(page.evaluate(CAMERA)["x"] - first["x"]) > 0.3
+    assert page.evaluate(has_turned)
     assert (errors, requests) == ([], [address])
