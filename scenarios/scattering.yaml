@@ -17,3 +17,4 @@ sweep:
   grid:
     bodies.C.orbit.q: {from: 0.1, to: 3, count: 30}
     bodies.B.orbit.mean_anomaly: {from: 0, to: 354, count: 60}
+    output.every: [10]  # the map needs no tracks, and frames cost time

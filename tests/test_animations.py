@@ -1,6 +1,7 @@
 """GIF and MP4 files, read back picture by picture."""
 
 import errno
+import subprocess
 import sys
 from pathlib import Path
 
@@ -96,6 +97,21 @@ def test_a_failed_write_leaves_the_old_file(cli, monkeypatch):
     result = cli("animate", "two_body", "-o", write("a.gif", "precious"), "--resolution", "120")
     assert (result.exit_code, "cannot write a.gif: No space" in result.stderr) == (1, True)
     assert [path.read_text() for path in Path().iterdir()] == ["precious"]
+
+
+def test_an_mp4_that_ffmpeg_cannot_finish_leaves_the_old_file():
+    resource = pytest.importorskip("resource")
+    nbody.simulate("figure_eight", "run.h5")
+    options = ["-o", write("a.mp4", "precious"), "--duration", "0.4"]
+    result = subprocess.run(
+        [sys.executable, "-B", "-m", "nbody", "animate", "run.h5", *options],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)),
+        capture_output=True,
+        text=True,
+    )
+    assert (result.returncode, "cannot write a.mp4" in result.stderr) == (1, True)
+    assert Path("a.mp4").read_text() == "precious"
+    assert not list(Path().glob("*.partial"))
 
 
 @pytest.mark.parametrize(

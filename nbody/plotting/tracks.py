@@ -74,7 +74,7 @@ class Track(NamedTuple):
     @property
     def is_loose(self) -> NDArray[np.bool_]:
         """The frames that the curve leaves out."""
-        return np.logical_not(np.append(self.is_traced, False) | np.append(False, self.is_traced))
+        return np.asarray(~(np.append(self.is_traced, False) | np.append(False, self.is_traced)))
 
     def at(self, places: Any) -> Array:
         points = [np.interp(places, self.places, values) for values in self.curve.T]
