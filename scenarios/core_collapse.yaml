@@ -7,3 +7,4 @@ bodies:
 integrator: {eta: 0.05}
 time: {end: 120}
 output: {every: 0.5}
+view: {kind: lagrangian_radii}

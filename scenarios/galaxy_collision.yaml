@@ -18,4 +18,5 @@ center: true
 gravity: {solver: tree, softening: 0.3}
 integrator: {dt: 2}
 time: {end: 480}
-output: {every: 20}
+output: {every: 8}
+view: {bodies: [Adisk*, Bdisk*]}

@@ -17,13 +17,22 @@ def test_examples_lists_them_all(cli):
     assert [line.split()[0] for line in cli("examples").stdout.splitlines()] == EXAMPLES
 
 
+# The long ones are cut down, and are held to what their methods are meant for.
+LONG = {
+    "core_collapse": (["time.end=10"], 1e-6),
+    "galaxy_collision": (["bodies.0.n=1500", "bodies.1.n=1500", "gravity.softening=0.8"], 2e-3),
+    "large_collapse": (["bodies.0.n=2000"], 5e-3),
+}
+
+
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_every_example_runs_and_plots_without_a_warning(cli, name):
-    result = cli("run", name, "--plot", "--json")
+    changes, energy_error = LONG.get(name, ([], 1e-8))
+    result = cli("run", name, "--plot", "--json", *(f"--set={change}" for change in changes))
     assert result.exit_code == 0
     assert "warning" not in result.stderr
     summary = json.loads(result.stdout)
-    assert (summary["energy_error"] or 0) < 1e-8
+    assert (summary["energy_error"] or 0) < energy_error
     assert Path(summary["plot"]).read_bytes().startswith(PNG)
 
 

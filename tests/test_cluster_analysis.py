@@ -399,7 +399,6 @@ def test_the_commands_name_bad_input(saved, cli):
         "cluster run.h5 -o a.csv --json": "keep one",
         "cluster run.h5 -o a.png": "ends in .csv",
         "cluster run.h5 -o run.h5 --force": "both the run file",
-        "plot run.h5 --bodies star*": "needs --kind",
         "plot plummer --kind center --bodies x*": "no body is named",
         "plot run.h5 --kind center --around Runaway": "around a body",
     }.items():

@@ -33,6 +33,15 @@ def test_the_time_of_a_failure_is_the_scenarios():
     assert error.time == pytest.approx(100 - np.pi / 4, abs=1e-8)
 
 
+def test_a_collision_is_measured_from_where_a_slowly_stepping_body_is_by_then():
+    planet = {"name": "Planet", "mass": 1, "velocity": [1, 0]}
+    far = {"mass": 1, "position": [1e9, 0], "velocity": [-1, 0]}
+    bodies = [far, planet, {"name": "Stone", "mass": 0, "position": [0, 1], "velocity": [1, 0]}]
+    keys = {"integrator": {"steps": "block", "groups": False}, "time": {"end": 2}}
+    with pytest.raises(nbody.IntegrationError, match=r"'Stone' [\d.]+e-(09|1\d) apart"):
+        nbody.simulate({"bodies": bodies, **keys})
+
+
 def test_the_colliding_pair_is_named_among_many():
     crowd = {**random_bodies(40), "mass": 0}
     crowd["position"] += 50

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nbody.errors import IntegrationError
-from nbody.kernels.system import GM, KICK, POSITION, POSITION_CARRY, SHIFT, VELOCITY, System
+from nbody.kernels.system import GM, KICK, POSITION, SHIFT, VELOCITY, System
 from nbody.results.records import TOO_MANY_EVENTS
 from nbody.scenario.bodies import Bodies
 from nbody.scenario.checks import is_watched
@@ -47,7 +47,8 @@ def encounter(system: System, body: int) -> tuple[list[int], float]:
         return table[row : row + 3, : system.sources] - table[row : row + 3, body, None]
 
     with np.errstate(all="ignore"):
-        r2 = ((relative(POSITION) + relative(POSITION_CARRY)) ** 2).sum(0)
+        # In the trial, since with block steps a source's own position may be long out of date.
+        r2 = ((relative(POSITION) + relative(SHIFT)) ** 2).sum(0)
         gm = table[GM, : system.sources] + table[GM, body]
         rates = np.nan_to_num(gm / r2**1.5 + (relative(VELOCITY) ** 2).sum(0) / r2, nan=np.inf)
     others = np.flatnonzero(np.arange(system.sources) != body)

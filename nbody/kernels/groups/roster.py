@@ -75,7 +75,7 @@ def new_roster(
     table = new_table(_ROWS, count)
     table[[OWN_GM, RADIUS, REACH, KIND], :count] = gm, radii, radii, kinds
     table[WAIT, :count], table[RELEASED] = np.where(kinds < 0, np.inf, 0), -1
-    groups = np.zeros(min(count // 2, np.count_nonzero(gm)) + 1, GROUP)
+    groups = np.zeros(min(count // 2, int(np.count_nonzero(gm))) + 1, GROUP)
     by_body = np.full(count, SINGLE), np.zeros(count, np.int64), np.zeros(2 * count, np.int64)
     numbers = map(float, (tolerance, first_step, 1e9 * extent))
     return Roster(table, groups, np.zeros(1, COUNTS), *by_body, *numbers)

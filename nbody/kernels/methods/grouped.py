@@ -34,7 +34,6 @@ from nbody.kernels.regularized.extrapolation import compiled
 from nbody.kernels.simd import store, vector
 from nbody.kernels.system import CLOCK, TRIAL_ACCELERATION, TRIAL_JERK, System
 
-
 # One finds the groups, and the next may release some that turn out too close to another.
 _MOST_STARTS = 50
 
