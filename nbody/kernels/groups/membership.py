@@ -38,6 +38,7 @@ _JOINS_WITHIN = 8.0
 _LARGEST = 16.0
 # A binary is left to the search for collisions once its pericentre is within this share of contact.
 _CLEARANCE = 0.02
+_HEAD_ON = 1e-14  # of the apocentre. Points that collide fail, as they do without groups
 _ROOM_TO_FORM = 0.75  # of the list of perturbers
 # Steps of a body between its looks for a partner: a look costs about as much as a step.
 _USUALLY, _SOON = 64, 16
@@ -64,6 +65,8 @@ def _measure(table: Table, group: Any) -> tuple[float, float]:
     if group.count == 2:
         x, v = apart(table, OFFSET, group, 1, 0), apart(table, OFFSET + 3, group, 1, 0)
         closest, group.size = _apsides(x, v, group.gm)
+        if closest < _HEAD_ON * group.size:
+            return radius, 0.0
     return radius, closest - (1 + _CLEARANCE) * contact if contact else math.inf
 
 
