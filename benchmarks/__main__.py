@@ -1,34 +1,39 @@
-"""Prints a Markdown table of the benchmarks named, or of all."""
+"""Runs the benchmarks named, or all, and writes their tables into the performance page."""
 
-import platform
 import sys
+import time
+import traceback
 from importlib import import_module
-from importlib.metadata import version
+from pathlib import Path
 
-import psutil
-from llvmlite.binding import get_host_cpu_name
+from benchmarks import page
 
-NAMES = [
-    "forces",
-    "two_body",
-    "cluster",
-    "events",
-    "uniform",
-    "starts",
-    "long_runs",
-    "sweeps",
-    "memory",
-    "latency",
+# Read rather than imported, so that one whose peer is not installed stops no other.
+names = [
+    path.stem
+    for path in sorted(Path(__file__).parent.glob("*.py"))
+    if "\ndef measure(" in path.read_text("utf-8")
 ]
+if unknown := set(sys.argv[1:]) - set(names):
+    sys.exit(f"unknown benchmarks {sorted(unknown)}; there are {names}")
 
-chosen = sys.argv[1:] or NAMES
-if unknown := set(chosen) - set(NAMES):
-    sys.exit(f"unknown benchmarks {sorted(unknown)}; there are {NAMES}")
-
-packages = ", ".join(f"{name} {version(name)}" for name in ("nbody-hermite", "numba", "rebound"))
-machine = f"{get_host_cpu_name()}, {psutil.cpu_count()} cores"
-print(f"{machine}; Python {platform.python_version()}, {packages}\n")
-print("| Job | nbody | Peer | Ratio |\n|---|---|---|---|")
-for name in chosen:
-    for row in import_module(f"benchmarks.{name}").measure():
-        print("|", " | ".join(row), "|", flush=True)
+failed = []
+print(page.machine())
+for name in sys.argv[1:] or names:
+    began, rows = time.perf_counter(), []
+    print(f"\n{name}", flush=True)
+    try:
+        module = import_module(f"benchmarks.{name}")
+        for row in module.measure():
+            print(page.line(row), flush=True)
+            rows.append(row)
+    except Exception:
+        traceback.print_exc()
+        failed.append(name)
+        continue
+    if rows:
+        section = page.section(name, (module.__doc__ or name).splitlines()[0], rows)
+        page.PATH.write_text(page.updated(page.PATH.read_text("utf-8"), name, section), "utf-8")
+    print(f"({time.perf_counter() - began:.0f} s)")
+if failed:
+    sys.exit(f"{failed} failed, and keep their earlier rows")

@@ -1,19 +1,31 @@
-"""1,024 stars to t = 1, beside IAS15. Each gets its loosest setting that meets the energy error."""
+"""A star cluster at equal energy error."""
 
 import os
 import sys
-import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-import nbody
-from benchmarks.common import Row, best_times, in_rebound, random_bodies
+from benchmarks.common import (
+    Row,
+    best_times,
+    fastest_method,
+    first_within,
+    ias15_error,
+    ladder,
+    our_error,
+    random_bodies,
+    speed_up,
+)
 
+END = 1
 ENERGY_ERROR = 2e-8
-ETAS = np.arange(20, 1, -1) / 100
+ETAS = {
+    "hermite4": [0.16, 0.14, 0.13, 0.12, 0.11, 0.1, 0.08, 0.06],
+    "hermite6": [0.9, 0.85, 0.8, 0.75, 0.7, 0.65, 0.6, 0.5, 0.4, 0.3],
+}
 EPSILONS = [0.1, 0.03, 0.01, 0.003, 0.001, 1e-4, 1e-5, 1e-7]
 
 
@@ -31,40 +43,18 @@ def stars() -> tuple[str, dict[str, np.ndarray]]:
     }
 
 
-def our_error(bodies: dict[str, np.ndarray], threads: int, eta: float) -> float:
-    keys = {"time": {"end": 1}, "output": {"frames": 2}, "integrator": {"eta": eta}}
-    return nbody.simulate({"bodies": [bodies], **keys}, threads=threads).energy_error[-1]
-
-
-def peers_error(bodies: dict[str, np.ndarray], epsilon: float) -> float:
-    sim = in_rebound(bodies)
-    sim.integrator = "ias15"
-    sim.integrator.epsilon = epsilon
-    energy = sim.energy()
-    with warnings.catch_warnings(action="ignore"):  # of the loose settings
-        sim.integrate(1)
-    return abs(sim.energy() / energy - 1)
-
-
-def loosest(error_at: Callable[[float], float], settings: list[float]) -> tuple[float, float]:
-    """Passes over a setting that meets the error by luck, while a tighter one does not."""
-    errors = [error_at(setting) for setting in settings]
-    index = next(i for i in range(len(errors)) if max(errors[i:]) <= ENERGY_ERROR)
-    return settings[index], errors[index]
-
-
 def measure() -> Iterator[Row]:
     name, bodies = stars()
-    # The peer is slow, so it stops at its first success, lucky or not.
-    tries = ((e, peers_error(bodies, e)) for e in EPSILONS)
-    epsilon, their_error = next(trial for trial in tries if trial[1] <= ENERGY_ERROR)
-    eta, error = loosest(partial(our_error, bodies, 2), list(ETAS))
-    (peer,) = best_times(partial(peers_error, bodies, epsilon), repeats=2)
-    ours = best_times(*(partial(our_error, bodies, threads, eta) for threads in (1, 2)), repeats=10)
+    # The peer's run is so long that it averages the machine's noise by itself.
+    trials = ladder(partial(ias15_error, bodies, END), EPSILONS)
+    epsilon, their_error, peer = first_within(trials, ENERGY_ERROR)
+    method, (eta, error, _) = fastest_method(bodies, END, ETAS, ENERGY_ERROR)
+    jobs = (partial(our_error, bodies, END, method, eta, threads) for threads in (1, 2))
+    ours = best_times(*jobs, repeats=10)
     for threads, seconds in zip(("one thread", "two threads"), ours, strict=True):
         yield Row(
-            f"{name} to t = 1, {threads}",
-            f"{seconds:.3f} s for {error:.1e} (eta {eta:g})",
+            f"{name} to t = {END}, {threads}",
+            f"{seconds:.3f} s for {error:.1e} (`{method}`, eta {eta:g})",
             f"IAS15, one thread: {peer:.1f} s for {their_error:.1e} (epsilon {epsilon:g})",
-            f"{peer / seconds:.0f}× faster",
+            speed_up(seconds, peer),
         )

@@ -1,4 +1,7 @@
-"""Peak memory against N. Kernels cannot allocate, so tracing Python and NumPy sees it all."""
+"""Peak memory against N.
+
+Kernels cannot allocate, so tracing Python and NumPy sees it all.
+"""
 
 import tracemalloc
 from collections.abc import Iterator

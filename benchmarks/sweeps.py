@@ -31,10 +31,10 @@ def _peak_megabytes(members: int) -> float:
 
 def measure() -> Iterator[Row]:
     # One step each, so that all of the time is overhead.
-    (seconds,) = best_times(partial(nbody.sweep, three_bodies(2000, 1e-3), workers=1), repeats=3)
-    yield Row("A sweep's overhead for each member", f"{seconds / 2:.2f} ms")
+    (seconds,) = best_times(partial(nbody.sweep, three_bodies(1000, 1e-3), workers=1), repeats=3)
+    yield Row("A sweep's overhead for each member", f"{seconds:.2f} ms")
     for job, scenario in (
-        ("400 long members", three_bodies(400, 25_000)),
+        ("250 long members", three_bodies(250, 25_000)),
         ("10,000 short members", three_bodies(10_000, 10)),
     ):
         one, two = best_times(
@@ -47,5 +47,5 @@ def measure() -> Iterator[Row]:
             f"{one / two:.2f}×",
         )
     if sys.platform == "linux":
-        few, many = _peak_megabytes(1000), _peak_megabytes(10_000)
-        yield Row("Peak memory, 1,000 and 10,000 members", f"{few:.0f} and {many:.0f} MB")
+        few, many = _peak_megabytes(500), _peak_megabytes(5000)
+        yield Row("Peak memory, 500 and 5,000 members", f"{few:.0f} and {many:.0f} MB")

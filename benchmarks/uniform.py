@@ -1,4 +1,4 @@
-"""The uniform mode in a game loop. There is no peer: the yardstick is a frame of 16.7 ms."""
+"""The uniform mode in a game loop, where a frame has 16.7 ms."""
 
 import time
 from collections.abc import Iterator

@@ -14,7 +14,7 @@ from nbody.kernels.system import SPARE, System
 from nbody.kernels.threads import share_out
 
 # Waking a thread takes about as long as some thousands of pairs, and sending the sources to its
-# core about as long as some targets.
+# core about as long as some dozens of targets.
 _PAIRS_WORTH_THREADS = 20_000
 _TARGETS_WORTH_THREADS = 48
 # With fewer, a round has too few pairs of tiles to keep several threads busy.
@@ -45,16 +45,13 @@ def _sum_one_way(
     gravity: Any, quantity: Any, system: System, first: int, stop: int, summed: int
 ) -> None:
     """For the slots `first` to `stop`, but for the bodies before column `summed`."""
-    bodies, order, sources, (_, targets, lanes), _ = system
-    tile, sums, softening_squared = TILE // len(targets), quantity.sums, gravity.softening_squared
-    for begin in range(0, max(sources, 1), tile):
-        end = min(begin + tile, sources)
-        for slot in range(first & -len(targets), stop, len(targets)):
-            i = order[slot]
-            if i + len(targets) > summed:
-                total = sum_tile(
-                    quantity, bodies, i, len(order), begin, end, softening_squared, targets, lanes
-                )
+    sums, sources, width = quantity.sums, system.sources, len(system.lanes.targets)
+    for begin in range(0, max(sources, 1), TILE // width):
+        end = min(begin + TILE // width, sources)
+        for slot in range(first & -width, stop, width):
+            i = system.order[slot]
+            if i + width > summed:
+                total = sum_tile(quantity, system, i, begin, end, gravity.softening_squared)
                 store(sums, 0, slot, total + load_like(sums, 0, slot, total) if begin else total)
 
 

@@ -27,7 +27,15 @@ from nbody.kernels.simd import (
     store,
     vectors,
 )
-from nbody.kernels.system import GM, POSITION, SHIFT, TRIAL_ACCELERATION, TRIAL_JERK, TRIAL_VELOCITY
+from nbody.kernels.system import (
+    GM,
+    POSITION,
+    SHIFT,
+    TRIAL_ACCELERATION,
+    TRIAL_JERK,
+    TRIAL_VELOCITY,
+    System,
+)
 
 TILE = SCRATCH_COLUMNS  # pairs; with their sources' rows, they fit the first-level cache
 
@@ -89,17 +97,10 @@ def _seen_from_source(
 
 @inline
 def sum_tile(
-    quantity: Any,
-    bodies: Table,
-    i: int,
-    count: int,
-    first: int,
-    stop: int,
-    softening_squared: float,
-    target_lanes: Lanes,
-    source_lanes: Lanes,
+    quantity: Any, system: System, i: int, first: int, stop: int, softening_squared: float
 ) -> Pack:
-    """Over the sources `first` to `stop`, for the targets from `i` among `count` bodies."""
+    """Over the sources `first` to `stop`, for the register of targets from `i`."""
+    bodies, count, (_, target_lanes, source_lanes) = system.bodies, len(system.order), system.lanes
     scratch, total = scratch_table(), 0.0
     _separate(scratch, bodies, i, count, first, stop, softening_squared, target_lanes, source_lanes)
     for j in range(first, stop, len(source_lanes)):
