@@ -31,7 +31,7 @@ DUST, DUST_END = 10_000, 200_000
 STEPS = [500, 300, 200, 100, 60, 40, 30, 25, 20, 15]  # each divides the span
 ETAS = [0.3, 0.2, 0.15, 0.12, 0.11, 0.1, 0.09, 0.07]
 EPSILONS = [1e-2, 1e-3, 1e-4, 3e-5, 2e-5, 1e-5, 1e-7]
-TOLERANCES = [1e-9, 1e-11, 1e-12, 1e-13, 1e-14, 1e-15, 1e-16]
+TOLERANCES = [1e-9, 1e-12, 1e-14, 1e-15, 1e-16]
 
 
 @cache
@@ -71,8 +71,9 @@ def whfast_error(dt: float) -> float:
 
 @cache
 def _taylor(tolerance: float) -> Any:
-    masses = list(planets()["mass"])
-    return heyoka.taylor_adaptive(heyoka.model.nbody(6, masses=masses), np.zeros(36), tol=tolerance)
+    equations = heyoka.model.nbody(6, masses=list(planets()["mass"]))
+    fastest = {"fast_math": True, "slp_vectorize": True}
+    return heyoka.taylor_adaptive(equations, np.zeros(36), tol=tolerance, **fastest)
 
 
 def heyoka_error(tolerance: float) -> float:
