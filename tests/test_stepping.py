@@ -93,10 +93,8 @@ def test_a_cluster_agrees_with_another_integrator(integrator):
     ],
 )
 def test_the_order_is_four(key, values, steps):
-    runs = [
-        nbody.simulate(kepler(0.5, 2, 0.25, integrator={key: value, "steps": steps}))
-        for value in values
-    ]
+    keys = {"steps": steps, "groups": False}
+    runs = [nbody.simulate(kepler(0.5, 2, 0.25, integrator={key: v, **keys})) for v in values]
     errors = [np.linalg.norm(separation(run) - kepler_position(0.5, 2)) for run in runs]
     assert np.polyfit(np.log(values), np.log(errors), 1)[0] == pytest.approx(4, abs=0.3)
 
