@@ -20,6 +20,7 @@ from nbody.scenario.schedule import plan_frames
 from nbody.scenario.settings import Integrator, Settings
 from nbody.scenario.values import one_of_these
 from nbody.simulation.background import deferred_interrupts
+from nbody.simulation.progress import mention_compiling
 
 # A prime number of intervals does not keep meeting a periodic orbit at the same phase.
 _FRAMES = ((100, 212), (sys.maxsize, 24))  # (up to this many bodies, frames)
@@ -63,10 +64,8 @@ def compare(
 
     rows: list[Row] = []
     orders: dict[str, float | None] = {}
-    with deferred_interrupts() as interrupted:
-        bench = Bench(
-            resolved, schedule, threads, lambda: say("  compiling, this time only"), interrupted
-        )
+    with mention_compiling(progress), deferred_interrupts() as interrupted:
+        bench = Bench(resolved, schedule, threads, interrupted)
         say("the reference")
         bench, notes = _until_stopped(bench)
         reference = find_reference(bench)

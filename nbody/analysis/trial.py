@@ -1,7 +1,6 @@
 """One run of a scenario with another integrator, kept in memory and without warnings."""
 
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -31,7 +30,6 @@ class Bench:
     scenario: Resolved
     schedule: Schedule
     threads: int | None
-    on_compile: Callable[[], None]
     interrupted: threading.Event
 
     def run(self, integrator: dict[str, Any], most_evaluations: float = np.inf) -> Trial:
@@ -47,7 +45,7 @@ class Bench:
         positions, errors = [np.zeros((0, len(scenario.bodies), 3))], [np.zeros(0)]
         failure = None
         try:
-            work = engine.frames(self.schedule, self.on_compile)
+            work = engine.frames(self.schedule)
             for frames in filter(None, in_background(work, self.interrupted, check_budget)):
                 positions.append(frames.position)
                 errors.append(frames.energy_error)

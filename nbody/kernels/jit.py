@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, Generic, ParamSpec, TypeVar, cast
+from typing import Any, ClassVar, Generic, ParamSpec, TypeVar, cast
 
 import numba
 import numpy as np
@@ -134,13 +134,41 @@ def _caching_in(directory: Path) -> Iterator[None]:
             numba.config.CACHE_DIR = users_directory
 
 
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Makes each waiting announcement, if Numba finds nothing cached and starts to compile."""
+
+    waiting: ClassVar[list[Callable[[], None]]] = []
+
+    def on_start(self, _: Any) -> None:
+        while self.waiting:
+            self.waiting.pop()()
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+@contextmanager
+def on_compiling(announce: Callable[[], None]) -> Iterator[None]:
+    """Call that once, on whichever thread, if any kernel has to be compiled in the meantime."""
+    _Announcer.waiting.append(announce)
+    try:
+        yield
+    finally:
+        with suppress(ValueError):
+            _Announcer.waiting.remove(announce)
+
+
+def _announcing() -> Any:
+    return event.install_listener("numba:compile", _Announcer())
+
+
 def callback(function: Callable[..., Any], signature: Any, is_ours: bool = True) -> Any:
     """Compile a function by itself, for kernels to call at its `address`.
 
     The caller's machine code then serves whichever function it is given, even a user's.
     """
     if is_ours and (directory := _cache_directory()):
-        with suppress(OSError), _caching_in(directory):
+        with suppress(OSError), _caching_in(directory), _announcing():
             return numba.cfunc(signature, error_model="numpy", _nrt=False, cache=True)(function)
     return numba.cfunc(signature, error_model="numpy")(function)
 
@@ -167,21 +195,6 @@ def call_at(typing: Any, address: Any, like: Any, arguments: Any) -> Any:
         return builder.call(function, cgutils.unpack_tuple(builder, values[2]))
 
     return like(numba.int64, like, arguments), generate
-
-
-class _CompileListener(event.Listener):  # type: ignore[misc]
-    """Calls back once, if Numba finds nothing in the cache and starts to compile."""
-
-    def __init__(self, callback: Callable[[], None] | None) -> None:
-        self._callback = callback
-
-    def on_start(self, _: Any) -> None:
-        if self._callback:
-            self._callback()
-            self._callback = None
-
-    def on_end(self, _: Any) -> None:
-        pass
 
 
 def _type_key(value: Any) -> Any:
@@ -216,22 +229,18 @@ class Kernel(Generic[P, R]):
             cache.save_overload = FileLock(directory / "lock")(cache.save_overload)
             cache.load_overload = partial(_load_overload, cache)
 
-    def compiled_for(
-        self, *arguments: Any, on_compile: Callable[[], None] | None = None
-    ) -> Callable[P, R]:
+    def compiled_for(self, *arguments: Any) -> Callable[P, R]:
         """The machine code for arguments of exactly these types. It does not check them again."""
         # Numba takes a millisecond to type the parts of a run, which a sweep pays for each member.
         if (key := _type_key(arguments)) not in self._entry_points:
-            self._entry_points[key] = self._compile(tuple(map(numba.typeof, arguments)), on_compile)
+            self._entry_points[key] = self._compile(tuple(map(numba.typeof, arguments)))
         return self._entry_points[key]
 
-    def _compile(
-        self, signature: tuple[Any, ...], on_compile: Callable[[], None] | None
-    ) -> Callable[P, R]:
+    def _compile(self, signature: tuple[Any, ...]) -> Callable[P, R]:
         if signature not in self._dispatcher.overloads:
             # Cached code that calls a threaded helper crashes unless the thread pool is loaded.
             numba.get_num_threads()
-            with event.install_listener("numba:compile", _CompileListener(on_compile)):
+            with _announcing():
                 try:
                     self._dispatcher.compile(signature)
                 except OSError:

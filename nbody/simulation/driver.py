@@ -67,7 +67,7 @@ def drive(
             share = (engine.elapsed - elapsed) / (schedule.span - elapsed or 1)
             display.update(share, engine.wall_time - spent)
 
-        work = engine.frames(schedule, display.compiling, first)
+        work = engine.frames(schedule, first)
         try:
             for frames in in_background(work, interrupted, show):
                 if frames:

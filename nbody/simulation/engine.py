@@ -1,6 +1,6 @@
 """What `simulate` and `Simulation` need of a mode."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
 from nbody.results.records import Event, Frames
@@ -32,9 +32,7 @@ class Engine(Protocol):
     def events(self) -> Sequence[Event]:
         """So far. Later ones are only ever added to its end."""
 
-    def frames(
-        self, schedule: Schedule, on_compile: Callable[[], None] | None = None, first: int = 0
-    ) -> Iterator[Frames | None]:
+    def frames(self, schedule: Schedule, first: int = 0) -> Iterator[Frames | None]:
         """Yields the new frames, if any, after each slice of work. Raises IntegrationError."""
 
     def warnings(self) -> list[str]:

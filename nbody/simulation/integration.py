@@ -97,11 +97,9 @@ class Integration:
     def _ends_inside_a_step(self) -> bool:
         return self._tally.latest_frame > self.elapsed * (1 + 4 * COLLAPSE)
 
-    def frames(
-        self, schedule: Schedule, on_compile: Callable[[], None] | None = None, first: int = 0
-    ) -> Iterator[Frames | None]:
+    def frames(self, schedule: Schedule, first: int = 0) -> Iterator[Frames | None]:
         """Yields the new frames, if any, after each slice of work. Raises IntegrationError."""
-        self._kernel = self._kernel or self._leg.compile(on_compile)
+        self._kernel = self._kernel or self._leg.compile()
         while first < schedule.frames and not self.is_stopped:
             began, leg = time.perf_counter(), self._leg
             elapsed, times = schedule.times(first, first + leg.capacity)

@@ -151,8 +151,8 @@ class Leg:
     def capacity(self) -> int:
         return len(self._buffer.times)
 
-    def compile(self, on_compile: Callable[[], None] | None) -> Callable[..., int]:
-        return advance.compiled_for(*self.parts, self._buffer, on_compile=on_compile)
+    def compile(self) -> Callable[..., int]:
+        return advance.compiled_for(*self.parts, self._buffer)
 
     def run_slice(
         self, kernel: Callable[..., int], elapsed: Array, span: float

@@ -2,7 +2,10 @@
 
 import sys
 import time
+from contextlib import AbstractContextManager, nullcontext
 from datetime import timedelta
+
+from nbody.kernels.jit import on_compiling
 
 _COMPILING = "Compiling for this kind of run. It takes some seconds, and only the first time."
 _FIRST_LINE_SECONDS = 2.0
@@ -12,14 +15,17 @@ _MOST_SECONDS_BETWEEN_LINES = 600.0
 class Progress:
     """Shows nothing."""
 
-    def compiling(self) -> None:
-        pass
-
     def update(self, fraction: float, seconds_spent: float) -> None:
         pass
 
     def close(self) -> None:
         pass
+
+
+def mention_compiling(wanted: bool) -> AbstractContextManager[None]:
+    if not wanted:
+        return nullcontext()
+    return on_compiling(lambda: print(_COMPILING, file=sys.stderr, flush=True))
 
 
 def show_progress(wanted: bool) -> Progress:
@@ -39,9 +45,6 @@ def _time_left(fraction: float, seconds_spent: float) -> str:
 class _Lines(Progress):
     def __init__(self) -> None:
         self._next_line = _FIRST_LINE_SECONDS
-
-    def compiling(self) -> None:
-        print(_COMPILING, file=sys.stderr, flush=True)
 
     def update(self, fraction: float, seconds_spent: float) -> None:
         if seconds_spent >= self._next_line:
@@ -71,9 +74,6 @@ class _Bar(Progress):
         self._task = self._bar.add_task("starting", total=1.0)
         self._drawn = 0.0
         self._bar.start()
-
-    def compiling(self) -> None:
-        self._bar.console.print(_COMPILING, highlight=False)
 
     def update(self, fraction: float, seconds_spent: float) -> None:
         if time.monotonic() - self._drawn > 0.09:

@@ -20,6 +20,7 @@ from nbody.simulation import checkpoints
 from nbody.simulation.background import deferred_interrupts
 from nbody.simulation.driver import drive, state_of
 from nbody.simulation.engine import Engine, start_engine
+from nbody.simulation.progress import mention_compiling
 from nbody.simulation.simulate import setup_for
 
 
@@ -40,7 +41,11 @@ def resume(
     ended = load(path)
     if until is None and ended.summary["is_sealed"] and ended.status in ("finished", "stopped"):
         return ended
-    with deferred_interrupts() as interrupted, closing(FileRecorder(path)) as recorder:
+    with (
+        mention_compiling(progress),
+        deferred_interrupts() as interrupted,
+        closing(FileRecorder(path)) as recorder,
+    ):
         opened = recorder.open()
         saved, status = opened.saved, opened.saved.outcome.status
         if opened.unsealed and until is None and status != "interrupted":

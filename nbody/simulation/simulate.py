@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import psutil
@@ -19,6 +19,7 @@ from nbody.scenario.schedule import Schedule, plan_frames
 from nbody.simulation.background import deferred_interrupts
 from nbody.simulation.driver import drive, state_of
 from nbody.simulation.engine import Engine, start_engine
+from nbody.simulation.progress import mention_compiling
 
 
 def simulate(
@@ -39,9 +40,10 @@ def simulate(
     schedule = plan_frames(resolved.settings, len(resolved.bodies), resolved.document)
     for problem in slow_solver(resolved, thread_count(threads)):
         warnings.warn(str(problem), ScenarioWarning, stacklevel=2)
-    engine = start_engine(resolved, schedule, threads)
-    setup = setup_for(engine, resolved, schedule)
-    with deferred_interrupts() as interrupted:
+    with mention_compiling(progress), ExitStack() as stack:
+        engine = start_engine(resolved, schedule, threads)
+        setup = setup_for(engine, resolved, schedule)
+        interrupted = stack.enter_context(deferred_interrupts())
         if output is None:
             _check_memory(resolved, schedule)
             return drive(

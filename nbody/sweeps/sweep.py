@@ -23,7 +23,7 @@ from nbody.scenario.selection import no_such_body, selected, unmatched
 from nbody.scenario.sweep import Sweep
 from nbody.simulation.background import deferred_interrupts, in_background
 from nbody.simulation.engine import start_engine
-from nbody.simulation.progress import Progress, show_progress
+from nbody.simulation.progress import mention_compiling, show_progress
 from nbody.sweeps.columns import Columns
 from nbody.sweeps.dispatch import rows_of
 from nbody.sweeps.fingerprint import fingerprint_of
@@ -88,13 +88,10 @@ def sweep(
         with (
             closing(open_pool(workers, scheduler, len(missing))) as pool,
             closing(show_progress(progress)) as display,
+            mention_compiling(progress),
         ):
             if scheduler is None and pool.width() > 1:
-                list(
-                    in_background(
-                        _compiling(job, plan, missing[0], display), interrupted, lambda: None
-                    )
-                )
+                list(in_background(_compiling(job, plan, missing[0]), interrupted, lambda: None))
             began, done = time.monotonic(), 0
             for rows in rows_of(job, missing, plan.changes, pool, interrupted):
                 if rows and logbook:
@@ -183,9 +180,9 @@ def _check_unused(path: Path | None, keep: Path | None) -> None:
         raise FileExistsError(errno.EEXIST, cause, str(keep))
 
 
-def _compiling(job: Job, plan: Sweep, member: int, display: Progress) -> Any:
+def _compiling(job: Job, plan: Sweep, member: int) -> Any:
     """Fills the cache once, where each worker would otherwise compile the same thing."""
     with suppress(ScenarioError, IntegrationError):
         scenario = job.scenario(plan.changes(member))
         instant = Schedule(scenario.settings.time.start, scenario.settings.time.start, 1)
-        yield from start_engine(scenario, instant, threads=1).frames(instant, display.compiling)
+        yield from start_engine(scenario, instant, threads=1).frames(instant)

@@ -42,11 +42,7 @@ class Mover:
         self._failure: Exception | None = None
 
     def fill(
-        self,
-        elapsed: Array,
-        positions: Array,
-        velocities: Array,
-        on_compile: Callable[[], None] | None = None,
+        self, elapsed: Array, positions: Array, velocities: Array
     ) -> Iterator[tuple[slice, NDArray[np.void]]]:
         """After each slice of work, yields the frames that it filled, and its log.
 
@@ -58,7 +54,7 @@ class Mover:
         ):
             changed = np.array(sorted(self.changed), np.int64)
             arguments = self._method, self.scene, changed, elapsed, progress, positions, velocities
-            self._advance = self._advance or advance.compiled_for(*arguments, on_compile=on_compile)
+            self._advance = self._advance or advance.compiled_for(*arguments)
             self.changed.clear()
             began = time.perf_counter()
             status = self._advance(*arguments)

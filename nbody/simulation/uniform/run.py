@@ -1,6 +1,6 @@
 """The uniform mode's engine for `simulate`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -56,15 +56,13 @@ class UniformRun:
         tableau = TABLEAUS.get(self.settings.integrator.method)
         return self.body_steps * (len(tableau.nodes) - 1 if tableau else 1) / len(self._bodies)
 
-    def frames(
-        self, schedule: Schedule, on_compile: Callable[[], None] | None = None, first: int = 0
-    ) -> Iterator[Frames | None]:
+    def frames(self, schedule: Schedule, first: int = 0) -> Iterator[Frames | None]:
         count = len(self._bodies)
         capacity = frames_per_batch(count, schedule.frames)
         for batch in range(first, schedule.frames, capacity):
             elapsed, times = schedule.times(batch, batch + capacity)
             positions, velocities = np.empty((2, len(times), count, 3))
-            for new, entries in self._mover.fill(elapsed, positions, velocities, on_compile):
+            for new, entries in self._mover.fill(elapsed, positions, velocities):
                 self.wall_time, self.is_stopped = self._mover.wall_time, self._mover.is_stopped
                 self._keep(entries)
                 if self.is_stopped:
