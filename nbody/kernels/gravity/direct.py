@@ -15,8 +15,8 @@ from nbody.kernels.threads import share_out
 
 # Waking a thread takes about as long as some thousands of pairs, and sending the sources to its
 # core about as long as some dozens of targets.
-_PAIRS_WORTH_THREADS = 20_000
-_TARGETS_WORTH_THREADS = 48
+_PAIRS_WORTH_THREADS = 10_000
+_TARGETS_WORTH_THREADS = 8
 # With fewer, a round has too few pairs of tiles to keep several threads busy.
 _SOURCES_WORTH_ROUNDS = 1000
 

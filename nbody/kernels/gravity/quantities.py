@@ -13,10 +13,24 @@ class Pair(NamedTuple):
     v: Pack
     a: Pack
     j: Pack
+    products: Any  # `products_of` those
     inverse_r: Pack  # 1/√(r² + softening²)
     inverse_r2: Pack  # its square
     source_gm: Pack
     target_gm: Pack
+
+
+@inline
+def products_of(r: Pack, v: Pack, a: Pack, j: Pack) -> tuple[Pack, Pack, Pack, Pack]:
+    """v², and the first three derivatives of r²/2."""
+    v2 = dot(v, v)
+    return v2, dot(r, v), v2 + dot(r, a), fma(3.0, dot(v, a), dot(r, j))
+
+
+@operation
+def derivatives_in(quantity: Any) -> int:
+    """How many of the acceleration's it sums. A constant."""
+    return 0
 
 
 @operation
@@ -37,9 +51,11 @@ def exchange_sign(quantity: Any) -> float:
 @inline
 def reverse_term(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
     """The target's term in the source's sum. It shares all but its weight with `pair_term`."""
-    r, v, a, j, inverse_r, inverse_r2, source_gm, target_gm = pair
+    r, v, a, j, products, inverse_r, inverse_r2, source_gm, target_gm = pair
     sign = exchange_sign(quantity)
-    exchanged = Pair(r, v, a, j, inverse_r, inverse_r2, sign * target_gm, sign * source_gm)
+    exchanged = Pair(
+        r, v, a, j, products, inverse_r, inverse_r2, sign * target_gm, sign * source_gm
+    )
     return pair_term(quantity, exchanged)
 
 
@@ -104,16 +120,31 @@ def _of_a_scalar(quantity: Any) -> float:
     return 1.0
 
 
+@implements(derivatives_in, ToJerk, StepToJerk)
+def _up_to_jerk(quantity: Any) -> int:
+    return 1
+
+
+@implements(derivatives_in, StepToSnap)
+def _up_to_snap(quantity: Any) -> int:
+    return 2
+
+
+@implements(derivatives_in, StepToCrackle)
+def _up_to_crackle(quantity: Any) -> int:
+    return 3
+
+
 @inline
 def _derivatives(pair: Pair) -> tuple[Pack, Pack, Pack, Pack]:
     """Gm/r³, and what it multiplies in the jerk, snap and crackle (Nitadori and Makino 2008)."""
-    r, v, a, j, inverse_r, inverse_r2, source_gm, _ = pair
+    r, v, a, j, (_, first, second, last), inverse_r, inverse_r2, source_gm, _ = pair
     # Their three coefficients, each times −3.
     scale = -3.0 * inverse_r2
-    alpha = dot(r, v) * scale
+    alpha = first * scale
     third = alpha * (-1 / 3)
-    beta = fma(dot(v, v) + dot(r, a), scale, alpha * third)
-    gamma = fma(3.0 * dot(v, a) + dot(r, j), scale, alpha * fma(-4.0 * third, third, -1.0 * beta))
+    beta = fma(second, scale, alpha * third)
+    gamma = fma(last, scale, alpha * fma(-4.0 * third, third, -1.0 * beta))
     jerk = fma(alpha, r, v)
     snap = fma(beta, r, fma(alpha + alpha, jerk, a))
     crackle = fma(gamma, r, fma(3.0 * beta, jerk, fma(3.0 * alpha, snap, j)))
@@ -138,7 +169,7 @@ def _to_jerk(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
 
 @inline
 def _with_fly_by(weight: Pack, term: Pack, pair: Pair) -> tuple[Pack, Pack]:
-    fly_by = dot(pair.v, pair.v) * pair.inverse_r2
+    fly_by = pair.products[0] * pair.inverse_r2
     return join(repeat(weight, term), fly_by), join(term, fly_by)
 
 
@@ -169,5 +200,5 @@ def _step_to_crackle(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
 def _encounters(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
     inverse_r2 = pair.inverse_r2
     free_fall = (pair.source_gm + pair.target_gm) * pair.inverse_r * inverse_r2
-    fly_by = dot(pair.v, pair.v) * inverse_r2
+    fly_by = pair.products[0] * inverse_r2
     return 1.0, join(pair.source_gm * inverse_r2, fma(free_fall, free_fall, fly_by * fly_by))

@@ -1,13 +1,20 @@
 """The innermost loops of direct summation: one register of targets against one tile of sources.
 
-Each tile takes two passes. The first leaves r and 1/r² in a scratch table, and the second takes the
-root and sums. As one loop, the chain from a load through the division and the root to the sum is
-longer than the processor can look ahead, and its arithmetic units stand idle half the time.
+Each tile takes two passes. The first leaves the relative motion, its scalar products and 1/r² in a
+scratch table, and the second takes the root and sums. As one loop, the chain from a load through
+the division and the root to the sum is longer than the processor can look ahead, and its arithmetic
+units stand idle half the time.
 """
 
 from typing import Any
 
-from nbody.kernels.gravity.quantities import Pair, pair_term, reverse_term
+from nbody.kernels.gravity.quantities import (
+    Pair,
+    derivatives_in,
+    pair_term,
+    products_of,
+    reverse_term,
+)
 from nbody.kernels.jit import inline
 from nbody.kernels.simd import (
     FEW_LANES,
@@ -19,6 +26,7 @@ from nbody.kernels.simd import (
     dot,
     fma,
     fold_to,
+    join,
     keep_pairs,
     load_like,
     scalars,
@@ -40,12 +48,24 @@ from nbody.kernels.system import (
 TILE = SCRATCH_COLUMNS  # pairs; with their sources' rows, they fit the first-level cache
 
 # Rows of the scratch table.
-_R = 0
-_INVERSE_R2 = 3
+_INVERSE_R2 = 0
+_PRODUCTS = 1
+_R = 5  # and its derivatives
+
+
+@inline
+def _motion(bodies: Table, i: int, j: int, of_i: Lanes, of_j: Lanes) -> tuple[Pack, Pack, Pack]:
+    """Of body `i` relative to `j`: this way round, each subtraction can load its own operand."""
+    return (
+        vectors(bodies, TRIAL_VELOCITY, i, of_i) - vectors(bodies, TRIAL_VELOCITY, j, of_j),
+        vectors(bodies, TRIAL_ACCELERATION, i, of_i) - vectors(bodies, TRIAL_ACCELERATION, j, of_j),
+        vectors(bodies, TRIAL_JERK, i, of_i) - vectors(bodies, TRIAL_JERK, j, of_j),
+    )
 
 
 @inline
 def _separate(
+    quantity: Any,
     scratch: Table,
     bodies: Table,
     i: int,
@@ -67,6 +87,17 @@ def _separate(
         if len(source_lanes) == 1:
             inverse_r2 = keep_pairs(inverse_r2, j, i, count)
         store(scratch, _R, column, r)
+        v, a, jerk = _motion(bodies, i, j, target_lanes, source_lanes)
+        products = products_of(r, v, a, jerk)
+        if derivatives_in(quantity) > 0:
+            store(scratch, _R + 3, column, v)
+            store(scratch, _PRODUCTS, column, join(products[0], products[1]))
+        if derivatives_in(quantity) > 1:
+            store(scratch, _R + 6, column, a)
+            store(scratch, _PRODUCTS + 2, column, products[2])
+        if derivatives_in(quantity) > 2:
+            store(scratch, _R + 9, column, jerk)
+            store(scratch, _PRODUCTS + 3, column, products[3])
         store(scratch, _INVERSE_R2, column, inverse_r2)
     if len(source_lanes) > 1:
         # Only the target's own register and the last can have such lanes.
@@ -79,15 +110,37 @@ def _separate(
 
 @inline
 def _seen_from_source(
-    scratch: Table, column: int, bodies: Table, i: int, j: int, of_i: Lanes, of_j: Lanes
+    quantity: Any,
+    scratch: Table,
+    column: int,
+    bodies: Table,
+    i: int,
+    j: int,
+    of_i: Lanes,
+    of_j: Lanes,
 ) -> Pair:
-    """Body `i` relative to `j`: this way round, each subtraction can load its own operand."""
     inverse_r2 = scalars(scratch, _INVERSE_R2, column, FEW_LANES)
-    return Pair(
+    r, v, a, jerk = (
         vectors(scratch, _R, column, FEW_LANES),
-        vectors(bodies, TRIAL_VELOCITY, i, of_i) - vectors(bodies, TRIAL_VELOCITY, j, of_j),
-        vectors(bodies, TRIAL_ACCELERATION, i, of_i) - vectors(bodies, TRIAL_ACCELERATION, j, of_j),
-        vectors(bodies, TRIAL_JERK, i, of_i) - vectors(bodies, TRIAL_JERK, j, of_j),
+        vectors(scratch, _R + 3, column, FEW_LANES),
+        vectors(scratch, _R + 6, column, FEW_LANES),
+        vectors(scratch, _R + 9, column, FEW_LANES),
+    )
+    products = (
+        scalars(scratch, _PRODUCTS, column, FEW_LANES),
+        scalars(scratch, _PRODUCTS + 1, column, FEW_LANES),
+        scalars(scratch, _PRODUCTS + 2, column, FEW_LANES),
+        scalars(scratch, _PRODUCTS + 3, column, FEW_LANES),
+    )
+    if not derivatives_in(quantity):
+        v = _motion(bodies, i, j, of_i, of_j)[0]
+        products = products_of(r, v, v, v)
+    return Pair(
+        r,
+        v,
+        a,
+        jerk,
+        products,
         sqrt(inverse_r2),
         inverse_r2,
         scalars(bodies, GM, i, of_i),
@@ -102,10 +155,23 @@ def sum_tile(
     """Over the sources `first` to `stop`, for the register of targets from `i`."""
     bodies, count, (_, target_lanes, source_lanes) = system.bodies, len(system.order), system.lanes
     scratch, total = scratch_table(), 0.0
-    _separate(scratch, bodies, i, count, first, stop, softening_squared, target_lanes, source_lanes)
+    _separate(
+        quantity,
+        scratch,
+        bodies,
+        i,
+        count,
+        first,
+        stop,
+        softening_squared,
+        target_lanes,
+        source_lanes,
+    )
     for j in range(first, stop, len(source_lanes)):
         column = (j - first) * len(target_lanes)
-        pair = _seen_from_source(scratch, column, bodies, i, j, target_lanes, source_lanes)
+        pair = _seen_from_source(
+            quantity, scratch, column, bodies, i, j, target_lanes, source_lanes
+        )
         weight, term = reverse_term(quantity, pair)
         total = fma(weight, term, total)
     return fold_to(total, target_lanes)
@@ -117,9 +183,11 @@ def add_both_ways(
 ) -> None:
     """For the pairs of source `i` with the sources `first` to `stop`. The sums are by column."""
     scratch, sums, total = scratch_table(), quantity.sums, 0.0
-    _separate(scratch, bodies, i, i + 1, first, stop, softening_squared, ONE_LANE, FEW_LANES)
+    _separate(
+        quantity, scratch, bodies, i, i + 1, first, stop, softening_squared, ONE_LANE, FEW_LANES
+    )
     for j in range(first, stop, len(FEW_LANES)):
-        pair = _seen_from_source(scratch, j - first, bodies, i, j, ONE_LANE, FEW_LANES)
+        pair = _seen_from_source(quantity, scratch, j - first, bodies, i, j, ONE_LANE, FEW_LANES)
         weight, term = reverse_term(quantity, pair)
         total = fma(weight, term, total)
         weight, term = pair_term(quantity, pair)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from nbody.kernels.gravity.quantities import Pair, StepToCrackle, pair_term
+from nbody.kernels.gravity.quantities import Pair, StepToCrackle, pair_term, products_of
 from nbody.kernels.groups.roster import OWN_GM, STEPPED, TRIAL, Scene, apart, is_active
 from nbody.kernels.jit import helper, inline
 from nbody.kernels.simd import Pack, Table, component, dot, fma, sqrt, store, vector, xyz
@@ -25,7 +25,7 @@ _RESOLVED = 4.0
 def _field(table: Table, r: Pack, v: Pack, a: Pack, j: Pack) -> Pack:
     """Of a unit mass with that relative motion: the acceleration, and three derivatives."""
     inverse_r2 = 1 / dot(r, r)
-    pair = Pair(r, v, a, j, sqrt(inverse_r2), inverse_r2, 1.0, 0.0)
+    pair = Pair(r, v, a, j, products_of(r, v, a, j), sqrt(inverse_r2), inverse_r2, 1.0, 0.0)
     weight, term = pair_term(StepToCrackle(table), pair)
     return weight * term
 

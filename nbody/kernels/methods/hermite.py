@@ -150,11 +150,14 @@ def _try_step(method: Hermite, steps: Any, gravity: Any, system: System, active:
     k, time = len(method.weights.kick), system.clock[0].time
     predict(method.series, k, steps, gravity, system, active)
     # At the higher orders, a body's first prediction is too rough to be corrected in one go.
-    is_first = k > 2 and lag(steps, system.order[active - 1], ONE_LANE, time) == time
+    longest_lag = lag(steps, system.order[active - 1], ONE_LANE, time)
+    is_first = k > 2 and longest_lag == time
     iterates = method.is_symmetric or is_first
     passes = _MOST_ITERATIONS if method.is_symmetric else method.passes + _FIRST_PASSES * is_first
     for done in range(1, passes + 1):
-        evaluate_forces(gravity, method.forces, system, active)
+        # A frame at the end of every body's step needs no forces.
+        if longest_lag or system.clock[0].trial:
+            evaluate_forces(gravity, method.forces, system, active)
         for slot in range(0, active, len(system.lanes.targets)):
             _correct(method, steps, system, slot)
         is_last = done == passes and not iterates

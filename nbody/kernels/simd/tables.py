@@ -22,7 +22,7 @@ FEW_LANES: Lanes = tuple(range(4))
 MANY_LANES: Lanes = tuple(range(8))
 
 _CACHE_LINE = 8  # in doubles
-SCRATCH_ROWS, SCRATCH_COLUMNS = 4, 128
+SCRATCH_ROWS, SCRATCH_COLUMNS = 17, 128
 
 
 def new_table(rows: int, bodies: int) -> Table:
