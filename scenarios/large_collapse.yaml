@@ -5,6 +5,6 @@ description: A uniform sphere of 100,000 bodies falls from rest, and rebounds in
 bodies:
   - {model: uniform_sphere, n: 100000, seed: 1, scale_radius: 1}
 gravity: {solver: tree, softening: 0.03}
-integrator: {dt: 0.002}
+integrator: {dt: 0.00125}
 time: {end: 1.6}
 output: {every: 0.05}

@@ -271,6 +271,14 @@ def test_a_step_that_is_too_long_is_reported():
         nbody.simulate(scenario)
 
 
+def test_forces_that_are_far_off_are_reported():
+    # In a lattice the near pulls cancel, and the cells' errors do not.
+    x = np.indices((3000, 1, 1)).reshape(3, -1).T
+    scenario = soft_cluster(end=0, gravity={"solver": "tree", "theta": 1})
+    with pytest.warns(nbody.AccuracyWarning, match="forces are off by .* `gravity.theta` from 1"):
+        nbody.simulate(scenario | {"bodies": [{"mass": np.ones(3000), "position": x}]})
+
+
 def test_the_suggested_step_is_long_and_good():
     scenario = {"bodies": [{"model": "plummer", "n": 3000}], "gravity": SOFT_TREE}
     with pytest.raises(nbody.ScenarioError, match="leapfrog needs a fixed step") as caught:

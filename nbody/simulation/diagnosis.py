@@ -17,9 +17,9 @@ from nbody.scenario.timescales import pericenter_times
 from nbody.simulation.parts import FIXED_STEP_ALARM, is_keplerian
 
 _LARGE_ENERGY_ERROR = 1e-4
-_SHARE_TO_AIM_FOR = 0.01  # of the energy error that is too large
+_ENERGY_ERROR_TO_AIM_FOR = 1e-6
 # The tree's forces and its potential are both approximate, so no step keeps its energy much
-# better than its forces. Up to this many times their error, the step is not to blame.
+# better than its forces. Up to this many times their error is expected.
 _ENERGY_PER_FORCE_ERROR = 5
 _LARGE_FORCE_ERROR = 1e-2
 # Where no energy error can show it, a fixed step is too long this many times sooner.
@@ -138,9 +138,11 @@ def doubts(
 ) -> list[str]:
     """Reasons to distrust the steps of a run. The energy is blind to massless bodies."""
     integrator, found = settings.integrator, []
-    excused = np.minimum(_ENERGY_PER_FORCE_ERROR * force_error, _LARGE_FORCE_ERROR)  # or NaN
-    if energy_error > (limit := float(np.fmax(_LARGE_ENERGY_ERROR, excused))):
-        found.append(_large_energy_error(energy_error, limit, settings, span))
+    # Without the tree the force error is NaN, which `fmax` passes over.
+    expected = np.minimum(_ENERGY_PER_FORCE_ERROR * force_error, _LARGE_FORCE_ERROR)
+    if energy_error > np.fmax(_LARGE_ENERGY_ERROR, expected):
+        aim = np.fmax(_ENERGY_ERROR_TO_AIM_FOR, expected / _ENERGY_PER_FORCE_ERROR)
+        found.append(_large_energy_error(energy_error, aim, settings, span))
     if found and force_error > _LARGE_ENERGY_ERROR:
         found[0] += " An error that shorter steps leave is the tree's: lower `gravity.theta`."
     if found and any(force.kind == "relativity" for force in settings.forces):
@@ -178,12 +180,12 @@ def _or_adapt(settings: Settings) -> str:
     return ", or remove it to get adaptive steps" if can_adapt else ", or use the adaptive hermite4"
 
 
-def _large_energy_error(error: float, limit: float, settings: Settings, span: float) -> str:
+def _large_energy_error(error: float, aim: float, settings: Settings, span: float) -> str:
     integrator = settings.integrator
     order = METHODS[integrator.method].order
     key, value = ("dt", integrator.dt) if integrator.dt else ("eta", integrator.eta)
     better = (min(integrator.dt, span) if integrator.dt else value or 0) * (
-        _SHARE_TO_AIM_FOR * limit / min(error, 1.0)
+        aim / min(error, 1.0)
     ) ** (1 / order)
     advice = f"Lower `integrator.{key}` from {value:g} to about {float(f'{better:.1g}'):g}"
     if integrator.dt:
