@@ -177,6 +177,10 @@ def _sum_group(
                 for j in range(links[cell, FIRST], links[cell, STOP]):
                     _list_point(bodies, body_count, tree.bodies[j], frame)
                     body_count += 1
+            elif 3 * (own[XX] + own[YY] + own[ZZ]) < allowed * d2 * d2:
+                # Its quadrupole is within the error, and a point costs half as much.
+                _list_point(bodies, body_count, own, frame)
+                body_count += 1
             else:
                 _list_cell(cells, cell_count, own, frame)
                 cell_count += 1
