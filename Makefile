@@ -33,5 +33,5 @@ $(VENV)/installed: pyproject.toml
 	touch $@
 
 $(VENV)/installed-%: $(VENV)/installed
-	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	$(BIN)/python -m pip install --quiet --prefer-binary --editable '.[$*]'
 	touch $@

@@ -57,7 +57,7 @@ def measure() -> Iterator[Row]:
     scenario = {"units": "cluster", "bodies": bodies, "integrator": {"eta": ETA}}
     start = nbody.simulate({**scenario, "time": {"end": 1e-9}, "output": {"frames": 2}})
     energy = start.energy[0] + sum(pair.binding_energy for pair in start.cluster().binaries(0))
-    G = start.scenario["gravity"]["G"]
+    G = 4.4985e-3  # in pc, solar masses and Myr
     crossing = G * start.masses[0].sum() ** 2.5 / (-2 * energy) ** 1.5
     began = time.perf_counter()
     result = nbody.simulate({**scenario, "time": {"end": crossing}, "output": {"frames": 5}})

@@ -1,12 +1,7 @@
 """A star cluster at equal energy error."""
 
-import os
-import sys
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
-
-import numpy as np
 
 from benchmarks.common import (
     Row,
@@ -16,9 +11,9 @@ from benchmarks.common import (
     ias15_error,
     ladder,
     our_error,
-    random_bodies,
     speed_up,
 )
+from benchmarks.data import nbabel
 
 END = 1
 ENERGY_ERROR = 2e-8
@@ -29,22 +24,8 @@ ETAS = {
 EPSILONS = [0.1, 0.03, 0.01, 0.003, 0.001, 1e-4, 1e-5, 1e-7]
 
 
-def stars() -> tuple[str, dict[str, np.ndarray]]:
-    folder = os.environ.get("NBODY_TEST_DATA", Path(__file__).parents[2] / "shared" / "data")
-    path = Path(folder) / "nbabel" / "input1k"
-    if not path.exists():
-        print("No nbabel/input1k in NBODY_TEST_DATA; using a random cluster.", file=sys.stderr)
-        return "1,024 random stars", random_bodies(1024)
-    table = np.loadtxt(path)
-    return "NBabel's input1k", {
-        "mass": table[:, 1],
-        "position": table[:, 2:5],
-        "velocity": table[:, 5:],
-    }
-
-
 def measure() -> Iterator[Row]:
-    name, bodies = stars()
+    bodies = nbabel("input1k")
     # The peer's run is so long that it averages the machine's noise by itself.
     trials = ladder(partial(ias15_error, bodies, END), EPSILONS)
     epsilon, their_error, peer = first_within(trials, ENERGY_ERROR)
@@ -53,7 +34,7 @@ def measure() -> Iterator[Row]:
     ours = best_times(*jobs, repeats=10)
     for threads, seconds in zip(("one thread", "two threads"), ours, strict=True):
         yield Row(
-            f"{name} to t = {END}, {threads}",
+            f"NBabel's input1k to t = {END}, {threads}",
             f"{seconds:.3f} s for {error:.1e} (`{method}`, eta {eta:g})",
             f"IAS15, one thread: {peer:.1f} s for {their_error:.1e} (epsilon {epsilon:g})",
             speed_up(seconds, peer),

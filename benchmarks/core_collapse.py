@@ -9,7 +9,6 @@ import numpy as np
 import nbody
 from benchmarks.common import Row
 from benchmarks.data import nbabel
-from nbody.plotting import save_plot
 
 END, ETA = 400, 0.12
 PICTURE = Path(__file__).parents[1] / "docs" / "images" / "core_collapse.png"
@@ -22,7 +21,7 @@ def measure() -> Iterator[Row]:
     began = time.perf_counter()
     run = nbody.simulate({**scenario, "time": {"end": END}}, threads=2)
     seconds, cluster = time.perf_counter() - began, run.cluster()
-    save_plot(run, "lagrangian_radii", PICTURE)
+    cluster.plot().get_figure().savefig(PICTURE, dpi=80, bbox_inches="tight")
     inner = np.convolve(cluster.lagrangian_radii(0.02), np.ones(5) / 5, "valid")
     yield Row(
         f"NBabel's input1k to t = {END}, eta {ETA:g}, two threads; its core is smallest at "

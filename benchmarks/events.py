@@ -7,8 +7,8 @@ from typing import Any
 import numba
 
 import nbody
-from benchmarks.cluster import stars
 from benchmarks.common import Row, best_times
+from benchmarks.data import nbabel
 
 
 @numba.njit
@@ -23,7 +23,7 @@ def _added(job: str, plain: dict[str, Any], changed: dict[str, Any], threads: in
 
 
 def measure() -> Iterator[Row]:
-    name, bodies = stars()
+    name, bodies = "NBabel's input1k", nbabel("input1k")
     common = {"output": {"frames": 2}, "time": {"end": 1}}
     cluster = {"bodies": [bodies], "integrator": {"eta": 0.1}, **common}
     # Too small to touch, so that both runs take the same steps.

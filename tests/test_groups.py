@@ -200,3 +200,18 @@ def test_groups_are_on_by_default_only_for_unsoftened_block_steps():
     assert not has_groups(5)
     assert not has_groups(20, gravity={"softening": 0.01})
     assert not has_groups(20, integrator={"groups": False})
+
+
+@pytest.mark.parametrize(
+    ("integrator", "keys", "cause"),
+    [
+        ({"method": "aarseth"}, {}, "not of aarseth"),
+        ({"dt": 0.1}, {}, "needs block steps"),
+        ({"steps": "shared"}, {}, "needs block steps"),
+        ({}, {"gravity": {"softening": 0.1}}, "not with softening"),
+        ({}, {"megno": True}, "not with `megno`"),
+    ],
+)
+def test_groups_are_refused_where_they_cannot_work(integrator, keys, cause):
+    with pytest.raises(nbody.ScenarioError, match=cause):
+        nbody.Scenario(hierarchy(end=1, integrator={**GROUPED, **integrator}, **keys))

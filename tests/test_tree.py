@@ -190,12 +190,13 @@ def test_a_plummer_sphere_keeps_its_radii():
         assert np.quantile(radii, shares) == pytest.approx(theory, rel=0.08)
 
 
-def test_the_force_error_that_is_reported_is_the_true_one():
+def test_the_force_error_that_is_reported_is_the_true_one(cli):
     scenario = soft_cluster(8000, end=0)
     nbody.simulate(scenario, "run.h5")
     m, x, _ = scenario["bodies"][0].values()
     with h5py.File("run.h5") as file:
         reported = file.attrs["force_error"]
+    assert f"force error             {reported:.1e}" in cli("info", "run.h5").stdout
     assert reported == pytest.approx(rms(errors(x, m, softening=0.05)), rel=0.2)
 
 

@@ -135,7 +135,7 @@ def _integrator(label: str, scenario: Resolved) -> dict[str, Any]:
             ["fixed"] * (not method.has_own_steps)
             + ["shared"] * bool(method.default_eta)
             + ["block"] * bool(method.default_eta and not method.has_own_steps)
-            + ["symmetric"] * method.can_be_symmetric
+            + ["symmetric"] * method.is_hermite
         )
         keys = _VARIANTS[one_of_these(variant, variants)] if variant else None
     except ValueError as error:

@@ -43,7 +43,7 @@ def print_summary(
             for key in _ERRORS
             if summary[key] is not None
         ),
-        ("force error", _force_error(summary.get("force_error"))),
+        ("force error", _force_error(summary["force_error"])),
         ("MEGNO", _chaos(summary)),
         ("events", ", ".join(f"{count:,} {kind}" for kind, count in summary["events"].items())),
         *((" ", _event(event, summary["units"])) for event in summary["first_events"]),

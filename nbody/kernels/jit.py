@@ -65,11 +65,6 @@ def spliced(function: F) -> F:
     return _compiled(function, **_INTERNAL, inline="always")
 
 
-def parallel(function: F) -> F:
-    """Compile a helper whose `prange` loop runs on several threads."""
-    return _compiled(function, **{**_INTERNAL, "_nrt": True}, parallel=True)
-
-
 _implementations: dict[Callable[..., Any], dict[type, Callable[..., Any]]] = {}
 
 

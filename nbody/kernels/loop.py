@@ -6,6 +6,7 @@ from typing import Any
 
 from nbody.kernels.events.watch import is_watching, note_frame, search, search_cost
 from nbody.kernels.frames import FILLED, WANTED, FrameBuffer, record_trial
+from nbody.kernels.gravity import cost_of
 from nbody.kernels.jit import Kernel, inline
 from nbody.kernels.methods import accept_step, foresees, lacks_code, settle, show, start, try_step
 from nbody.kernels.simd import ONE_LANE, dot, fold_to, vectors
@@ -59,7 +60,7 @@ def advance(
         plan_step(steps, system)
         clock.started, clock.unsearched = True, len(system.order)
 
-    work, work_per_evaluation = 0, system.sources + _WORK_PER_BODY + search_cost(watch)
+    work, work_per_evaluation = 0, _WORK_PER_BODY + search_cost(watch)
     while frames.progress[FILLED] < frames.progress[WANTED]:
         if work > _WORK_PER_SLICE or lacks_code(method):
             return Status.SLICE_USED.value
@@ -78,7 +79,8 @@ def advance(
 
         clock.is_side_step, evaluations = is_side_step, clock.evaluations
         try_step(method, steps, gravity, system, active)
-        work += (clock.evaluations - evaluations + 1) * work_per_evaluation
+        evaluated = clock.evaluations - evaluations + 1
+        work += cost_of(gravity, system, evaluated) + evaluated * work_per_evaluation
         if not _trial_is_finite(system, active):
             return Status.NOT_FINITE.value
         if is_side_step:
@@ -86,7 +88,7 @@ def advance(
             record_trial(frames, gravity, system)
             show(method, system, False)
             note_frame(watch, frames.progress[FILLED])
-            clock.evaluations, work = evaluations, work + active * system.sources
+            clock.evaluations, work = evaluations, work + cost_of(gravity, system, active)
             if is_halt:
                 return Status.HALTED.value
             frames.progress[FILLED] += 1

@@ -77,7 +77,7 @@ class Layout(NamedTuple):
     sources: Lanes
 
 
-def layout(count: int, in_step: bool) -> Layout:
+def layout(in_step: bool) -> Layout:
     """Bodies that all move `in_step` are consecutive targets; otherwise only sources are."""
     # More lanes would spill the sums of a pair loop out of AVX2's sixteen registers.
     targets, sources = (FEW_LANES, ONE_LANE) if in_step else (ONE_LANE, FEW_LANES)
@@ -121,7 +121,7 @@ def new_system(
     clock["direction"] = 1
     clock["active"] = count
     clock["shortest_step"] = clock["halt"] = np.inf
-    lanes = layout(count, in_step)
+    lanes = layout(in_step)
     return System(bodies, np.arange(count, dtype=np.int64), int(np.count_nonzero(gm)), lanes, clock)
 
 

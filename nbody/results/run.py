@@ -134,6 +134,7 @@ class Run:
             "body_steps": outcome.body_steps,
             "threads": outcome.threads,
             "wall_time": outcome.wall_time,
+            "force_error": None if np.isnan(outcome.force_error) else outcome.force_error,
             **{error: _largest(self._arrays[error]) for error in ERRORS},
             **{name: _last(self._arrays[name]) for name in ("megno", "lyapunov_time")},
             "events": dict(Counter(event.kind for event in self.events)),

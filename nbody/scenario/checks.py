@@ -100,6 +100,9 @@ def faults(settings: Settings, bodies: Bodies) -> Iterator[tuple[KeyPath, str]]:
     ):
         key = "dt" if settings.integrator.dt else "steps"
         yield ("integrator", key), f"does not suit {name}, which finds one step of its own for all"
+    if settings.integrator.groups and (settings.gravity.softening or settings.megno):
+        other = "`megno`, which needs one step for all" if settings.megno else "softening"
+        yield ("integrator", "groups"), f"follows point masses in block steps, so not with {other}"
     if name == "regularized" and settings.gravity.softening:
         yield ("integrator", "method"), f"{name} is for point masses, so it takes no softening"
     if name == "wisdom_holman" and not (settings.gravity.G and bodies.masses.any()):

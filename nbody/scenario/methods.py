@@ -10,14 +10,14 @@ class Method(NamedTuple):
     coarsest_eta: float = 1.0
     # A fixed step of this share of the shortest timescale is a fair start.
     fair_step: float = 0.05
-    can_be_symmetric: bool = False
+    is_hermite: bool = False
     has_own_steps: bool = False  # so takes neither a fixed step nor block steps
 
 
 METHODS = {
-    "hermite4": Method(4, 0.02, 0.5, can_be_symmetric=True),
-    "hermite6": Method(6, 0.07, 1.0, 0.1, can_be_symmetric=True),
-    "hermite8": Method(8, 0.15, 1.25, 0.2, can_be_symmetric=True),
+    "hermite4": Method(4, 0.02, 0.5, is_hermite=True),
+    "hermite6": Method(6, 0.07, 1.0, 0.1, is_hermite=True),
+    "hermite8": Method(8, 0.15, 1.25, 0.2, is_hermite=True),
     "aarseth": Method(4, 0.01, 0.4, 0.02),
     "regularized": Method(12, 0.5, 2.0, has_own_steps=True),
     "wisdom_holman": Method(2, coarsest_eta=0.5, fair_step=0.15),

@@ -80,12 +80,16 @@ class Integrator(Section):
         if method.default_eta is None and (self.eta is not None or self.steps == "block"):
             key = "steps" if self.eta is None else "eta"
             raise fault_in(key, f"is for adaptive methods, but {self.method} takes a fixed `dt`")
-        if self.symmetric and not method.can_be_symmetric:
+        if self.symmetric and not method.is_hermite:
             raise fault_in(
                 "symmetric", f"is an option of the Hermite methods, not of {self.method}"
             )
         if self.symmetric and self.steps == "block":
             raise fault_in("symmetric", "needs a shared or a fixed step, not block steps")
+        if self.groups and not method.is_hermite:
+            raise fault_in("groups", f"is an option of the Hermite methods, not of {self.method}")
+        if self.groups and (self.dt or self.symmetric or self.steps == "shared"):
+            raise fault_in("groups", "needs block steps, not a shared, symmetric or fixed step")
         if self.correctors is not None and self.method != "wisdom_holman":
             raise fault_in("correctors", f"is an option of wisdom_holman, not of {self.method}")
         return self

@@ -63,7 +63,7 @@ def plan_run(scenario: Resolved, schedule: Schedule, threads: int | None) -> Pla
         schedule.direction,
         schedule.frames,
         build_solver(scenario, thread_count(threads)),
-        layout(len(bodies), in_step=integrator.steps == "shared"),
+        layout(in_step=integrator.steps == "shared"),
         acting,
         lookout.rules_of(settings, bodies, schedule.direction, forces.is_anchored(acting)),
         timescale if timescale < np.inf else 1.0,

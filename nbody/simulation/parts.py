@@ -83,7 +83,7 @@ def with_defaults(settings: Settings, bodies: int) -> Integrator:
         )
         steps = "shared" if is_shared else "block"
     eta = integrator.eta or METHODS[integrator.method].default_eta
-    groups, is_hermite = integrator.groups, METHODS[integrator.method].can_be_symmetric
+    groups, is_hermite = integrator.groups, METHODS[integrator.method].is_hermite
     if groups is None and is_hermite and steps == "block" and not settings.gravity.softening:
         groups = True
     return integrator.model_copy(update={"steps": steps, "eta": eta, "groups": groups})

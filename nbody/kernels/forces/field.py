@@ -13,7 +13,7 @@ from numba.np.unsafe.ndarray import to_fixed_tuple
 from numpy.typing import NDArray
 
 from nbody.kernels.forces.law import MOST_PARAMETERS, call_law
-from nbody.kernels.gravity import evaluate, follow_velocities, forces_in, has_forces
+from nbody.kernels.gravity import cost_of, evaluate, follow_velocities, forces_in, has_forces
 from nbody.kernels.gravity.quantities import Encounters, Potential
 from nbody.kernels.jit import helper, implements, inline, operation
 from nbody.kernels.simd import (
@@ -217,6 +217,11 @@ def _add_nothing(quantity: Any, forces: Forces, system: System, first: int, stop
 def _evaluate(gravity: Forced, quantity: Any, system: System, first: int, stop: int) -> None:
     evaluate(gravity.gravity, quantity, system, first, stop)
     _add_forces(quantity, gravity.forces, system, first, stop)
+
+
+@implements(cost_of, Forced)
+def _cost(gravity: Forced, system: System, targets: int) -> int:
+    return cost_of(gravity.gravity, system, targets)
 
 
 @implements(has_forces, Forced)

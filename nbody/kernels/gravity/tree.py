@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
-from numba import prange
 
 from nbody.kernels.gravity import cost_of, evaluate
 from nbody.kernels.gravity.quantities import Potential, StepToAcceleration
-from nbody.kernels.jit import Kernel, address_of, call_at, implements, inline, operation, parallel
+from nbody.kernels.jit import Kernel, address_of, call_at, helper, implements, operation
 from nbody.kernels.system import GM, POSITION, SHIFT, System
+from nbody.kernels.threads import share_out
 from nbody.kernels.tree import moments
 from nbody.kernels.tree.morton import (
     FIRST,
@@ -64,17 +64,11 @@ def tree_sum(count: int, softening: float, theta: float, threads: int) -> TreeSu
     return solver._replace(solve_address=address_of(_solve, solver))
 
 
-@inline
+@helper
 def _walk_share(tree: Tree, groups: Indices, address: int, share: int, shares: int) -> None:
     for run in range(share * _GROUPS_IN_A_RUN, len(groups), shares * _GROUPS_IN_A_RUN):
         for k in range(run, min(run + _GROUPS_IN_A_RUN, len(groups))):
             call_at(address, 0.0, (tree, groups[k]))
-
-
-@parallel
-def _walk_in_parallel(tree: Tree, groups: Indices, address: int, threads: int) -> None:
-    for share in prange(threads):
-        _walk_share(tree, groups, address, int(np.int64(share)), threads)
 
 
 def _solve(solver: TreeSum) -> float:
@@ -96,10 +90,7 @@ def _solve(solver: TreeSum) -> float:
             groups[found], found, cell = cell, found + 1, links[cell, NEXT]
         else:
             cell += 1
-    if solver.threads > 1:
-        _walk_in_parallel(tree, groups[:found], solver.walk_address, solver.threads)
-    else:
-        _walk_share(tree, groups[:found], solver.walk_address, 0, 1)
+    share_out(_walk_share, (tree, groups[:found], solver.walk_address), solver.threads)
     return 0.0
 
 

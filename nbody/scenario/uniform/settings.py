@@ -71,7 +71,7 @@ class Collisions(Section):
 
 
 class UniformIntegrator(Section):
-    elsewhere: ClassVar = dict.fromkeys(["steps", "symmetric", "correctors"], NBODY_MODE)
+    elsewhere: ClassVar = dict.fromkeys(["steps", "symmetric", "correctors", "groups"], NBODY_MODE)
 
     method: Annotated[str, one_of("exact", *TEXTBOOK_METHODS)] = "exact"
     eta: Annotated[Positive, Field(le=0.5)] | None = None
