@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from nbody.results.records import ERRORS, Event, Outcome, Setup, radii_after
 from nbody.results.stored import StoredArray
-from nbody.scenario.text import suggestion
+from nbody.scenario.selection import no_such_body
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -154,8 +154,7 @@ class Run:
 
     def __getitem__(self, name: str) -> "Track":
         if name not in self._index_of:
-            hint = suggestion(str(name), self._index_of, "bodies")
-            raise KeyError(f"no body is named {name!r}; {hint}")
+            raise KeyError(no_such_body(name, self.names))
         return Track(self, name, self._index_of[name])
 
     def __iter__(self) -> Iterator[str]:

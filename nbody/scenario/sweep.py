@@ -1,7 +1,6 @@
 """The key `sweep`: which changes to the scenario make each member."""
 
 import math
-import re
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -12,10 +11,10 @@ from nbody.scenario.section import Section, fault_in
 from nbody.scenario.selection import Selection
 from nbody.scenario.shapes import Shape, list_of
 from nbody.scenario.text import parse_number, quote
+from nbody.scenario.units import number_and_unit
 from nbody.scenario.values import Name, WholeNumber, checked_number, is_list, one_of_these
 
 _MOST_MEMBERS = 10_000_000
-_NUMBER_AND_UNIT = re.compile(r"\s*([+−-]?[\d._]+(?:[eEdD][+−-]?\d+)?)\s*((?:[^\W\d_]|°).*)")
 _OBJECT = {"type": "object"}
 
 
@@ -37,9 +36,7 @@ def number_and_unit(value: Any) -> tuple[float, str] | None:
         return None
     if (number := parse_number(value)) is not None:
         return number, ""
-    parts = _NUMBER_AND_UNIT.fullmatch(value)
-    number = parse_number(parts[1]) if parts else None
-    return None if number is None or not parts else (number, parts[2].strip())
+    return number_and_unit(value)
 
 
 def _with_unit(number: float, unit: str) -> Any:

@@ -57,6 +57,13 @@ _ALIAS_OF = {alias: unit for unit, aliases in _ALIASES.items() for alias in alia
 _SYMBOLS = str.maketrans({"°": "deg", "☉": "sun", "⊙": "sun", "⊕": "earth", "−": "-"})
 
 
+def number_and_unit(text: str) -> tuple[float, str] | None:
+    """Of a text such as "25 km/s"."""
+    parts = _WITH_UNIT.fullmatch(text)
+    number = parse_number(parts[1]) if parts else None
+    return (number, parts[2].strip()) if parts and number is not None else None
+
+
 class Dimension(NamedTuple):
     name: str
     length: int = 0
@@ -120,9 +127,8 @@ class Units:
         if isinstance(value, list | tuple):
             return [self.bare(item, dimension) for item in value]
         if isinstance(value, str) and parse_number(value) is None:
-            parts = _WITH_UNIT.fullmatch(value)
-            if parts and (number := parse_number(parts[1])) is not None:
-                return number * self.factor(parts[2].strip(), dimension)
+            parts = number_and_unit(value)
+            return parts[0] * self.factor(parts[1], dimension) if parts else value
         if hasattr(value, "unit") and hasattr(value, "value"):
             return value.value * self.factor(value.unit, dimension)
         return value

@@ -108,7 +108,7 @@ BODIES = (
     ),
 )
 NAMES = tuple(body.name for body in BODIES)
-SUN, EARTH, MOON = (NAMES.index(name) for name in ("Sun", "Earth", "Moon"))
+EARTH, MOON = NAMES.index("Earth"), NAMES.index("Moon")
 BARYCENTER, EARTH_MOON_BARYCENTER = 0, 3
 
 _OWN = {body.number: body for body in BODIES}

@@ -11,15 +11,12 @@ from nbody.scenario.entries.base import Context
 from nbody.scenario.files.units import FileUnits
 from nbody.scenario.units import LENGTH, MASS, SPEED, checked_units
 
-_HDF5 = b"\x89HDF\r\n\x1a\n"
-
 
 def is_run_file(path: Path) -> bool:
-    """A pipe is never one, and can be read only once."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(len(_HDF5)) == _HDF5
+    """Finished or not. A pipe is never one, and can be read only once."""
+    from nbody.results.reader import is_run
+
+    return (path.is_file() or not path.exists()) and is_run(path)
 
 
 def read_frame(path: Path, frame: int, units: FileUnits | None, context: Context) -> Bodies:

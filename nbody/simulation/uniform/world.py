@@ -16,7 +16,7 @@ from nbody.results.records import Event
 from nbody.scenario.document import Document
 from nbody.scenario.scenario import ScenarioLike, unpack
 from nbody.scenario.section import Section, validate
-from nbody.scenario.text import suggestion
+from nbody.scenario.selection import no_such_body
 from nbody.scenario.uniform.plans import Target, Thrust
 from nbody.scenario.units import TIME
 from nbody.scenario.values import checked_number
@@ -159,9 +159,7 @@ class World:
 
     def _body(self, name: str) -> tuple[int, Any]:
         if name not in self._index_of:
-            raise KeyError(
-                f"no body is named {name!r}; {suggestion(str(name), self._index_of, 'bodies')}"
-            )
+            raise KeyError(no_such_body(name, list(self._index_of)))
         return self._index_of[name], self._mover.scene.bodies[self._index_of[name]]
 
     def _checked(self, section: type[S], given: dict[str, Any]) -> S:
