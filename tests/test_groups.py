@@ -151,6 +151,22 @@ def test_a_binary_escapes_as_a_whole():
     assert run.summary["steps"] < 2e4
 
 
+@pytest.mark.parametrize("watched", ["B", "*"])
+def test_a_member_of_a_wide_pair_escapes_by_itself(watched):
+    events = [{"kind": "escape", "bodies": watched, "distance": 0.8, "action": "stop"}]
+    run, exact = both(hierarchy(end=5, events=events))
+    assert run.events[0].bodies == ("B",)
+    assert run.events[0].time == pytest.approx(exact.events[0].time, abs=1e-7)
+
+
+def test_planets_too_close_to_be_perturbers_join_their_star():
+    planets = [{"mass": 1e-4, "orbit": {"a": a, "mean_anomaly": 90 * a}} for a in (1, 1.8)]
+    scenario = {"bodies": [{"mass": 1}, *planets], "time": {"end": 300}, "output": {"frames": 5}}
+    run, exact = both(scenario)
+    assert run.positions == pytest.approx(exact.positions, abs=1e-7)
+    assert run.summary["steps"] < 50 * 300 / 10  # a tenth of those at an eta of 0.02
+
+
 def test_watched_members_keep_all_their_events():
     events = [{"kind": "pericenter", "bodies": ["B"], "around": "A"}]
     run = nbody.simulate(hierarchy(end=64, events=events, integrator=GROUPED))

@@ -92,6 +92,7 @@ def test_a_member_that_fails_is_a_row_with_its_cause():
     for row, cause in enumerate(["t = 0.78539", "mass: must be zero or more", "most_steps"], 1):
         assert cause in table["failure"][row]
     assert np.isnan(table["Right.a"][1:]).all()
+    assert table["end"][1] == pytest.approx(np.pi / 4)
 
 
 def test_a_member_that_is_inaccurate_says_so():

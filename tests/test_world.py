@@ -27,6 +27,28 @@ def test_a_jump_peaks_and_lands_alike_at_any_frame_rate(rate):
     assert [event[:2] for event in play(world, rate, 1)] == [(1, "collision"), (1, "rest")]
 
 
+@pytest.mark.parametrize("rate", [10, 60, 144])
+def test_a_body_that_has_landed_can_be_made_to_jump_again(rate):
+    world = nbody.World(JUMP)
+    world.set_velocity("Hero", [-2, "36 km/h"], at=2)
+    supported = []
+    for _ in range(6):
+        play(world, rate, 0.5)
+        supported.append(world.is_supported("Hero"))
+    assert supported[:1] + supported[2:] == [False, True, True, False, False]
+    assert world.positions[0] == pytest.approx([0, 5, 0], abs=1e-12)
+    assert [event[:2] for event in play(world, rate, 1.5)] == [(4, "collision"), (4, "rest")]
+
+
+def test_a_velocity_is_checked_before_it_is_taken():
+    with pytest.raises(ValueError, match="follows a path"):
+        nbody.World(GUARD).set_velocity("Guard", [1, 0])
+    with pytest.raises(ValueError, match="two dimensions"):
+        nbody.World(JUMP).set_velocity("Hero", [1, 0, 1])
+    with pytest.raises(nbody.ScenarioError, match="velocity"):
+        nbody.World(JUMP).set_velocity("Hero", [1, math.nan])
+
+
 def test_the_same_orders_give_the_same_bits_at_uneven_frame_rates():
     def fly(frames):
         world = nbody.World("lander")

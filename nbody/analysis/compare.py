@@ -20,7 +20,7 @@ from nbody.scenario.schedule import plan_frames
 from nbody.scenario.settings import Integrator, Settings
 from nbody.scenario.values import one_of_these
 from nbody.simulation.background import deferred_interrupts
-from nbody.simulation.progress import mention_compiling
+from nbody.simulation.compiling import mention_compiling
 
 # A prime number of intervals does not keep meeting a periodic orbit at the same phase.
 _FRAMES = ((100, 212), (sys.maxsize, 24))  # (up to this many bodies, frames)
@@ -92,9 +92,7 @@ def compare(
         notes.append(f"No order shows for {unmeasured}: the errors are at round-off, or too large.")
     theory = {label: METHODS[integrator["method"]].order for label, integrator in chosen.items()}
     if better := ", ".join(label for label in orders if (orders[label] or 0) > theory[label] + 0.3):
-        notes.append(
-            f"The order of {better} is above theory: a leading error can vanish, as on a circle."
-        )
+        notes.append(f"The order of {better} is above theory: its leading error is small here.")
     return Comparison(
         name=resolved.settings.name or "",
         units=resolved.settings.units.labels(),

@@ -75,7 +75,8 @@ def unit_after(run: Run, quantity: str) -> str:
 def title_of(run: Run) -> str:
     title = shortened(setup_of(run).settings.get("name", ""), 120)
     if run.status in ("failed", "interrupted"):
-        title = f"{title} ({run.status} after t = {run.times[-1]:.6g})".strip()
+        end = f"{run.times[-1]:.6g}{unit_after(run, 'time')}"
+        title = f"{title} ({run.status} after t = {end})".strip()
     return title
 
 

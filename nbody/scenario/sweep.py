@@ -11,7 +11,7 @@ from nbody.scenario.section import Section, fault_in
 from nbody.scenario.selection import Selection
 from nbody.scenario.shapes import Shape, list_of
 from nbody.scenario.text import parse_number, quote
-from nbody.scenario.units import number_and_unit
+from nbody.scenario.units import split_unit
 from nbody.scenario.values import Name, WholeNumber, checked_number, is_list, one_of_these
 
 _MOST_MEMBERS = 10_000_000
@@ -36,7 +36,7 @@ def number_and_unit(value: Any) -> tuple[float, str] | None:
         return None
     if (number := parse_number(value)) is not None:
         return number, ""
-    return number_and_unit(value)
+    return split_unit(value)
 
 
 def _with_unit(number: float, unit: str) -> Any:

@@ -57,7 +57,7 @@ _ALIAS_OF = {alias: unit for unit, aliases in _ALIASES.items() for alias in alia
 _SYMBOLS = str.maketrans({"°": "deg", "☉": "sun", "⊙": "sun", "⊕": "earth", "−": "-"})
 
 
-def number_and_unit(text: str) -> tuple[float, str] | None:
+def split_unit(text: str) -> tuple[float, str] | None:
     """Of a text such as "25 km/s"."""
     parts = _WITH_UNIT.fullmatch(text)
     number = parse_number(parts[1]) if parts else None
@@ -127,7 +127,7 @@ class Units:
         if isinstance(value, list | tuple):
             return [self.bare(item, dimension) for item in value]
         if isinstance(value, str) and parse_number(value) is None:
-            parts = number_and_unit(value)
+            parts = split_unit(value)
             return parts[0] * self.factor(parts[1], dimension) if parts else value
         if hasattr(value, "unit") and hasattr(value, "value"):
             return value.value * self.factor(value.unit, dimension)

@@ -72,7 +72,8 @@ def collapse(
     cause = (
         f"the step collapsed to {step:.3g}, with {_listed(names)} {distance:.3g} apart. Point "
         f"masses that collide cannot be followed: move them, give them a `radius`, {verb} "
-        "`gravity.softening`, or use `integrator.method: regularized`"
+        "`gravity.softening`"
+        + ("" if settings.megno else ", or use `integrator.method: regularized`")
     )
     if METHODS[settings.integrator.method].has_own_steps:
         cause = (

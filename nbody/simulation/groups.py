@@ -15,20 +15,35 @@ from nbody.scenario.settings import Settings
 
 # At the method's default eta, and at most. It goes as eta⁴, to keep pace with a step's error.
 _TOLERANCE, _LOOSEST = 1e-8, 1e-6
+# A group escapes when its centre does, so it must be a point beside that distance.
+_SHARE_OF_ESCAPE = 1e-3
 
 
-def _kinds(settings: Settings, names: tuple[str, ...]) -> NDArray[np.int64]:
-    """By the potentials that a body feels. Negative where a centre of mass cannot stand for it."""
-    kinds, is_alone = np.zeros(len(names), np.int64), np.zeros(len(names), bool)
+def _limits(
+    settings: Settings, names: tuple[str, ...]
+) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """Each body's kind, and the size of the widest group that it may be in.
+
+    Bodies of a kind feel the same potentials and escape alike. It is negative where a centre of
+    mass cannot stand for the body.
+    """
+    is_alone, widest, traits = np.zeros(len(names), bool), np.full(len(names), np.inf), []
     for force in settings.forces:
         if force.is_potential:
-            kinds = np.unique(2 * kinds + force.acts_on(names), return_inverse=True)[1]
+            traits.append(force.acts_on(names))
         else:
             is_alone |= force.acts_on(names) | selected([force.source_name or ""], names)
     for trigger in settings.events:
         is_alone |= selected([trigger.around or ""], names)
-        is_alone |= trigger.covers(names) & (trigger.kind != "escape")
-    return np.where(is_alone, -1, kinds)
+        if trigger.kind == "escape":
+            traits.append(watched := trigger.covers(names))
+            widest[watched] = np.minimum(widest[watched], _SHARE_OF_ESCAPE * trigger.distance)
+        else:
+            is_alone |= trigger.covers(names)
+    kinds = np.zeros(len(names), np.int64)
+    for trait in traits:
+        kinds = np.unique(2 * kinds + trait, return_inverse=True)[1]
+    return np.where(is_alone, -1, kinds), widest
 
 
 def with_groups(hermite: Any, settings: Settings, bodies: Bodies, eta: float) -> Any:
@@ -37,7 +52,7 @@ def with_groups(hermite: Any, settings: Settings, bodies: Bodies, eta: float) ->
     roster = new_roster(
         settings.gravity.G * bodies.masses,
         bodies.radii * can_touch(settings, bodies),
-        _kinds(settings, bodies.names),
+        *_limits(settings, bodies.names),
         float(np.abs(bodies.positions).max()),
         max(tolerance, np.finfo(float).eps),
         eta * 2.0 ** (-method.order / 2),  # a first prediction lacks the higher derivatives

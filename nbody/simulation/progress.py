@@ -2,12 +2,8 @@
 
 import sys
 import time
-from contextlib import AbstractContextManager, nullcontext
 from datetime import timedelta
 
-from nbody.kernels.jit import on_compiling
-
-_COMPILING = "Compiling for this kind of run. It takes some seconds, and only the first time."
 _FIRST_LINE_SECONDS = 2.0
 _MOST_SECONDS_BETWEEN_LINES = 600.0
 
@@ -20,12 +16,6 @@ class Progress:
 
     def close(self) -> None:
         pass
-
-
-def mention_compiling(wanted: bool) -> AbstractContextManager[None]:
-    if not wanted:
-        return nullcontext()
-    return on_compiling(lambda: print(_COMPILING, file=sys.stderr, flush=True))
 
 
 def show_progress(wanted: bool) -> Progress:

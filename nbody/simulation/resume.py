@@ -18,9 +18,9 @@ from nbody.scenario.scenario import Scenario, unpack
 from nbody.scenario.schedule import Schedule, plan_frames
 from nbody.simulation import checkpoints
 from nbody.simulation.background import deferred_interrupts
+from nbody.simulation.compiling import mention_compiling
 from nbody.simulation.driver import drive, state_of
 from nbody.simulation.engine import Engine, start_engine
-from nbody.simulation.progress import mention_compiling
 from nbody.simulation.simulate import setup_for
 
 

@@ -17,9 +17,9 @@ from nbody.scenario.resolve import Resolved
 from nbody.scenario.scenario import ScenarioLike, unpack
 from nbody.scenario.schedule import Schedule, plan_frames
 from nbody.simulation.background import deferred_interrupts
+from nbody.simulation.compiling import mention_compiling
 from nbody.simulation.driver import drive, state_of
 from nbody.simulation.engine import Engine, start_engine
-from nbody.simulation.progress import mention_compiling
 
 
 def simulate(

@@ -89,7 +89,9 @@ def _row(job: Job, number: int, changes: Changes, cancelled: threading.Event | N
             "event_kind": event.kind,
             "event_bodies": "; ".join(event.bodies),
         }
-    if last and outcome.status != "failed":
+    if outcome.status == "failed":
+        row["end"] = schedule.start + schedule.direction * engine.elapsed
+    elif last:
         row |= {"end": float(last.time[-1]), "energy_error": energy_error}
         row |= {key: float(getattr(last, key)[-1]) for key in ("megno", "lyapunov_time")}
         row |= {"orbits": _orbits(job, scenario, last)} if job.orbiting else {}

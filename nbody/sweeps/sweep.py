@@ -22,8 +22,9 @@ from nbody.scenario.schedule import Schedule, plan_frames
 from nbody.scenario.selection import no_such_body, selected, unmatched
 from nbody.scenario.sweep import Sweep
 from nbody.simulation.background import deferred_interrupts, in_background
+from nbody.simulation.compiling import mention_compiling
 from nbody.simulation.engine import start_engine
-from nbody.simulation.progress import mention_compiling, show_progress
+from nbody.simulation.progress import show_progress
 from nbody.sweeps.columns import Columns
 from nbody.sweeps.dispatch import rows_of
 from nbody.sweeps.fingerprint import fingerprint_of

@@ -19,6 +19,7 @@ from nbody.kernels.groups.roster import (
     STEPPED,
     TRIAL,
     WAIT,
+    WIDEST,
     Scene,
     apart,
     is_active,
@@ -76,7 +77,7 @@ def _examine(scene: Scene, group: Any, x: Pack, v: Pack, step: float) -> Finding
     table = scene.roster.table
     radius, gap = _measure(table, group)
     is_compact = group.size < (math.inf if group.count == 2 else _LARGEST * group.scale)
-    if not (is_compact and gap > 0):
+    if not (is_compact and gap > 0 and group.size < table[WIDEST, group.members[0]]):
         return Findings(False, -1, math.inf, 0.0, step)
     if group.count > 2:
         # So that its size holds for the step.
@@ -145,9 +146,10 @@ def _try_to_form(scene: Scene, i: int, active: int, has_code: int) -> int:
         x = vector(bodies, POSITION, leader) - vector(table, OFFSET, leader)
         v = vector(bodies, VELOCITY, leader) - vector(table, OFFSET + 3, leader)
         found = _examine(scene, group, x, v, step)
-        if not found.is_possible or group.listed > _ROOM_TO_FORM * MOST_PERTURBERS:
+        is_clear = found.tide < _FORMS_BELOW
+        if (is_clear and not found.is_possible) or group.listed > _ROOM_TO_FORM * MOST_PERTURBERS:
             break
-        if found.tide < _FORMS_BELOW:
+        if is_clear:
             roster.counts[0].needs_code = True
             if not has_code:
                 return 1

@@ -27,7 +27,8 @@ FIELD = 8  # the tidal acceleration of outside potentials, per unit length at mo
 OFFSET = 9
 TRIAL = 15
 HIDDEN = 27  # a leader's POSITION, while a frame shows the members
-_ROWS = 30
+WIDEST = 30  # of any group that it is in
+_ROWS = 31
 
 GROUP = np.dtype(
     [
@@ -67,13 +68,14 @@ def new_roster(
     gm: NDArray[np.float64],
     radii: NDArray[np.float64],
     kinds: NDArray[np.int64],
+    widest: NDArray[np.float64],
     extent: float,
     tolerance: float,
     first_step: float,
 ) -> Roster:
     count = len(gm)
     table = new_table(_ROWS, count)
-    table[[OWN_GM, RADIUS, REACH, KIND], :count] = gm, radii, radii, kinds
+    table[[OWN_GM, RADIUS, REACH, KIND, WIDEST], :count] = gm, radii, radii, kinds, widest
     table[WAIT, :count], table[RELEASED] = np.where(kinds < 0, np.inf, 0), -1
     groups = np.zeros(min(count // 2, int(np.count_nonzero(gm))) + 1, GROUP)
     by_body = np.full(count, SINGLE), np.zeros(count, np.int64), np.zeros(2 * count, np.int64)

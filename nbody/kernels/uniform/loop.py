@@ -175,8 +175,8 @@ def advance(
 ) -> int:
     """Fill frames, [frame, body, axis], for one slice of work at most; return a Status.
 
-    The bodies in `changed` have been given a new thrust or goal since the last call. If a collision
-    stops the run, the last frame filled is at that time, which is written to `times`.
+    The bodies in `changed` have been given a new thrust, velocity or goal since the last call. If a
+    collision stops the run, the last frame filled is at that time, which is written to `times`.
     """
     state, count = scene.state[0], positions.shape[1]
     status, work = Status.SLICE_USED.value, 0
@@ -184,7 +184,10 @@ def advance(
         state.started = True
         status = _start(method, scene, count)
     for i in changed:
-        _carry_on(method, scene, i, False)
+        x, v = state_at(scene, i, state.now)
+        if not math.isnan(scene.launches[0, i]):
+            v, scene.launches[0, i] = vector(scene.launches, 0, i), math.nan
+        begin_segment(method, scene, i, x, v, False)
         _after_change(method, scene, i)
 
     while (

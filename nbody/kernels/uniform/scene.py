@@ -121,6 +121,7 @@ class Scene(NamedTuple):
     pieces: Table
     shapes: Table
     goals: Table  # the present thrust, or waypoint
+    launches: Table  # a velocity that it has been ordered to take, or NaN
     plans: Table
     gravity: Table  # one vector
     agenda: Agenda

@@ -78,4 +78,10 @@ class Target(Section):
     speed: Annotated[Positive, measured(SPEED)] | None = None
 
 
+class Launch(Section):
+    """A new velocity for a free body."""
+
+    velocity: Annotated[Vector, measured(SPEED)]
+
+
 Thrusts = Annotated[list[Thrust], LIST]

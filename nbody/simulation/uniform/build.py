@@ -53,6 +53,8 @@ def build_scene(settings: UniformSettings, bodies: Bodies) -> Scene:
     can_collide = settings.collisions.outcome != "ignore" and records["is_solid"][:count].any()
     tree = new_tree((records["kind"] == rows.FIXED) | can_collide, records["is_solid"])
     pieces, goals = body_table(rows.PIECE_ROWS, total), body_table(3, total)
+    launches = body_table(3, count)
+    launches[:] = np.nan
     log = np.zeros(log_size(total), rows.LOG)
     return Scene(
         records,
@@ -60,6 +62,7 @@ def build_scene(settings: UniformSettings, bodies: Bodies) -> Scene:
         pieces,
         shapes,
         goals,
+        launches,
         plans,
         gravity,
         new_agenda(count),

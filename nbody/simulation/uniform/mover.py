@@ -32,7 +32,7 @@ class Mover:
         self.state = self.scene.state[0]
         self.wall_time = 0.0
         self.is_stopped = False
-        self.changed: set[int] = set()  # bodies with a new thrust or goal
+        self.changed: set[int] = set()  # bodies with a new thrust, velocity or goal
         self._scenario = scenario
         self._names = (*scenario.bodies.names, *obstacles(scenario.settings.model_dump()))
         self._method = build_method(scenario.settings.integrator)

@@ -11,13 +11,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from nbody.errors import AccuracyWarning, ScenarioError
-from nbody.kernels.uniform.scene import FOLLOWER, POSITION
+from nbody.kernels.uniform.scene import FOLLOWER, NOBODY, POSITION
 from nbody.results.records import Event
 from nbody.scenario.document import Document
 from nbody.scenario.scenario import ScenarioLike, unpack
 from nbody.scenario.section import Section, validate
 from nbody.scenario.selection import no_such_body
-from nbody.scenario.uniform.plans import Target, Thrust
+from nbody.scenario.uniform.plans import Launch, Target, Thrust
 from nbody.scenario.units import TIME
 from nbody.scenario.values import checked_number
 from nbody.simulation.uniform.mover import Array, Mover, whole
@@ -129,6 +129,26 @@ class World:
                 self._set_goal(index, push)
 
         self._order(obey, at)
+
+    def set_velocity(self, name: str, velocity: Any, *, at: float | None = None) -> None:
+        """Replace a free body's velocity, as in a jump. It takes effect as `set_thrust` does."""
+        index, record = self._body(name)
+        if record["kind"] == FOLLOWER:
+            raise ValueError(f"{name!r} follows a path, which sets its velocity; use set_target")
+        vector = np.array(self._checked(Launch, {"velocity": velocity}).velocity)
+        self._check_in_scene(vector)
+
+        def obey() -> None:
+            self._mover.scene.launches[:, index] = vector
+            self._mover.changed.add(index)
+
+        self._order(obey, at)
+
+    def is_supported(self, name: str) -> bool:
+        """Whether it rests or slides on the ground, a wall or a body with a path."""
+        record = self._body(name)[1]
+        is_against_gravity = record["side"] * self._mover.scene.gravity[:, 0] < 0
+        return bool((is_against_gravity & (record["support"] != NOBODY)).any())
 
     def set_target(
         self, name: str, position: Any, speed: Any = None, *, at: float | None = None
