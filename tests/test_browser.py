@@ -58,7 +58,10 @@ def test_it_opens_offline_and_scrubs_rotates_and_plays(cli, page):
     first = page.evaluate(CAMERA)
     page.mouse.move(300, 250)
     page.mouse.down()
-    page.mouse.move(400, 250, steps=3)
+    for x in range(320, 401, 20):
+        # A move counts only once a picture has been drawn since the last.
+        page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done, 30)))")
+        page.mouse.move(x, 250)
     page.mouse.up()
     has_turned = f"(eye => Math.hypot(eye.x - {first['x']}, eye.y - {first['y']}) > 0.3)({CAMERA})"
     page.wait_for_function(has_turned)

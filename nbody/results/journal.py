@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -92,8 +92,9 @@ def scan(file: OpenFile) -> Contents:
         for record in _records(file):
             records.append(record)
             if record.kind == SLOT and (data := read_checked(file, record)):
-                facts, _, state = data.partition(b"\n")
-                del data
+                facts = data[: data.index(b"\n")]
+                # A view, since a state may take hundreds of megabytes.
+                state = cast(bytes, memoryview(data)[len(facts) + 1 :])
                 found.append(Contents(records, record, json.loads(facts), state))
         end = records[-1].offset + records[-1].size if records else 0
         if whole := [contents for contents in found if contents.facts["end"] <= end]:
