@@ -56,14 +56,15 @@ def test_it_opens_offline_and_scrubs_rotates_and_plays(cli, page):
     assert page.locator("#stage").screenshot() != at_the_end
 
     first = page.evaluate(CAMERA)
-    page.mouse.move(300, 250)
-    page.mouse.down()
-    for x in range(320, 401, 20):
-        # A move counts only once a picture has been drawn since the last.
-        page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done, 30)))")
-        page.mouse.move(x, 250)
-    page.mouse.up()
     has_turned = f"(eye => Math.hypot(eye.x - {first['x']}, eye.y - {first['y']}) > 0.3)({CAMERA})"
+    # How far a drag turns it depends on how fast the pictures are drawn.
+    for _ in range(20):
+        page.mouse.move(300, 250)
+        page.mouse.down()
+        page.mouse.move(400, 250, steps=3)
+        page.mouse.up()
+        if page.evaluate(has_turned):
+            break
     page.wait_for_function(has_turned)
 
     page.get_by_label("Speed").select_option("4")
