@@ -323,6 +323,13 @@ def test_a_direct_run_of_hours_suggests_the_tree(cli):
         assert ("solver: tree" in result.stderr) == is_slow
 
 
+def test_hard_binaries_do_not_make_a_short_run_seem_long(cli):
+    changes = "bodies.0.n=10000", "bodies.0.binaries={share: 0.2, a: [1e-9, 1e-8]}", "time.end=1"
+    result = cli("check", "plummer", *(f"--set={change}" for change in changes))
+    assert result.exit_code == 0
+    assert "solver: tree" not in result.stderr
+
+
 def test_a_lone_galaxy_stays_as_it_is():
     galaxy = {"model": "galaxy", "name": "G", "n": 6000, "mass": 3, "scale_radius": 2, "i": 90}
     scenario = {"bodies": [galaxy], "gravity": SOFT_TREE | {"softening": 0.2}}

@@ -28,7 +28,8 @@ def slow_solver(scenario: Resolved, threads: int) -> Iterator[Problem]:
         steps = span / integrator.dt
     else:
         eta = integrator.eta or METHODS[integrator.method].default_eta
-        steps = span * encounter_rates(bodies, gravity.G, gravity.softening).mean() / eta
+        # Hard binaries would swamp a mean, and as groups they cost little.
+        steps = span * np.median(encounter_rates(bodies, gravity.G, gravity.softening)) / eta
     hours = (steps + 1) * len(bodies) * sources * _SECONDS_PER_PAIR / threads / 3600
     if hours > _HOURS_WORTH_A_WORD:
         cause = (
