@@ -4,7 +4,7 @@ name: A large cold collapse
 description: A uniform sphere of 100,000 bodies falls from rest, and rebounds into a core and a halo.
 bodies:
   - {model: uniform_sphere, n: 100000, seed: 1, scale_radius: 1}
-gravity: {solver: tree, softening: 0.03}
+gravity: {solver: tree, softening: 0.06}
 integrator: {dt: 0.00125}
 time: {end: 1.6}
 output: {every: 0.05}

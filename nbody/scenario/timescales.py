@@ -11,6 +11,7 @@ from nbody.scenario.bodies import Bodies
 Array = NDArray[np.float64]
 
 _MOST_PAIRS = 1_000_000
+_PAIRS_AT_ONCE = 50_000
 _FEWEST_TARGETS = 16
 
 
@@ -68,7 +69,7 @@ def _sampled_pairs(bodies: Bodies, G: float, softening: float) -> Iterator[_Pair
     if not len(sources):
         return
     spacing = min(len(bodies) * len(sources) // _MOST_PAIRS, len(bodies) // _FEWEST_TARGETS)
-    chosen, batch = np.arange(0, len(bodies), 1 + spacing), 1 + _MOST_PAIRS // len(sources)
+    chosen, batch = np.arange(0, len(bodies), 1 + spacing), 1 + _PAIRS_AT_ONCE // len(sources)
     for first in range(0, len(chosen), batch):
         targets = chosen[first : first + batch, None]
         r, v = (a[sources] - a[targets] for a in (bodies.positions, bodies.velocities))
