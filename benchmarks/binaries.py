@@ -28,10 +28,15 @@ def with_binaries(stars: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     }
 
 
+def energy_without_binaries(run: nbody.Run) -> float:
+    """At the start."""
+    pairs = run.cluster(frames=slice(1)).binaries()
+    return run.energy[0] + sum(pair.binding_energy for pair in pairs)
+
+
 def errors(run: nbody.Run) -> str:
     """The binaries' own energy can hide the cluster's error."""
-    error, pairs = run.energy_error.max(), run.cluster(frames=slice(1)).binaries()
-    own = run.energy[0] + sum(pair.binding_energy for pair in pairs)
+    error, own = run.energy_error.max(), energy_without_binaries(run)
     return f"{error:.1e}; {error * run.energy[0] / own:.1e} of the energy without the binaries'"
 
 
@@ -56,9 +61,8 @@ def measure() -> Iterator[Row]:
     bodies = [{"file": str(data_file("tables/mcluster_10000_R3_Plummer.txt"))}]
     scenario = {"units": "cluster", "bodies": bodies, "integrator": {"eta": ETA}}
     start = nbody.simulate({**scenario, "time": {"end": 1e-9}, "output": {"frames": 2}})
-    energy = start.energy[0] + sum(pair.binding_energy for pair in start.cluster().binaries(0))
     G = 4.4985e-3  # in pc, solar masses and Myr
-    crossing = G * start.masses[0].sum() ** 2.5 / (-2 * energy) ** 1.5
+    crossing = G * start.masses[0].sum() ** 2.5 / (-2 * energy_without_binaries(start)) ** 1.5
     began = time.perf_counter()
     result = nbody.simulate({**scenario, "time": {"end": crossing}, "output": {"frames": 5}})
     yield Row(
