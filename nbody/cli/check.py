@@ -1,12 +1,11 @@
 import os
-import warnings
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
 
 from nbody.cli.arguments import read_scenario, set_option
-from nbody.errors import ScenarioWarning
+from nbody.scenario.problems import warn_of
 
 if TYPE_CHECKING:
     from nbody.scenario.resolve import Resolved
@@ -40,7 +39,7 @@ def check(source: str, changes: tuple[str, ...]) -> None:
         click.echo(f"... and {more:,} more")
     slips = survey.slips(scenario, orbits, ratio) if has_orbits else ()
     for problem in *slips, *slow_solver(scenario, os.cpu_count() or 1):
-        warnings.warn(str(problem), ScenarioWarning, stacklevel=1)
+        warn_of(problem)
 
 
 def _facts(scenario: "Resolved", ratio: float | None) -> Iterator[list[str]]:

@@ -13,6 +13,7 @@ def barycenter(masses: Array, vectors: Array) -> Array:
     """Over the last axis of `masses`. Massless bodies count only if none has mass."""
     weights = np.where(masses.any(-1, keepdims=True), masses, 1.0)[..., None]
     weights = weights / weights.sum(-2, keepdims=True)
+    # Not a matrix product, whose last bits depend on how many threads BLAS has.
     return np.asarray(np.where(weights > 0, weights * vectors, 0.0).sum(-2))
 
 

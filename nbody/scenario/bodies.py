@@ -8,6 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from nbody.orbits.hierarchy import barycenter
+
 
 @dataclass(frozen=True, eq=False)
 class Bodies:
@@ -74,9 +76,9 @@ class Bodies:
 
     def barycenter(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Its position and velocity; zero if there is no mass."""
-        weights = (self.masses / (self.masses.sum() or 1.0))[:, None]
-        # Not a matrix product, whose last bits depend on how many threads BLAS has.
-        return (weights * self.positions).sum(0), (weights * self.velocities).sum(0)
+        if not self.masses.any():
+            return np.zeros(3), np.zeros(3)
+        return barycenter(self.masses, self.positions), barycenter(self.masses, self.velocities)
 
     def moved(self, position: NDArray[np.float64], velocity: NDArray[np.float64]) -> Self:
         return replace(

@@ -1,15 +1,15 @@
 """The checks of the n-body mode that need both the settings and the bodies."""
 
 import math
-import warnings
 from collections.abc import Iterator
 
-from nbody.errors import Problem, ScenarioWarning
+from nbody.errors import Problem
 from nbody.scenario.bodies import Bodies, coincident_pairs
+from nbody.scenario.clause import Scene
 from nbody.scenario.document import Document, KeyPath
-from nbody.scenario.entries.base import Group, refuse
-from nbody.scenario.forces.base import Scene
+from nbody.scenario.entries.base import Group
 from nbody.scenario.methods import METHODS, TEXTBOOK_METHODS
+from nbody.scenario.problems import refuse, warn_of
 from nbody.scenario.settings import Gravity, Settings
 from nbody.scenario.solvers import DEFAULT_THETA
 from nbody.scenario.timescales import pericenter_times, shortest_timescale, smooth_timescale
@@ -34,7 +34,7 @@ def finish(settings: Settings, group: Group, document: Document) -> tuple[Settin
     if "collisions" in settings.model_fields_set and not group.bodies.radii.any():
         cause = "has no effect, since no body has a `radius`"
         if settings.collisions.outcome in ("merge", "bounce"):
-            warnings.warn(str(document.problem(("collisions",), cause)), ScenarioWarning, 2)
+            warn_of(document.problem(("collisions",), cause))
     return settings, group.bodies
 
 
@@ -50,7 +50,7 @@ def _with_defaults(settings: Settings, bodies: Bodies, document: Document) -> Se
                 if key == "forces":
                     scene = scene._replace(forces=[*scene.forces, entries[number]])
             problems += (document.problem((key, number, own), cause) for own, cause in found)
-    refuse(iter(problems))
+    refuse(problems)
     return settings.model_copy(update=lists)
 
 
@@ -84,7 +84,7 @@ def faults(settings: Settings, bodies: Bodies) -> Iterator[tuple[KeyPath, str]]:
         yield ("center",), "needs a barycentre, but no body has mass"
     yield from _megno_faults(settings, bodies) if settings.megno else ()
     for number, force in enumerate(settings.forces):
-        if settings.center and force.source_name is None:
+        if settings.center and force.center is None:
             cause = (
                 f"would move the bodies away from `forces[{number}]`, which is tied to the origin"
             )

@@ -8,17 +8,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from nbody.errors import Problem, ScenarioError
+from nbody.scenario.rivals import rivals_of
 
 KeyPath: TypeAlias = tuple[str | int, ...]
-
-# Giving one of these keys as a change takes away the others, which would contradict it.
-_RIVALS = (
-    ("output", ("every", "frames")),
-    ("integrator", ("dt", "eta")),
-    ("orbit", ("a", "q", "period")),
-    ("orbit", ("peri", "peri_longitude")),
-    ("orbit", ("true_anomaly", "mean_anomaly", "mean_longitude", "pericenter_time")),
-)
 
 
 @dataclass
@@ -66,10 +58,12 @@ class Document:
             return items
         if node is not None and not isinstance(node, Mapping):
             raise ScenarioError(self.problem(path, f"has no part {parts[0]!r} to change"))
+        # A change takes away the keys that would contradict it.
+        rivals = rivals_of(str(path[-1]), parts[0]) if path else []
+        rivals = [key for key in rivals if (*path, key) not in self.changed]
         path = (*path, parts[0])
         if node is None or parts[0] not in node:
             self.changed.append(path)
-        rivals = [key for key in _rivals_of(path) if (*path[:-1], key) not in self.changed]
         kept = {key: item for key, item in (node or {}).items() if key not in rivals}
         return {**kept, parts[0]: self._with_change(kept.get(parts[0]), path, parts[1:], value)}
 
@@ -81,11 +75,6 @@ class Document:
             return int(part)
         cause = f"has no entry {part!r} to change; give a name, or a number below {len(items)}"
         raise ScenarioError(self.problem(path, cause))
-
-
-def _rivals_of(path: KeyPath) -> list[str]:
-    sets = (keys for section, keys in _RIVALS if path[-2:-1] == (section,) and path[-1] in keys)
-    return [key for keys in sets for key in keys if key != path[-1]]
 
 
 def _copied(value: Any) -> Any:

@@ -1,15 +1,13 @@
 """The entries of `events`, and the key `collisions`."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
-import numpy as np
-from numpy.typing import NDArray
-from pydantic import BeforeValidator, model_validator
+from pydantic import model_validator
 
-from nbody.scenario.forces.base import Scene
+from nbody.scenario.clause import Clause, Scene
 from nbody.scenario.section import Fault, Section, by_kind, fault_in, measured
-from nbody.scenario.selection import Selection, no_such_body, selected, unmatched
+from nbody.scenario.selection import selected
 from nbody.scenario.units import LENGTH
 from nbody.scenario.values import Direction, Name, Number, Positive, Share, one_of
 
@@ -25,33 +23,14 @@ class Collisions(Section):
         return self
 
 
-OUTCOME_ALONE = BeforeValidator(
-    lambda given: {"outcome": given} if isinstance(given, str) else given
-)
-
-
-class Trigger(Section):
+class Trigger(Clause):
     """What to look for, and what to do then."""
 
-    kind: str
-    bodies: Selection | None = None  # by default all but `around`
+    center_key: ClassVar = "around"
+    why_empty: ClassVar = "has no body to watch but the one it is `around`"
+
     around: Name | None = None
     action: Annotated[str, one_of("log", "stop", "remove")] = "log"
-
-    def covers(self, names: tuple[str, ...]) -> NDArray[np.bool_]:
-        return selected(self.bodies, names) & ~selected([self.around or ""], names)
-
-    def unknown_names(self, names: tuple[str, ...]) -> Iterator[Fault]:
-        yield from (("bodies", cause) for cause in unmatched(self.bodies, names))
-        if self.around is not None and self.around not in names:
-            yield "around", no_such_body(self.around, names)
-
-    def with_defaults(self, scene: Scene) -> Self:
-        return self
-
-    def faults(self, scene: Scene) -> Iterator[Fault]:
-        if not self.covers(scene.bodies.names).any():
-            yield "bodies", f"has no body to watch but the one it is `around`, {self.around!r}"
 
 
 class Approach(Trigger):
@@ -68,13 +47,14 @@ class Escape(Trigger):
 
     def with_defaults(self, scene: Scene) -> Self:
         """The kernel's barycentre coasts, so where a force pushes it, its source stands in."""
-        if self.around is None and all(force.source_name for force in scene.forces):
-            for force in scene.forces:
-                if (
-                    not force.keeps_momentum
-                    and scene.bodies.masses[force.acts_on(scene.bodies.names)].any()
-                ):
-                    return self.model_copy(update={"around": force.source_name})
+        pushing = (
+            force
+            for force in scene.forces
+            if not force.keeps_momentum
+            and scene.bodies.masses[force.covers(scene.bodies.names)].any()
+        )
+        if all(force.center for force in scene.forces) and (force := next(pushing, None)):
+            return self._filled(around=force.center)
         return self
 
 

@@ -1,9 +1,8 @@
-"""How many bodies and problems there may be."""
+"""How many bodies there may be."""
 
 from functools import cache
 
 MOST_BODIES = 50_000_000
-MOST_PROBLEMS = 1000
 
 # At the peak of reading a scenario, with the bodies' names.
 _BYTES_PER_BODY = 500

@@ -9,15 +9,13 @@ from pydantic import PlainValidator, ValidationInfo, model_validator
 from nbody.orbits.angles import Array, signed
 from nbody.orbits.states import Conic, State
 from nbody.scenario.dates import Dates, checked_date, is_date
+from nbody.scenario.rivals import PERIS, PHASES, SIZES
 from nbody.scenario.section import Fault, Section, fault_in, measured
 from nbody.scenario.selection import Selection
 from nbody.scenario.shapes import DATE, NUMBER, Shape, either, list_of
 from nbody.scenario.units import ANGLE, LENGTH, TIME, Dimension
 from nbody.scenario.values import Numbers, checked_numbers, is_list
 
-SIZES = ("a", "q", "period")
-PERIS = ("peri", "peri_longitude")
-PHASES = ("true_anomaly", "mean_anomaly", "mean_longitude", "pericenter_time")
 ELEMENTS: dict[str, Dimension | None] = {
     "a": LENGTH,
     "q": LENGTH,

@@ -7,10 +7,11 @@ from nbody.errors import Problem, ScenarioError
 from nbody.scenario import checks, uniform
 from nbody.scenario.bodies import Bodies, repeated_names
 from nbody.scenario.document import Document, KeyPath
-from nbody.scenario.entries.base import Context, Entry, Group, refuse
+from nbody.scenario.entries.base import Context, Entry, Group
 from nbody.scenario.entries.listing import concatenate, resolve_all, resolve_one
 from nbody.scenario.files.horizons import check_origin
 from nbody.scenario.kinds import KINDS
+from nbody.scenario.problems import refuse
 from nbody.scenario.section import validate
 from nbody.scenario.settings import CommonSettings, Settings
 from nbody.scenario.sky import Sky

@@ -51,13 +51,24 @@ class Section(BaseModel):
         return {str(key): value for key, value in given.items()}
 
 
+@dataclass(frozen=True)
+class Measured:
+    dimension: Dimension
+
+    def __call__(self, value: Any, info: ValidationInfo) -> Any:
+        return info.context.units.bare(value, self.dimension)  # type: ignore[union-attr]
+
+
 def measured(dimension: Dimension) -> BeforeValidator:
     """Lets a value carry a unit, and converts it to the scenario's."""
+    return BeforeValidator(Measured(dimension))
 
-    def convert(value: Any, info: ValidationInfo) -> Any:
-        return info.context.units.bare(value, dimension)  # type: ignore[union-attr]
 
-    return BeforeValidator(convert)
+def or_just(key: str) -> BeforeValidator:
+    """Lets the value of a section's first key stand for the section, as in `collisions: merge`."""
+    return BeforeValidator(
+        lambda given: given if isinstance(given, Mapping | None) else {key: given}
+    )
 
 
 def fault_in(key: str, cause: str) -> PydanticCustomError:

@@ -71,7 +71,7 @@ def slips(scenario: Resolved, orbits: dict[int, Start], ratio: float | None) -> 
         cause = f"have K/|U| = {ratio:.3g}, so they fly apart; check the units of the velocities"
         yield scenario.document.problem(("bodies",), cause)
     # An outside force may be what holds or moves a body.
-    if not any(force.source_name is None for force in scenario.settings.forces):
+    if not any(force.center is None for force in scenario.settings.forces):
         found = list(_in_orbits(scenario, orbits))
         yield from found[:_MOST_OF_A_KIND]
         if more := found[_MOST_OF_A_KIND:]:

@@ -5,7 +5,6 @@ constructed from a tag, so a file cannot run code.
 """
 
 import re
-import warnings
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -13,8 +12,9 @@ from typing import Any, NoReturn
 
 import yaml
 
-from nbody.errors import Problem, ScenarioError, ScenarioWarning
+from nbody.errors import Problem, ScenarioError
 from nbody.scenario.document import Document, KeyPath
+from nbody.scenario.problems import warn_of
 from nbody.scenario.text import parse_number, quote, read_text
 
 _MOST_BYTES = 64 * 2**20
@@ -165,7 +165,7 @@ class _Builder:
             if "." not in whole and fraction.isdecimal() and fraction != "0":
                 meant = f"{whole}{fraction} or " * (len(fraction) == 3) + f"{whole}.{fraction}"
                 cause = f"is read as three numbers; if {whole},{fraction} is one, write {meant}"
-                warnings.warn(str(self._document.problem(path, cause)), ScenarioWarning, 2)
+                warn_of(self._document.problem(path, cause))
 
 
 def _line(event: Any) -> int:

@@ -13,7 +13,7 @@ from nbody.kernels.threads import thread_count
 from nbody.results.records import Event, Frames, radii_after
 from nbody.scenario.bodies import Bodies
 from nbody.scenario.checks import check_apart, faults
-from nbody.scenario.entries.base import refuse
+from nbody.scenario.problems import refuse
 from nbody.scenario.resolve import with_entry
 from nbody.scenario.scenario import ScenarioLike, unpack
 from nbody.scenario.schedule import Schedule

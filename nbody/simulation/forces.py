@@ -42,7 +42,7 @@ def forces_of(scenario: Resolved, schedule: Schedule) -> list[Acting]:
     """Raises ScenarioError for a user's function that does not compile."""
     names, found = scenario.bodies.names, []
     for number, force in enumerate(scenario.settings.forces):
-        if force.source_name is not None and force.source_name not in names:
+        if force.center is not None and force.center not in names:
             continue  # removed by hand
         try:
             law = LAWS.get(force.kind) or custom_law(force.function)
@@ -55,9 +55,9 @@ def forces_of(scenario: Resolved, schedule: Schedule) -> list[Acting]:
             np.inf if force.end is None else force.end,
         )
         opens, closes = sorted(schedule.direction * (end - schedule.start) for end in ends)
-        source = NO_SOURCE if force.source_name is None else names.index(force.source_name)
+        source = NO_SOURCE if force.center is None else names.index(force.center)
         parameters = tuple(map(float, force.parameters(scenario.settings.gravity.G)))
-        acts_on = force.acts_on(names)
+        acts_on = force.covers(names)
         found.append(
             Acting(law, parameters, source, acts_on, force.has_unknown_rate, (opens, closes))
         )

@@ -30,9 +30,9 @@ def _limits(
     is_alone, widest, traits = np.zeros(len(names), bool), np.full(len(names), np.inf), []
     for force in settings.forces:
         if force.is_potential:
-            traits.append(force.acts_on(names))
+            traits.append(force.covers(names))
         else:
-            is_alone |= force.acts_on(names) | selected([force.source_name or ""], names)
+            is_alone |= force.covers(names) | selected([force.center or ""], names)
     for trigger in settings.events:
         is_alone |= selected([trigger.around or ""], names)
         if trigger.kind == "escape":

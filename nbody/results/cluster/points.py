@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
 from nbody.orbits.angles import Array
+from nbody.scenario.energy import shell_binding_energy
 
 Indices = NDArray[np.intp]
 Flags = NDArray[np.bool_]
@@ -81,11 +82,9 @@ class Gravity(NamedTuple):
         return self.G * depths
 
     def rough_binding_energy(self, points: Points) -> float:
-        """|U| if each were a spherical shell about the median position. It costs only a sort."""
-        radii = squared(points.positions - np.median(points.positions, axis=0))
-        order = np.argsort(radii)
-        masses, radii = points.masses[order], np.sqrt(radii[order] + self.softening**2)
-        return float(self.G * (masses[1:] * np.cumsum(masses)[:-1] / radii[1:]).sum())
+        """|U| if each were a spherical shell about the median position."""
+        squares = squared(points.positions - np.median(points.positions, axis=0))
+        return self.G * shell_binding_energy(points.masses, np.sqrt(squares + self.softening**2))
 
     def _inverse_distances(self, rows: Array, columns: Array) -> Array:
         values: Array = cdist(rows, columns, "sqeuclidean")

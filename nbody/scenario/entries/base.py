@@ -1,24 +1,25 @@
 """What every kind of entry in `bodies` provides."""
 
-import warnings
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, NoReturn, Self
 
+import numpy as np
 from pydantic import model_validator
 
-from nbody.errors import Problem, ScenarioError, ScenarioWarning
+from nbody.errors import Problem, ScenarioError
 from nbody.scenario.bodies import Bodies
 from nbody.scenario.document import Document, KeyPath
 from nbody.scenario.earlier import Earlier
-from nbody.scenario.limits import MOST_PROBLEMS, why_too_many
+from nbody.scenario.limits import why_too_many
+from nbody.scenario.problems import warn_of
 from nbody.scenario.section import Section, fault_in
 from nbody.scenario.settings import UNIFORM_MODE
 from nbody.scenario.sky import Sky
 from nbody.scenario.units import Units
+from nbody.scenario.values import LARGEST
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Context:
         raise ScenarioError(self.problem(cause, *keys)) from None
 
     def warn(self, cause: str, *keys: str) -> None:
-        warnings.warn(str(self.problem(cause, *keys)), ScenarioWarning, stacklevel=2)
+        warn_of(self.problem(cause, *keys))
 
     def group(self, bodies: Bodies) -> "Group":
         """Of bodies that have no line of their own."""
@@ -55,6 +56,14 @@ class Context:
         if self.units.is_bare:
             cause = f"{what} is in real units, but `units` is nbody; set `units: solar` for example"
             self.fail(cause, *keys)
+
+    def check_has_gravity(self, *keys: str) -> None:
+        if not self.G:
+            self.fail("needs gravity, but `gravity.G` is zero", *keys)
+
+    def check_in_range(self, positions: Any, velocities: Any, *keys: str) -> None:
+        if not all(np.all(np.abs(array) <= LARGEST) for array in (positions, velocities)):
+            self.fail(f"gives a position or a velocity beyond {LARGEST:g}", *keys)
 
     def input_file(self, name: str) -> Path:
         """Relative to the scenario. It is noted, so that no output replaces it."""
@@ -92,8 +101,3 @@ class Entry(Section):
     @abstractmethod
     def resolve(self, context: Context) -> Group:
         """The entry's bodies. Raises ScenarioError."""
-
-
-def refuse(problems: Iterable[Problem]) -> None:
-    if found := list(islice(problems, MOST_PROBLEMS)):
-        raise ScenarioError(*found)

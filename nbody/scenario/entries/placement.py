@@ -15,11 +15,13 @@ from nbody.scenario import orbit as rules
 from nbody.scenario.bodies import Bodies
 from nbody.scenario.dates import Dates
 from nbody.scenario.earlier import AlreadyReported, Center
-from nbody.scenario.entries.base import Context, Entry, refuse
+from nbody.scenario.entries.base import Context, Entry
 from nbody.scenario.orbit import Orbit
+from nbody.scenario.problems import refuse
+from nbody.scenario.rivals import SIZES
 from nbody.scenario.section import fault_in, measured
 from nbody.scenario.units import AU_DAY, LENGTH, SPEED, TIME
-from nbody.scenario.values import LARGEST, Vector
+from nbody.scenario.values import Vector
 
 # From the year 1585 to 2406.
 _JULIAN_DATES = 2.3e6, 2.6e6
@@ -91,8 +93,7 @@ def center_for(around: Sequence[str] | None, mass: float, context: Context, *key
         center = context.earlier.center(around)
     except ValueError as error:
         context.fail(str(error), *keys, *["around"] * bool(around))
-    if not context.G:
-        context.fail("needs gravity, but `gravity.G` is zero", *keys)
+    context.check_has_gravity(*keys)
     if not center.mass + mass:
         context.fail("needs gravity, but neither the body nor its centre has mass", *keys)
     return center
@@ -112,8 +113,7 @@ def _states(
         position, velocity = rules.relative_state(elements, gm, context.start)
         if cause := _doubt_of_time(orbit, columns, elements, gm, context):
             context.warn(f"has a `pericenter_time` that {cause}")
-    if not np.all(np.abs([position, velocity]) <= LARGEST):
-        context.fail(f"gives a position or a velocity beyond {LARGEST:g}", "orbit")
+    context.check_in_range(position, velocity, "orbit")
     farthest = np.linalg.norm(position, axis=-1).max(initial=0)
     if orbit.around is None and farthest > 2 * context.earlier.companion_distance():
         cause = (
@@ -139,7 +139,7 @@ def _checked_elements(
     for key in orbit.elements.keys() & columns.keys():
         context.fail("is also a column of the file; keep one of them", "orbit", key)
     refuse(problem(key, 0, cause) for key, cause in rules.repeats(elements))
-    if not elements.keys() & rules.SIZES:
+    if not elements.keys() & SIZES:
         context.fail("needs a size: `a`, `q` or `period`", "orbit")
     if (when := elements.get("pericenter_time")) is not None:
         if context.sky.date is None and context.earlier.has_gaps:

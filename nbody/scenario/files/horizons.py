@@ -1,10 +1,8 @@
 """The body of a Horizons file, brought to the scenario's units, date, frame and origin."""
 
-import warnings
-
 import numpy as np
 
-from nbody.errors import ScenarioError, ScenarioWarning
+from nbody.errors import ScenarioError
 from nbody.orbits.states import State
 from nbody.scenario.bodies import Bodies, radius_trait
 from nbody.scenario.dates import date_text
@@ -12,6 +10,7 @@ from nbody.scenario.earlier import AlreadyReported
 from nbody.scenario.entries.base import Context
 from nbody.scenario.ephemeris import de440
 from nbody.scenario.files.horizons_text import Export, Object, Row
+from nbody.scenario.problems import warn_of
 from nbody.scenario.sky import SAME_DATE, Place, Sky, in_frame
 from nbody.scenario.units import AU_DAY, GM, KM_S, LENGTH, SPEED
 
@@ -108,7 +107,7 @@ def check_origin(sky: Sky, bodies: Bodies, has_elements: bool) -> None:
             "is in the ICRF, so elements in this scenario count from the Earth's equator; if they "
             "are from the ecliptic, ask Horizons for that frame"
         )
-        warnings.warn(str(sky.framed_by._replace(cause=cause)), ScenarioWarning, stacklevel=2)
+        warn_of(sky.framed_by._replace(cause=cause))
     if sky.assumed_origin is None:
         return
     center, problem = sky.assumed_origin
@@ -134,4 +133,4 @@ def check_origin(sky: Sky, bodies: Bodies, has_elements: bool) -> None:
         if center not in (name, "Sun", _BARYCENTER):
             raise ScenarioError(problem._replace(cause=cause))
         if center != name:
-            warnings.warn(str(problem._replace(cause=cause)), ScenarioWarning, stacklevel=2)
+            warn_of(problem._replace(cause=cause))

@@ -5,7 +5,8 @@ from typing import Annotated, ClassVar, Self
 
 import numpy as np
 
-from nbody.scenario.forces.base import CentralForce, Scene
+from nbody.scenario.clause import Scene
+from nbody.scenario.forces.base import CentralForce
 from nbody.scenario.section import Fault, measured
 from nbody.scenario.units import LENGTH, SPEED, SPEED_OF_LIGHT
 from nbody.scenario.values import Direction, NotNegative, Number, Positive
@@ -43,7 +44,7 @@ class Relativity(_NeedsLight):
         with np.errstate(all="ignore"):
             depth = scene.G * (bodies.masses + bodies.masses[source]) / r
             strength = np.maximum(v * v, depth) / (self.c or np.inf) ** 2
-        for body in np.flatnonzero(self.acts_on(bodies.names) & (strength > _STRONG_FIELD))[:1]:
+        for body in np.flatnonzero(self.covers(bodies.names) & (strength > _STRONG_FIELD))[:1]:
             cause = (
                 f"holds only for weak fields and slow motion, but for {bodies.names[body]!r} "
                 f"(v/c)² or GM/(rc²) is {strength[body]:.2g}; check `c` and the units"
@@ -60,7 +61,7 @@ class Relativity(_NeedsLight):
         for first, second in (self, other), (other, self):
             if first.end is not None and second.start is not None and first.end <= second.start:
                 return False
-        own, theirs = (force.acts_on(scene.bodies.names) for force in (self, other))
+        own, theirs = (force.covers(scene.bodies.names) for force in (self, other))
         if self.source == other.source:
             return bool((own & theirs).any())
         return bool(own[scene.column(other.source)] and theirs[scene.column(self.source)])

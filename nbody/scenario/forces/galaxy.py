@@ -5,7 +5,8 @@ from typing import Annotated, ClassVar
 
 import numpy as np
 
-from nbody.scenario.forces.base import Force, Scene
+from nbody.scenario.clause import Scene
+from nbody.scenario.forces.base import Force
 from nbody.scenario.section import Fault, measured
 from nbody.scenario.units import LENGTH, MASS, SPEED
 from nbody.scenario.values import NotNegative, Positive, Vector
@@ -18,7 +19,7 @@ class _Potential(Force):
 
     def _bodies_at_center(self, scene: Scene) -> Iterator[Fault]:
         names, is_there = scene.bodies.names, (scene.bodies.positions == self.position).all(1)
-        for body in np.flatnonzero(is_there & self.acts_on(names))[:1]:
+        for body in np.flatnonzero(is_there & self.covers(names))[:1]:
             yield "position", f"is where {names[body]!r} starts, and the pull there is infinite"
 
 

@@ -6,7 +6,8 @@ from typing import Annotated, Self
 
 from pydantic import model_validator
 
-from nbody.scenario.forces.base import CentralForce, Scene, SourcedForce
+from nbody.scenario.clause import Scene
+from nbody.scenario.forces.base import CentralForce, SourcedForce
 from nbody.scenario.section import Fault, fault_in, measured
 from nbody.scenario.units import LENGTH, TIME, Dimension
 from nbody.scenario.values import NotNegative, NotZero, Positive, Share

@@ -6,7 +6,8 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import PlainSerializer, PlainValidator, model_validator
 
-from nbody.scenario.forces.base import Force, Scene, SourcedForce
+from nbody.scenario.clause import Scene
+from nbody.scenario.forces.base import Force, SourcedForce
 from nbody.scenario.section import Fault, fault_in, measured
 from nbody.scenario.text import quote
 from nbody.scenario.units import ACCELERATION, FORCE, TIME
@@ -59,12 +60,12 @@ class Thrust(SourcedForce):
 
     def with_defaults(self, scene: Scene) -> Self:
         """An orbit is about the heaviest of the other bodies, if any has gravity."""
-        gm = scene.G * scene.bodies.masses * ~self.acts_on(scene.bodies.names)
+        gm = scene.G * scene.bodies.masses * ~self.covers(scene.bodies.names)
         return self._filled(source=scene.bodies.names[gm.argmax()] if gm.any() else None)
 
     def faults(self, scene: Scene) -> Iterator[Fault]:
         yield from super().faults(scene)
-        bodies, is_pushed = scene.bodies, self.acts_on(scene.bodies.names)
+        bodies, is_pushed = scene.bodies, self.covers(scene.bodies.names)
         for body in np.flatnonzero(is_pushed & (bodies.masses == 0))[: bool(self.force)]:
             yield "force", f"cannot move {bodies.names[body]!r}, of mass 0; give `acceleration`"
         if self._follows_the_orbit and self.start is None:

@@ -11,7 +11,7 @@ from nbody.scenario.bodies import Bodies, radius_trait
 from nbody.scenario.entries.base import Context, Entry
 from nbody.scenario.section import fault_in, measured
 from nbody.scenario.units import LENGTH
-from nbody.scenario.values import LARGEST, Name, NotNegative, WholeNumber
+from nbody.scenario.values import Name, NotNegative, WholeNumber
 
 # Up to here a float holds every whole number, so no two seeds are read as one.
 _SEEDS = 2**53
@@ -54,8 +54,7 @@ class SeededModel(Model):
     def bodies(
         self, masses: Array, positions: Array, velocities: Array, context: Context
     ) -> Bodies:
-        if not all(np.abs(array).max() <= LARGEST for array in (positions, velocities)):
-            context.fail(f"gives a position or a velocity beyond {LARGEST:g}")
+        context.check_in_range(positions, velocities)
         names = [f"{self.name}{k}" for k in range(self.n)] if self.name else [""] * self.n
         traits = radius_trait(self.body_radius, self.n)
         return Bodies(tuple(names), masses, positions, velocities, traits)

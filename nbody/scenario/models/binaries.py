@@ -1,11 +1,9 @@
 """Pairs of stars in a cluster."""
 
-from collections.abc import Mapping
 from typing import Annotated
 
 import numpy as np
 from numpy.random import Generator
-from pydantic import BeforeValidator
 
 from nbody.orbits.angles import Array
 from nbody.orbits.states import Conic
@@ -41,8 +39,3 @@ class Binaries(Section):
         state[:, 0 : 2 * pairs : 2] -= apart * second[:, None]
         state[:, 1 : 2 * pairs : 2] += apart * first[:, None]
         return state
-
-
-SHARE_ALONE = BeforeValidator(
-    lambda given: given if isinstance(given, Mapping) else {"share": given}
-)

@@ -13,10 +13,10 @@ from nbody.scenario.energy import binding_energy
 from nbody.scenario.entries.base import Context, Entry, Group
 from nbody.scenario.entries.placement import Orbiting
 from nbody.scenario.models.base import SeededModel
-from nbody.scenario.models.binaries import SHARE_ALONE, Binaries
+from nbody.scenario.models.binaries import Binaries
 from nbody.scenario.models.draws import directions
-from nbody.scenario.models.mass_function import KIND_ALONE, MassFunction
-from nbody.scenario.section import fault_in, measured
+from nbody.scenario.models.mass_function import MassFunction
+from nbody.scenario.section import fault_in, measured, or_just
 from nbody.scenario.units import LENGTH, MASS
 from nbody.scenario.values import NotNegative, Positive
 
@@ -45,8 +45,8 @@ class Cluster(SeededModel, Orbiting):
     half_mass_radius: Annotated[Positive, measured(LENGTH)] | None = None
     scale_radius: Annotated[Positive, measured(LENGTH)] | None = None
     virial_ratio: NotNegative = 0.5  # K/|U|
-    mass_function: Annotated[MassFunction, KIND_ALONE] | None = None
-    binaries: Annotated[Binaries, SHARE_ALONE] | None = None
+    mass_function: Annotated[MassFunction, or_just("kind")] | None = None
+    binaries: Annotated[Binaries, or_just("share")] | None = None
 
     @model_validator(mode="after")
     def _one_size(self) -> Self:
@@ -67,8 +67,7 @@ class Cluster(SeededModel, Orbiting):
 
     def resolve(self, context: Context) -> Group:
         rng, pairs = self.generator(context), self._pairs
-        if not context.G:
-            context.fail("needs gravity, but `gravity.G` is zero", "model")
+        context.check_has_gravity("model")
         masses = self._masses(rng, context)
         # A binary counts as one body, until the cluster has been scaled.
         systems = np.append(masses[: 2 * pairs].reshape(-1, 2).sum(1), masses[2 * pairs :])

@@ -127,8 +127,7 @@ class Galaxy(SeededModel, Orbiting):
 
     def resolve(self, context: Context) -> Group:
         rng, in_halo = self.generator(context), self.n // 2
-        if not context.G:
-            context.fail("needs gravity, but `gravity.G` is zero", "model")
+        context.check_has_gravity("model")
         in_disk, halo_mass = self.n - in_halo, 1 / self.disk_share - 1
         parts = _disk(rng, in_disk, halo_mass), _halo(rng, in_halo, halo_mass)
         x, v = np.concatenate(parts, axis=1)

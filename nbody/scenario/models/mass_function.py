@@ -4,7 +4,6 @@ from typing import Annotated
 
 import numpy as np
 from numpy.random import Generator
-from pydantic import BeforeValidator
 
 from nbody.orbits.angles import Array
 from nbody.scenario.entries.base import Context
@@ -44,6 +43,3 @@ class MassFunction(Section):
         for index, piece in enumerate(pieces):
             masses[which == index] = power_law(shares[which == index], *piece)
         return masses * sun
-
-
-KIND_ALONE = BeforeValidator(lambda given: {"kind": given} if isinstance(given, str) else given)

@@ -1,6 +1,5 @@
 """A table of bodies: an optional title and header, then a row for each body."""
 
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
@@ -8,14 +7,14 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from nbody.errors import Problem, ScenarioError, ScenarioWarning
+from nbody.errors import Problem, ScenarioError
 from nbody.scenario.bodies import Bodies, radius_trait
 from nbody.scenario.dates import J2000_JD, Dates, checked_date, is_date
-from nbody.scenario.entries.base import Context, refuse
+from nbody.scenario.entries.base import Context
 from nbody.scenario.entries.placement import JULIAN_ADVICE, looks_julian
 from nbody.scenario.files.units import FileUnits
-from nbody.scenario.limits import MOST_PROBLEMS
 from nbody.scenario.orbit import ELEMENTS
+from nbody.scenario.problems import MOST_PROBLEMS, refuse, warn_of
 from nbody.scenario.tables.cells import unescaped
 from nbody.scenario.tables.columns import (
     DIMENSIONS,
@@ -86,9 +85,6 @@ class _Reader:
     def _fail(self, line: int, cause: str, column: str | None = None) -> NoReturn:
         raise ScenarioError(Problem(cause, column, self._file, line)) from None
 
-    def _warn(self, problem: Problem) -> None:
-        warnings.warn(str(problem), ScenarioWarning, 3)
-
     def table(self, given: list[str] | None, needs_mass: bool) -> Table:
         header = self._layout.header
         columns = given or self._columns_from(header, needs_mass)
@@ -115,10 +111,10 @@ class _Reader:
         if self._units or is_exempt:  # which say nothing of angles
             bare = [c for c in bare if DIMENSIONS[c] == ANGLE]
         for doubt in stated.doubts(bare, self._context.units):
-            self._warn(doubt)
+            warn_of(doubt)
         may_be_days = _WHEN in factors and units_of.get(_WHEN, "d").lower() in ("d", "day", "days")
         if may_be_days and looks_julian(rows.values[_WHEN], self._context.start / factors[_WHEN]):
-            self._warn(Problem(JULIAN_ADVICE, _WHEN, self._file, int(rows.lines[0])))
+            warn_of(Problem(JULIAN_ADVICE, _WHEN, self._file, int(rows.lines[0])))
 
         used = without_spare_size(columns)
         elements: dict[str, Any] = {key: values[key] for key in ELEMENTS if key in used}
@@ -155,7 +151,7 @@ class _Reader:
             cause = f"ignoring the columns {unknown}; `_` in `columns` skips one quietly"
             if "epoch" in unknown.lower():
                 cause += ". Each row is taken to hold at the start, whatever its epoch"
-            self._warn(Problem(cause, None, self._file, header.line))
+            warn_of(Problem(cause, None, self._file, header.line))
         return columns
 
     def _factor(self, column: str, stated: Stated) -> float:

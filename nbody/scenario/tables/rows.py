@@ -1,7 +1,6 @@
 """A table's rows as an array for each column, read a block at a time."""
 
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -9,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nbody.errors import Problem, ScenarioError, ScenarioWarning
-from nbody.scenario.limits import MOST_PROBLEMS
+from nbody.errors import Problem, ScenarioError
+from nbody.scenario.problems import MOST_PROBLEMS, warn_of
 from nbody.scenario.tables.cells import is_decimal_comma, is_number, split
 from nbody.scenario.tables.columns import SKIP
 from nbody.scenario.tables.layout import (
@@ -95,7 +94,7 @@ class Rows:
             self._skipped += 1
             cause = "is skipped as a comment; quote a name that starts like one, "
             cause += "or put a space after the mark"
-            warnings.warn(str(Problem(cause, None, self._file, number)), ScenarioWarning, 2)
+            warn_of(Problem(cause, None, self._file, number))
 
     def _quickly(self, lines: list[str]) -> Columns | None:
         """In compiled code. None unless every cell is plain and sound."""

@@ -6,7 +6,6 @@ from typing import Annotated, Any, ClassVar, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
-from nbody.errors import ScenarioError
 from nbody.scenario.entries.base import Context, Entry, Group
 from nbody.scenario.entries.file import PlainFile
 from nbody.scenario.entries.inline import PlainArrays, PlainBody
@@ -73,7 +72,7 @@ class Traits(Section):
             shape = (count, 3) if key == "size" else (count,)
             if np.shape(value) not in (shape, shape[1:]):
                 cause = f"has {len(np.asarray(value))} items, but there are {count} bodies"
-                raise ScenarioError(context.problem(cause, key))
+                context.fail(cause, key)
             traits[key] = np.broadcast_to(value, shape)
 
         plan: dict[str, Any] = {"path": self.path.model_dump()} if self.path else {}

@@ -1,16 +1,16 @@
 """Works out the scene's dimensions and gravity, and checks the bodies against them."""
 
-import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from nbody.errors import Problem, ScenarioError, ScenarioWarning
+from nbody.errors import Problem
 from nbody.scenario.bodies import Bodies
 from nbody.scenario.document import Document
 from nbody.scenario.entries.base import Group
+from nbody.scenario.problems import refuse, warn_of
 from nbody.scenario.selection import no_such_body
 from nbody.scenario.uniform.entries import DRAG_LAWS
 from nbody.scenario.uniform.geometry import GROUND
@@ -46,18 +46,13 @@ def finish(
             cause = (
                 "points down z, since some vectors have three numbers; others have two, and z = 0"
             )
-            _warn(document.problem(("gravity",), cause + ". To be sure, give it as a vector"))
+            warn_of(document.problem(("gravity",), cause + ". To be sure, give it as a vector"))
 
     walls = [
         w.model_copy(update={"name": w.name or f"wall{i}"}) for i, w in enumerate(settings.walls)
     ]
     settings = settings.model_copy(update={"gravity": gravity.tolist(), "walls": walls})
-    if problems := [
-        *_faults_in_settings(settings, bodies, document),
-        *_faults_in_bodies(settings, group),
-    ]:
-        raise ScenarioError(*problems)
-
+    refuse([*_faults_in_settings(settings, bodies, document), *_faults_in_bodies(settings, group)])
     restitution = np.nan_to_num(bodies.traits["restitution"], nan=settings.collisions.restitution)
     _warn_of_fast_starts(gravity, group)
     return settings, replace(bodies, traits={**bodies.traits, "restitution": restitution})
@@ -68,14 +63,10 @@ def _vector_lengths(node: Any, key: object = None) -> Iterator[int]:
         for name, value in node.items():
             yield from _vector_lengths(value, name)
     elif key in _VECTOR_KEYS and is_list(node) and len(node):
-        is_nested = is_list_of_lists(node)
-        yield from (
-            [node.shape[-1]]
-            if hasattr(node, "shape")
-            else map(len, node)
-            if is_nested
-            else [len(node)]
-        )
+        if hasattr(node, "shape"):
+            yield node.shape[-1]
+        else:
+            yield from map(len, node if is_list_of_lists(node) else [node])
     elif key in ("bodies", "walls", "thrust") and isinstance(node, list | tuple):
         for item in node:
             yield from _vector_lengths(item)
@@ -139,8 +130,4 @@ def _warn_of_fast_starts(gravity: np.ndarray, group: Group) -> None:
             f"{bodies.names[first]!r}{others} would start faster than the terminal velocity: "
             f"{falling[first]:g} along gravity is clamped to {limit[first]:g}"
         )
-        _warn(group.problem(first, cause))
-
-
-def _warn(problem: Problem) -> None:
-    warnings.warn(str(problem), ScenarioWarning, stacklevel=2)
+        warn_of(group.problem(first, cause))

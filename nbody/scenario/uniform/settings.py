@@ -5,9 +5,8 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, PlainValidator, ValidationInfo, model_validator
 
-from nbody.scenario.events import OUTCOME_ALONE
 from nbody.scenario.methods import TEXTBOOK_METHODS
-from nbody.scenario.section import Section, fault_in, measured
+from nbody.scenario.section import Section, fault_in, measured, or_just
 from nbody.scenario.settings import CommonSettings, UnitsKey
 from nbody.scenario.units import ACCELERATION, FORCE, LENGTH, MASS, NAMED, TIME
 from nbody.scenario.values import (
@@ -107,6 +106,6 @@ class UniformSettings(CommonSettings):
     gravity: Annotated[Any, PlainValidator(_gravity)] = 0.0
     ground: Annotated[Number, measured(LENGTH)] | None = None
     walls: Annotated[list[Wall], LIST] = Field(default_factory=list)
-    collisions: Annotated[Collisions, OUTCOME_ALONE] = Field(default_factory=Collisions)
+    collisions: Annotated[Collisions, or_just("outcome")] = Field(default_factory=Collisions)
     integrator: UniformIntegrator = Field(default_factory=UniformIntegrator)
     controls: Controls = Field(default_factory=Controls)

@@ -1,0 +1,19 @@
+"""What becomes of the problems found in a scenario: an error, or a warning."""
+
+import warnings
+from collections.abc import Iterable
+from itertools import islice
+
+from nbody.errors import Problem, ScenarioError, ScenarioWarning
+
+MOST_PROBLEMS = 1000
+
+
+def refuse(problems: Iterable[Problem]) -> None:
+    """Raises ScenarioError if there are any."""
+    if found := list(islice(problems, MOST_PROBLEMS)):
+        raise ScenarioError(*found)
+
+
+def warn_of(problem: Problem) -> None:
+    warnings.warn(str(problem), ScenarioWarning, stacklevel=2)
