@@ -103,3 +103,8 @@ def test_a_comparison_ends_where_a_collision_stops_the_run():
     assert result.horizon == pytest.approx(0.9)
     assert "changes the run" in result.notes[0]
     assert result.rows[0].position_error == pytest.approx(4.5 * result.rows[0].value, rel=0.02)
+
+
+def test_a_method_that_loses_the_orbit_is_pointed_out():
+    notes = nbody.compare(kepler(0.9, 300), "euler,hermite4").notes
+    assert sum("loses the motion with euler." in note for note in notes) == 1

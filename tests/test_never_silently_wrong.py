@@ -165,3 +165,8 @@ def test_zero_energy_raises_no_false_alarm(mass):
     comet = {"mass": mass, "position": [1, 0], "velocity": [0, np.sqrt(2 * (1 + mass))]}
     run = nbody.simulate({"bodies": [{"mass": 1}, comet], "time": {"end": 50}})
     assert 0 < run.energy_error.max() < 1e-8
+
+
+def test_a_first_order_method_is_not_told_to_take_billions_of_steps():
+    with pytest.warns(nbody.AccuracyWarning, match="first order.*Use hermite4"):
+        nbody.simulate(kepler(integrator={"method": "euler", "dt": 0.001}))

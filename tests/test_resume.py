@@ -1,7 +1,6 @@
 """Runs that are extended, killed, or run out of room, beside the same run unbroken."""
 
 import json
-import shutil
 import signal
 import subprocess
 import tracemalloc
@@ -11,7 +10,7 @@ import h5py
 import numpy as np
 import pytest
 from processes import NBODY, command, interrupt, posix_only, started
-from systems import ROOT, cluster, kepler, kepler_position, separation, uniform, write
+from systems import cluster, kepler, uniform, write
 from test_forces import stirred, stirring
 
 import nbody
@@ -125,13 +124,6 @@ def test_what_cannot_be_extended_is_left_alone(keys, until, message):
         nbody.resume("run.h5", until)
     assert nbody.resume("run.h5").status != "interrupted"
     assert (Path("run.h5").read_bytes(), files()) == (before, ["run.h5"])
-
-
-@pytest.mark.filterwarnings("ignore:another version of nbody")
-def test_a_file_of_format_1_can_be_extended():
-    run = nbody.resume(shutil.copy(ROOT / "tests" / "data" / "format_1.h5", "old.h5"), 6)
-    assert run.times.tolist() == [0, 1, 2, 3, 4, 5, 6]
-    assert separation(run) == pytest.approx(kepler_position(0.5, 6), abs=1e-7)
 
 
 @pytest.mark.parametrize("make", [balls, lambda end: crowd(end, collisions="merge")])

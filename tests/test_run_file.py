@@ -2,7 +2,6 @@
 
 import json
 import pickle
-import shutil
 import tracemalloc
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import h5py
 import numpy as np
 import pytest
 import xarray
-from systems import ROOT, cluster, kepler, kepler_position, separation, write
+from systems import cluster, kepler, write
 
 import nbody
 
@@ -57,13 +56,6 @@ def test_a_run_can_be_repeated_without_its_input_files():
     Path("t.csv").unlink()
     again = nbody.simulate(nbody.load("run.h5").scenario)
     assert np.array_equal(again.positions, first.positions)
-
-
-def test_a_file_of_format_1_opens():
-    run = nbody.load(shutil.copy(ROOT / "tests" / "data" / "format_1.h5", "old.h5"))
-    assert (run.names, run.times.tolist()) == (["Star", "Planet"], [0, 1, 2, 3, 4])
-    assert separation(run) == pytest.approx(kepler_position(0.5, 4), abs=1e-7)
-    assert nbody.simulate(run.scenario).positions == pytest.approx(run.positions, abs=1e-9)
 
 
 def test_memory_does_not_grow_with_the_frames():

@@ -218,3 +218,13 @@ def test_a_century_of_relativity_keeps_mercury_within_10_km():
     miss = misses_of_de440("100", "JD 2488070.0")
     for name, distance in expected.items():
         assert np.linalg.norm(miss[name] - miss["Sun"]) == pytest.approx(distance, rel=0.05), name
+
+
+def test_a_run_keeps_its_date_and_can_be_extended_to_another(cli):
+    model = {"model": "solar_system", "date": "J2000", "include": ["Sun", "Mars"], "frame": "icrf"}
+    nbody.simulate({"units": "solar", "bodies": [model], "time": {"end": "2000-01-03"}}, "run.h5")
+    run = nbody.resume("run.h5", until="2000-01-31T12:00")
+    assert run.times[-1] * 365.25 == pytest.approx(30)
+    for each in run, nbody.simulate(run.scenario):
+        assert each.summary["start_date"] == "2000-01-01T12:00"
+    assert "2000-01-01T12:00 TDB, in the icrf frame" in cli("info", "run.h5").stdout

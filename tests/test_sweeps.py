@@ -183,7 +183,7 @@ SLOW = launch(20_000, sweep={"random": {SPEED: {"uniform": [0.9, 1.1]}}, "draws"
 def finished_members():
     path = Path("s-sweep.progress")
     lines = path.read_bytes().split(b"\n")[1:-1] if path.exists() else []
-    return [row["member"] for line in lines for row in json.loads(line[9:])]
+    return [row["member"] for line in lines for row in json.loads(line[9:])["rows"]]
 
 
 @posix_only
@@ -282,3 +282,13 @@ def test_an_error_that_passes_before_the_end_is_still_reported():
     scenario["bodies"][1] |= {"position": [1.8, 0], "velocity": [0, 1 / 3]}
     with pytest.warns(nbody.AccuracyWarning, match="energy error reached"):
         assert sweep(scenario, {"name": ["a"]})["energy_error"][0] > 1e-4
+
+
+def test_bare_values_are_labelled_with_the_scenarios_units():
+    planet = {"name": "Planet", "mass": 0, "orbit": {"a": 1}}
+    scenario = {"units": "solar", "bodies": [{"mass": 1}, planet], "time": {"end": 0}}
+    changes = {"orbit.a": 2, "orbit.e": 0.1, "orbit.i": 5, "mass": 0, "radius": "9 km"}
+    member = {f"bodies.Planet.{key}": value for key, value in changes.items()}
+    table = sweep(scenario, members=[member | {"time.end": 0, "bodies.0.velocity": [0, 1]}])
+    units = [table.units.get(key) for key in table.parameters]
+    assert units == ["au", None, "deg", "Msun", "km", "yr", None]

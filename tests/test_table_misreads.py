@@ -99,6 +99,7 @@ def test_elements_mean_what_their_headings_say(text, orbit):
         ("mass x y\n1 2 3 # km", "t.txt:2: mentions 'km'"),
         ("# angles in radians\nmass,a,i\n0,1,1", "t.txt:1: .*degrees are taken for i"),
         ("mass,x [km],y [km],vx,vy\n1,2,3,4,5", "t.txt:1: has x in 'km'.* vx, vy;"),
+        ("mass,x [km],y [km]\n6e24,2,3", "t.txt:1: has x in 'km'.* for mass;"),
         ("id,mass,x,y\n#1,1,2,0\n2,1,3,0", "t.txt:2: is skipped as a comment"),
         ("id,mass,x,y\n1,1,2,0\n#2,1,3,0", "t.txt:3: is skipped as a comment"),
         ("mass,q,e,tp\n0,1,2,2446469.97", "t.txt:2: .*Julian date"),

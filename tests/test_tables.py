@@ -270,7 +270,8 @@ SUN = {"name": "Sun", "mass": 1, "position": [3, 0], "velocity": [0, 0, 1]}
         "name,mass,a,e,i,node,peri,mean_anomaly\nRock,0.001,2,0.3,40,50,60,70",
         "Planet Mass a e Inc Omega omega M\nRock 0.001 2 0.3 40 50 60 70",
         "Table 2: a list in au\nname;m;q;e;i;om;w;ma\nRock;0,001;1,4;0,3;40;50;60;70",
-        "name,mass,a [km],e,I,long.node.,long.peri.,L\nRock,0.001,299195741.4,0.3,40,50,110,180",
+        "name,mass [Msun],a [km],e,I,long.node.,long.peri.,L\n"
+        "Rock,0.001,299195741.4,0.3,40,50,110,180",
         "name,mass,a,e,i,Ω,ω,M\n,Msun,au,,deg,deg,deg,rad\nRock,.001,2,.3,40,50,60,1.22173047639603",
     ],
 )

@@ -32,6 +32,8 @@ _VARIANTS: dict[str, dict[str, Any]] = {
 }
 # Wisdom and Holman's method is compared unasked if one body has this share of the mass.
 _DOMINANT = 0.9
+# A position that is off by this share of the system's size has nothing left of the true one.
+_LOST = 0.5
 
 
 def compare(
@@ -84,15 +86,7 @@ def compare(
         *reference.notes,
         f"Orders are measured with fixed steps, up to t = {gauge.end:.10g}.",
     ]
-    if unmeasured := ", ".join(
-        label
-        for label in orders
-        if orders[label] is None and not METHODS[chosen[label]["method"]].has_own_steps
-    ):
-        notes.append(f"No order shows for {unmeasured}: the errors are at round-off, or too large.")
-    theory = {label: METHODS[integrator["method"]].order for label, integrator in chosen.items()}
-    if better := ", ".join(label for label in orders if (orders[label] or 0) > theory[label] + 0.3):
-        notes.append(f"The order of {better} is above theory: its leading error is small here.")
+    notes += _remarks(chosen, orders, rows, reference.size)
     return Comparison(
         name=resolved.settings.name or "",
         units=resolved.settings.units.labels(),
@@ -104,6 +98,26 @@ def compare(
         orders=orders,
         times=times,
     )
+
+
+def _remarks(
+    chosen: dict[str, dict[str, Any]], orders: dict[str, float | None], rows: list[Row], size: float
+) -> list[str]:
+    methods = {label: METHODS[integrator["method"]] for label, integrator in chosen.items()}
+    finest = {row.method: row.position_error or 0 for row in rows}
+    labels_by_remark = {
+        "No order shows for {}: the errors are at round-off, or too large.": [
+            label for label in chosen if orders[label] is None and not methods[label].has_own_steps
+        ],
+        "The order of {} is above theory: its leading error is small here.": [
+            label for label in chosen if (orders[label] or 0) > methods[label].order + 0.3
+        ],
+        "Every step tried loses the motion with {}. An error near the size of the system levels "
+        "off, and so hides the order; compare over a shorter time.": [
+            label for label in chosen if finest[label] > _LOST * size
+        ],
+    }
+    return [text.format(", ".join(labels)) for text, labels in labels_by_remark.items() if labels]
 
 
 def _labels(methods: str | Iterable[str] | None, scenario: Resolved) -> list[str]:

@@ -1,31 +1,20 @@
 import json
 import math
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from nbody.cli.arguments import json_option, read_run
 from nbody.cli.exits import BadInput
+from nbody.cli.summary import print_rows
+from nbody.cli.tables import checked_csv_file, chosen_frames, write_csv
+from nbody.scenario.units import after_number
 
 if TYPE_CHECKING:
     from nbody.results.cluster.cluster import Cluster
     from nbody.results.run import Run
 
 _LISTED = 10
-_LABEL_WIDTH = 22
-_OTHER_FORMATS = (
-    ".xlsx",
-    ".xls",
-    ".ods",
-    ".json",
-    ".h5",
-    ".tsv",
-    ".parquet",
-    ".png",
-    ".svg",
-    ".pdf",
-)
 
 
 @click.command()
@@ -67,29 +56,22 @@ def cluster(
     run = read_run(run_file)
     if output is None:
         report = _report(run, _cluster_in(run, bodies, -1 if frame is None else frame))
-        click.echo(json.dumps(_without_nan(report), indent=2) if as_json else _text(report))
+        if as_json:
+            click.echo(json.dumps(_without_nan(report), indent=2))
+        else:
+            _print(report)
         return
     from nbody.results.cluster.tables import binary_lines, escaper_lines, history_lines
-    from nbody.results.export import write_lines
 
-    path = Path(output)
-    if path.resolve() == Path(run_file).resolve():
-        raise BadInput(f"{path}: cannot be both the run file and the CSV file")
-    if path.suffix.lower() in _OTHER_FORMATS:
-        raise BadInput(f"{path}: the format is CSV, so give a name that ends in .csv")
+    path = checked_csv_file(output, run_file)
     lines = {"binaries": binary_lines, "escapers": escaper_lines}.get(table or "", history_lines)
     stars = _cluster_in(run, bodies, frame)
-    rows = write_lines(lines(stars), len(stars.times), path, force)
-    click.echo(f"wrote {path}: {rows:,} row{'s' * (rows != 1)}")
+    write_csv(lines(stars), len(stars.times), path, force)
 
 
 def _cluster_in(run: "Run", bodies: tuple[str, ...], frame: int | None) -> "Cluster":
-    count = len(run.times)
-    if count and frame is not None and not -count <= frame < count:
-        raise BadInput(f"--frame must be from 0 to {count - 1}, or from -1 for the last")
-    frames = None if frame is None else slice(frame, frame + 1 or None)
     try:
-        return run.cluster(bodies or None, frames=frames)
+        return run.cluster(bodies or None, frames=chosen_frames(run, frame))
     except KeyError as error:
         raise BadInput(f"--bodies: {error.args[0]}") from None
     except ValueError as error:
@@ -122,8 +104,8 @@ def _without_nan(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _text(report: dict[str, Any]) -> str:
-    units = {key: f" {u}" * (not u.startswith("nbody")) for key, u in report["units"].items()}
+def _print(report: dict[str, Any]) -> None:
+    units = {key: after_number(unit) for key, unit in report["units"].items()}
     length, escapers, binaries = units["length"], report["escapers"], report["binaries"]
     hard, bound = sum(binary["hardness"] > 1 for binary in binaries), report["bound_count"]
     named = ", ".join([*escapers[:_LISTED], *["..."] * (len(escapers) > _LISTED)])
@@ -143,10 +125,9 @@ def _text(report: dict[str, Any]) -> str:
         "escapers": f"{len(escapers):,}: {named}" if escapers else "0",
         "binaries": f"{len(binaries):,}" + f", with {hard:,} hard" * bool(hard),
     }
-    lines = [f"{label:<{_LABEL_WIDTH}}  {value}" for label, value in rows.items()]
-    indent = " " * (_LABEL_WIDTH + 2)
-    lines += [indent + _binary_text(binary, units) for binary in binaries[:_LISTED]]
-    return "\n".join(lines + [indent + "..."] * (len(binaries) > _LISTED))
+    listed = [_binary_text(binary, units) for binary in binaries[:_LISTED]]
+    listed += ["..."] * (len(binaries) > _LISTED)
+    print_rows([*rows.items(), *(("", text) for text in listed)])
 
 
 def _binary_text(binary: dict[str, Any], units: dict[str, str]) -> str:

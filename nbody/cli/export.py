@@ -4,6 +4,7 @@ import click
 
 from nbody.cli.arguments import read_run
 from nbody.cli.exits import BadInput
+from nbody.cli.tables import checked_csv_file, chosen_frames, write_csv
 
 
 @click.command()
@@ -16,23 +17,14 @@ from nbody.cli.exits import BadInput
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
 def export(run_file: str, output: str | None, frame: int | None, events: bool, force: bool) -> None:
     """Write a run file's frames as CSV, a row for each body in each frame."""
-    from nbody.results.export import event_lines, frame_lines, write_lines
+    from nbody.results.export import event_lines, frame_lines
 
+    if events and frame is not None:
+        raise BadInput("--frame picks a frame, but --events writes events; keep one of them")
     run = read_run(run_file)
-    path = Path(output or f"{Path(run_file).stem}{'-events' * events}.csv")
-    if path.resolve() == Path(run_file).resolve():
-        raise BadInput(f"{path}: cannot be both the run file and the CSV file")
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".json", ".h5", ".tsv", ".parquet"):
-        raise BadInput(f"{path}: the format is CSV, so give a name that ends in .csv")
-    frames = range(len(run.times))
-    if frame is not None:
-        if events:
-            raise BadInput("--frame picks a frame, but --events writes events; keep one of them")
-        if not -len(frames) <= frame < len(frames):
-            raise BadInput(f"--frame must be from 0 to {len(frames) - 1}, or from -1 for the last")
-        frames = range(frames[frame], frames[frame] + 1)
+    path = checked_csv_file(output or f"{Path(run_file).stem}{'-events' * events}.csv", run_file)
     if events:
-        rows = write_lines(event_lines(run), len(run.events), path, force)
+        write_csv(event_lines(run), len(run.events), path, force)
     else:
-        rows = write_lines(frame_lines(run, frames), len(frames) * len(run.names), path, force)
-    click.echo(f"wrote {path}: {rows:,} row{'s' * (rows != 1)}")
+        frames = range(len(run.times))[chosen_frames(run, frame)]
+        write_csv(frame_lines(run, frames), len(frames) * len(run.names), path, force)

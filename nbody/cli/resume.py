@@ -7,7 +7,7 @@ from nbody.errors import IntegrationError
 
 @click.command()
 @click.argument("run_file", metavar="RUN")
-@click.option("--until", metavar="TIME", help="A new end, as a number or as in '500 yr'.")
+@click.option("--until", metavar="TIME", help="A new end: a number, '500 yr' or a date.")
 @threads_option
 @json_option
 def resume(run_file: str, until: str | None, threads: int | None, as_json: bool) -> None:

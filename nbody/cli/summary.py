@@ -6,9 +6,11 @@ from typing import Any
 
 import click
 
+from nbody.scenario.units import after_number
+
 _NAMES_SHOWN = 12
-_ERRORS = ("energy_error", "momentum_error", "angular_momentum_error")
 _LABEL_WIDTH = 22
+_START_DATE = "{start_date} TDB, in the {reference_frame} frame"
 # By the status, and whether the journal has become the HDF5 file.
 _HINTS = {
     ("interrupted", True): "; `nbody resume` goes on with it",
@@ -20,6 +22,8 @@ def print_summary(
     summary: dict[str, Any], names: Sequence[str], as_json: bool, notes: Sequence[tuple[str, str]]
 ) -> None:
     """`notes` are more rows for the plain form."""
+    from nbody.results.records import ERRORS
+
     if as_json:
         click.echo(json.dumps(summary, indent=2))
         return
@@ -35,29 +39,44 @@ def print_summary(
             f"{len(names):,}" + (f": {', '.join(names)}" if len(names) <= _NAMES_SHOWN else ""),
         ),
         ("time", _span(summary)),
+        ("start date", summary["start_date"] and _START_DATE.format(**summary)),
+        ("gravity", _gravity(summary) if summary["mode"] == "nbody" else ""),
         ("method", _method(summary["integrator"])),
         ("steps", _steps(summary)),
-        ("wall time", f"{summary['wall_time']:.3g} s on {_counted(summary['threads'], 'thread')}"),
+        ("wall time", f"{summary['wall_time']:.3g} s on {counted(summary['threads'], 'thread')}"),
         *(
             (key.replace("_", " "), f"{summary[key]:.1e}")
-            for key in _ERRORS
+            for key in ERRORS
             if summary[key] is not None
         ),
         ("force error", _force_error(summary["force_error"])),
         ("MEGNO", _chaos(summary)),
         ("events", ", ".join(f"{count:,} {kind}" for kind, count in summary["events"].items())),
-        *((" ", _event(event, summary["units"])) for event in summary["first_events"]),
-        (" ", "..." * (sum(summary["events"].values()) > len(summary["first_events"]))),
+        *(("", _event(event, summary["units"])) for event in summary["first_events"]),
+        ("", "..." * (sum(summary["events"].values()) > len(summary["first_events"]))),
         ("stopped by", summary["stopped_by"] and _event(summary["stopped_by"], summary["units"])),
         *notes,
     ]
+    print_rows(rows)
+
+
+def print_rows(rows: Sequence[tuple[str, Any]]) -> None:
+    """Those that have a value."""
     for label, value in rows:
         if value:
             click.echo(f"{label:<{_LABEL_WIDTH}}  {value}")
 
 
-def _counted(count: int, noun: str) -> str:
+def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _gravity(summary: dict[str, Any]) -> str:
+    """Nothing, if it is exact."""
+    gravity, length = summary["gravity"], after_number(summary["units"]["length"])
+    parts = [f"tree, theta {gravity['theta']:g}"] if gravity["solver"] == "tree" else []
+    parts += [f"softening {gravity['softening']:g}{length}"] if gravity["softening"] else []
+    return ", ".join(parts)
 
 
 def _force_error(error: float | None) -> str:
@@ -70,26 +89,21 @@ def _chaos(summary: dict[str, Any]) -> str:
     time, span = summary["lyapunov_time"], abs(summary["end"] - summary["start"])
     if time is None or time > span:
         return f"{summary['megno']:.4g}; the Lyapunov time is longer than the run"
-    return (
-        f"{summary['megno']:.4g}; the Lyapunov time is {time:.3g}{_unit(summary['units']['time'])}"
-    )
-
-
-def _unit(name: str) -> str:
-    return "" if name.startswith("nbody") else f" {name}"
+    unit = after_number(summary["units"]["time"])
+    return f"{summary['megno']:.4g}; the Lyapunov time is {time:.3g}{unit}"
 
 
 def _event(event: dict[str, Any], units: dict[str, str]) -> str:
     kind, names = event["kind"].replace("_", " "), " and ".join(event["bodies"])
-    text = f"t = {event['time']:.10g}{_unit(units['time'])}: {kind} of {names}"
+    text = f"t = {event['time']:.10g}{after_number(units['time'])}: {kind} of {names}"
     if event["kind"] in ("approach", "pericenter", "apocenter"):
-        text += f" at {event['distance']:.6g}{_unit(units['length'])}"
+        text += f" at {event['distance']:.6g}{after_number(units['length'])}"
     return text + (f" ({event['action']})" if event.get("action", "log") != "log" else "")
 
 
 def _span(summary: dict[str, Any]) -> str:
-    unit = _unit(summary["units"]["time"])
-    frames = _counted(summary["frames"], "frame")
+    unit = after_number(summary["units"]["time"])
+    frames = counted(summary["frames"], "frame")
     return (
         f"{summary['start']:.12g} to {summary['end']:.12g}{unit}, {frames}"
         if summary["frames"]
@@ -109,6 +123,6 @@ def _method(integrator: dict[str, Any]) -> str:
 def _steps(summary: dict[str, Any]) -> str:
     if summary["integrator"].get("steps") == "block":
         return (
-            f"{summary['body_steps']:,} of single bodies, in {_counted(summary['steps'], 'block')}"
+            f"{summary['body_steps']:,} of single bodies, in {counted(summary['steps'], 'block')}"
         )
     return f"{summary['steps']:,}"

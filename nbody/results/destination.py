@@ -3,6 +3,8 @@
 import errno
 import os
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -21,6 +23,15 @@ def check_writable(path: Path, force: bool) -> None:
         path.exists() and not os.access(path, os.W_OK)
     ):
         raise PermissionError(errno.EACCES, "permission denied", str(path))
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Puts that file's name in an OSError, in place of none or of a temporary one."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
 
 
 class Destination:

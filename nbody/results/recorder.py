@@ -17,16 +17,15 @@ class Standing(NamedTuple):
     state: Callable[[], bytes] | None  # to resume from; None in the middle of a slice
 
 
-class Recorder(Protocol):
+class Sink(Protocol):
     def append(self, frames: Frames) -> None: ...
 
     def pause(self, standing: Callable[[], Standing]) -> None:
         """A chance to take a checkpoint."""
 
-    def finish(self, standing: Standing) -> Run: ...
 
-    def close(self) -> None:
-        """Let go of anything that was not finished."""
+class Recorder(Sink, Protocol):
+    def finish(self, standing: Standing) -> Run: ...
 
 
 class MemoryRecorder:
@@ -50,6 +49,3 @@ class MemoryRecorder:
     def finish(self, standing: Standing) -> Run:
         arrays = {name: array[: self._count] for name, array in self._arrays.items()}
         return Run(self._setup, arrays, standing.events, standing.outcome)
-
-    def close(self) -> None:
-        pass

@@ -1,14 +1,14 @@
 """What a run consists of, wherever it is kept."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nbody.scenario.bodies import Bodies
+from nbody.scenario.bodies import Bodies, Start
 from nbody.version import __version__
 
 
@@ -104,6 +104,19 @@ class Setup(NamedTuple):
     settings: dict[str, Any]  # the scenario but for its bodies, with the defaults filled in
     bodies: Bodies
     units: dict[str, str]
+    # If the solar system or a Horizons file has said so.
+    start_date: str = ""
+    reference_frame: str = ""
+
+    @property
+    def start(self) -> Start:
+        return Start(self.bodies, self.start_date, self.reference_frame)
+
+    def units_of(self, quantities: Mapping[str, str | None]) -> dict[str, str | None]:
+        return {key: quantity and self.units[quantity] for key, quantity in quantities.items()}
+
+
+SKY = "start_date", "reference_frame"
 
 
 @dataclass

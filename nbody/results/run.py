@@ -1,7 +1,6 @@
 """The result of a simulation."""
 
 import os
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -10,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nbody.results.records import ERRORS, Event, Outcome, Setup, radii_after
+from nbody.results.records import Event, Outcome, Setup, radii_after
 from nbody.results.stored import StoredArray
+from nbody.results.summary import summary_of
 from nbody.scenario.selection import no_such_body
 
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from nbody.results.elements import Elements
     from nbody.scenario.scenario import Scenario
 
-_EVENTS_LISTED = 10
 # Anything smaller is read at once.
 LAZY_BYTES = 2**24
 
@@ -113,40 +112,13 @@ class Run:
         """The scenario as it was run. It needs none of the files that it was read from."""
         from nbody.scenario.scenario import Scenario
 
-        return Scenario({**self._setup.settings, "bodies": [self._setup.bodies]})
+        return Scenario({**self._setup.settings, "bodies": [self._setup.start]})
 
     @property
     def summary(self) -> dict[str, Any]:
         """What `nbody info --json` prints. Each error is the largest of any frame."""
-        times, outcome = self._arrays["time"], self._outcome
-        return {
-            "name": self._setup.settings.get("name", ""),
-            "status": outcome.status,
-            "failure": outcome.failure or None,
-            "mode": self._setup.settings["mode"],
-            "units": {key: self._setup.units[key] for key in ("length", "mass", "time")},
-            "bodies": len(self.names),
-            "frames": len(times),
-            "start": float(times[0]) if len(times) else None,
-            "end": float(times[-1]) if len(times) else None,
-            "integrator": dict(self._setup.settings["integrator"]),
-            "steps": outcome.steps,
-            "body_steps": outcome.body_steps,
-            "threads": outcome.threads,
-            "wall_time": outcome.wall_time,
-            "force_error": None if np.isnan(outcome.force_error) else outcome.force_error,
-            **{error: _largest(self._arrays[error]) for error in ERRORS},
-            **{name: _last(self._arrays[name]) for name in ("megno", "lyapunov_time")},
-            "events": dict(Counter(event.kind for event in self.events)),
-            "first_events": [_plain(event) for event in self.events[:_EVENTS_LISTED]],
-            "stopped_by": _plain(self.events[-1])
-            if self.status == "stopped" and self.events
-            else None,
-            "warnings": list(outcome.warnings),
-            "nbody_version": outcome.nbody_version,
-            "file": str(self._file) if self._file else None,
-            "is_sealed": self._is_sealed,
-        }
+        summary = summary_of(self._setup, self._arrays, self.events, self._outcome)
+        return summary | {"file": self._file and str(self._file), "is_sealed": self._is_sealed}
 
     @cached_property
     def _index_of(self) -> dict[str, int]:
@@ -262,19 +234,8 @@ def setup_of(run: Run) -> Setup:
     return run._setup
 
 
-def _plain(event: Event) -> dict[str, Any]:
-    """As JSON, which has no NaN, and without what the mode does not record."""
-    fields = event._asdict().items() if event.action else list(event._asdict().items())[:4]
-    return {key: list(value) if isinstance(value, tuple) else value for key, value in fields}
-
-
-def _last(values: Any) -> float | None:
-    return float(values[-1]) if len(values) and np.isfinite(values[-1]) else None
-
-
-def _largest(values: Any) -> float | None:
-    """None for an error that does not apply to this run."""
-    block = 2**18
-    blocks = [np.fmax.reduce(values[i : i + block]) for i in range(0, len(values), block)]
-    largest = np.fmax.reduce(blocks or [0])
-    return None if np.isnan(largest) else float(largest)
+def no_such_frame(frame: int, count: int) -> str | None:
+    """Why that number picks none of so many frames."""
+    if -count <= frame < count:
+        return None
+    return f"must be from 0 to {count - 1}, or from -1 for the last" if count else "finds no frames"

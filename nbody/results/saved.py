@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from nbody.results import journal
 from nbody.results.journal import Contents, Record
 from nbody.results.packing import pack, unpack
-from nbody.results.records import VARIABLES, Event, Outcome, Setup, event_from
+from nbody.results.records import SKY, VARIABLES, Event, Outcome, Setup, event_from
 from nbody.results.stored import DOUBLE, OpenFile, Piece, StoredArray
 from nbody.scenario.bodies import Bodies
 
@@ -35,7 +35,7 @@ def packed_setup(setup: Setup, origin: Origin) -> bytes:
     arrays = {"mass": bodies.masses, "position": bodies.positions, "velocity": bodies.velocities}
     traits = {f"trait {key}": values for key, values in bodies.traits.items()}
     plain = {"names": bodies.names, "plans": bodies.plans, "units": setup.units, "origin": origin}
-    return pack({**arrays, **traits, **plain})
+    return pack({**arrays, **traits, **plain, **{key: getattr(setup, key) for key in SKY}})
 
 
 def _checked(file: OpenFile, record: Record) -> bytes:
@@ -50,7 +50,9 @@ def read_setup(file: OpenFile, contents: Contents) -> tuple[Setup, Origin]:
     plans = {int(index): plan for index, plan in values["plans"].items()}
     states = values["mass"], values["position"], values["velocity"]
     bodies = Bodies(tuple(values["names"]), *states, traits, plans)
-    return Setup(contents.facts["settings"], bodies, values["units"]), Origin(*values["origin"])
+    sky = (values[key] for key in SKY)
+    setup = Setup(contents.facts["settings"], bodies, values["units"], *sky)
+    return setup, Origin(*values["origin"])
 
 
 def read_journal(file: OpenFile, contents: Contents, base: Saved | None) -> Saved:

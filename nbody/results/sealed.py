@@ -10,7 +10,15 @@ import h5py
 import numpy as np
 
 from nbody.errors import RunFileError
-from nbody.results.records import EVENT_QUANTITIES, VARIABLES, Event, Outcome, Setup, event_from
+from nbody.results.records import (
+    EVENT_QUANTITIES,
+    SKY,
+    VARIABLES,
+    Event,
+    Outcome,
+    Setup,
+    event_from,
+)
 from nbody.results.saved import Saved
 from nbody.results.stored import DOUBLE, OpenFile, Piece, StoredArray
 from nbody.scenario.bodies import Bodies
@@ -34,6 +42,11 @@ def read_sealed(file: OpenFile, with_state: bool) -> Saved:
         raise RunFileError(f"{file.path}: is not a run file; `nbody run` makes one from a scenario")
     # Through a file object HDF5 takes no lock, so other programs can still open the file.
     with h5py.File(file.handle, "r") as root:
+        if "sweep" in root.attrs:
+            raise RunFileError(
+                f"{file.path}: is the table of a sweep, not a run; the same `nbody sweep` reads "
+                "it again, and so does xarray"
+            )
         if str(root.attrs.get("format")) != FORMAT:
             raise RunFileError(f"{file.path}: is an HDF5 file, but not a run that nbody wrote")
         if (version := root.attrs["format_version"]) > FORMAT_VERSION:
@@ -46,9 +59,7 @@ def read_sealed(file: OpenFile, with_state: bool) -> Saved:
             if root[name].shape != variable.shape(len(root["time"]), len(setup.bodies)):
                 raise ValueError(f"`{name}` has the wrong shape")
             arrays[name] = _array(file, root[name])
-        # Files from before the tree have no force error.
-        attributes = {"force_error": np.nan, **root.attrs}
-        outcome = {f.name: np.asarray(attributes[f.name]).item() for f in fields(Outcome)}
+        outcome = {f.name: np.asarray(root.attrs[f.name]).item() for f in fields(Outcome)}
         outcome["warnings"] = [line for line in outcome["warnings"].split("\n") if line]
         state = root["checkpoint/state"][()].tobytes() if with_state else b""
         events = _read_events(root["events"])
@@ -70,7 +81,8 @@ def _read_setup(root: Any) -> Setup:
     plans = {int(index): plan for index, plan in json.loads(scenario["plans"][()]).items()}
     bodies = Bodies(tuple(root["body"].asstr()[()]), mass, position, velocity, traits, plans)
     units = {v.quantity: root[name].attrs["units"] for name, v in VARIABLES.items()}
-    return Setup(json.loads(scenario["settings"][()]), bodies, units)
+    sky = (str(root.attrs[key]) for key in SKY)
+    return Setup(json.loads(scenario["settings"][()]), bodies, units, *sky)
 
 
 def _read_events(group: Any) -> list[Event]:

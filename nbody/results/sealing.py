@@ -12,7 +12,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from nbody.results.records import EVENT_QUANTITIES, VARIABLES, Event, Setup
+from nbody.results.records import EVENT_QUANTITIES, SKY, VARIABLES, Event, Setup
 from nbody.results.saved import Saved
 from nbody.results.sealed import FORMAT, FORMAT_VERSION
 from nbody.results.stored import DOUBLE
@@ -63,10 +63,9 @@ def seal(saved: Saved, path: Path) -> None:
         _write_events(root.create_group("events"), saved.events, saved.setup)
         root.create_group("checkpoint")["state"] = np.frombuffer(saved.state, np.uint8)
         root["checkpoint/state"].make_scale("state")  # netCDF wants a dimension for everything
-        attributes = {"format": FORMAT, "format_version": FORMAT_VERSION, "run_id": saved.run_id}
-        root.attrs.update(
-            attributes | asdict(saved.outcome), warnings="\n".join(saved.outcome.warnings)
-        )
+        root.attrs.update(format=FORMAT, format_version=FORMAT_VERSION, run_id=saved.run_id)
+        root.attrs.update({key: getattr(saved.setup, key) for key in SKY})
+        root.attrs.update(asdict(saved.outcome), warnings="\n".join(saved.outcome.warnings))
 
 
 def _write_variables(root: Any, saved: Saved) -> None:

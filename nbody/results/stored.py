@@ -136,13 +136,10 @@ class StoredArray(NDArrayOperatorsMixin):
             first, number = frames[done], bisect_right(self._starts, frames[done]) - 1
             piece, count = self.pieces[number], 1
             if is_track and self._row_bytes > _GAP_BYTES:
-                size = self._row_bytes // self.shape[1]
-                start = (first - piece.first) * self._row_bytes + size * range(self.shape[1])[
-                    rest[0]
-                ]
-                picked[done] = self._numbers(piece, start, size).reshape(self.shape[2:])[
-                    (*rest[1:],)
-                ]
+                size, body = self._row_bytes // self.shape[1], range(self.shape[1])[rest[0]]
+                start = (first - piece.first) * self._row_bytes + size * body
+                values = self._numbers(piece, start, size).reshape(self.shape[2:])
+                picked[done] = values[(*rest[1:],)]
             else:
                 skipped = frames[min(done + 1, len(frames) - 1)] - first - 1
                 if skipped * self._row_bytes < _GAP_BYTES:

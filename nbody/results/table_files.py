@@ -1,15 +1,14 @@
 """A sweep's table as HDF5 and as CSV."""
 
 import json
-from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import h5py
 
-from nbody.results.destination import Destination
-from nbody.results.export import csv_heading, csv_text, write_lines
+from nbody.results import csv
+from nbody.results.destination import Destination, naming
 from nbody.results.sealing import new_hdf5
 from nbody.results.table import Table
 from nbody.version import __version__
@@ -25,16 +24,15 @@ def _dataset_name(column: str) -> str:
 
 def write_table(table: Table, path: Path, fingerprint: str) -> None:
     """The HDF5 file comes last, since it marks the sweep as finished."""
-    write_lines(_lines(table), len(table), path.with_suffix(".csv"), force=True)
+    units = {column: table.units.get(column) for column in table.columns}
+    rows = zip(*table.columns.values(), strict=True)
+    csv.write_lines(csv.lines(units, rows), len(table), path.with_suffix(".csv"), force=True)
     with closing(Destination(path, force=True)) as destination:
-        try:
-            with new_hdf5(destination.partial) as root:
-                _write_columns(root, table)
-                root.attrs.update(format=FORMAT, format_version=FORMAT_VERSION, name=table.name)
-                root.attrs.update(nbody_version=__version__, sweep=fingerprint)
-                root.attrs["parameters"] = json.dumps(table.parameters)
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, str(path)) from None
+        with naming(path), new_hdf5(destination.partial) as root:
+            _write_columns(root, table)
+            root.attrs.update(format=FORMAT, format_version=FORMAT_VERSION, name=table.name)
+            root.attrs.update(nbody_version=__version__, sweep=fingerprint)
+            root.attrs["parameters"] = json.dumps(table.parameters)
         destination.publish()
 
 
@@ -51,20 +49,8 @@ def _write_columns(root: Any, table: Table) -> None:
             dataset.dims[0].attach_scale(root["member"])
 
 
-def _lines(table: Table) -> Iterator[str]:
-    yield ",".join(csv_heading(column, table.units.get(column)) for column in table.columns) + "\n"
-    for row in zip(*table.columns.values(), strict=True):
-        cells = (
-            (cell and csv_text(cell))
-            if isinstance(cell, str)
-            else repr(cell.item()) * bool(cell == cell)
-            for cell in row
-        )
-        yield ",".join(cells) + "\n"
-
-
-def read_table(path: Path, fingerprint: str) -> Table | None:
-    """If that file is the finished table of this very sweep."""
+def read_table(path: Path, fingerprint: str) -> tuple[Table, str] | None:
+    """If that file is the finished table of this very sweep: it, and the version that made it."""
     try:
         with path.open("rb") as file, h5py.File(file) as root:
             if (
@@ -77,6 +63,7 @@ def read_table(path: Path, fingerprint: str) -> Table | None:
                 key: (d.asstr() if d.dtype == object else d)[()] for key, d in datasets.items()
             }
             units = {key: d.attrs["units"] for key, d in datasets.items() if "units" in d.attrs}
-            return Table(root.attrs["name"], columns, units, json.loads(root.attrs["parameters"]))
+            table = Table(root.attrs["name"], columns, units, json.loads(root.attrs["parameters"]))
+            return table, root.attrs["nbody_version"]
     except (OSError, KeyError):
         return None

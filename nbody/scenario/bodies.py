@@ -93,6 +93,15 @@ class Bodies:
         return self
 
 
+@dataclass(frozen=True, eq=False)
+class Start:
+    """What a run file keeps of `bodies`. It stands as their one entry."""
+
+    bodies: Bodies
+    date: str
+    frame: str
+
+
 def radius_trait(radius: Any, bodies: int) -> dict[str, NDArray[Any]]:
     """From none, one for all, or one each."""
     return {} if radius is None else {"radius": np.full(bodies, radius, np.float64)}

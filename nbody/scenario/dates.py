@@ -8,6 +8,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from pydantic import PlainValidator, ValidationInfo
 
+from nbody.scenario.section import Measured
 from nbody.scenario.shapes import DATE, NUMBER, Shape, either
 from nbody.scenario.text import parse_number, quote
 from nbody.scenario.units import TIME
@@ -92,4 +93,6 @@ def _time_or_date(value: Any, info: ValidationInfo) -> float | Dates:
 
 Date = Annotated[float, PlainValidator(checked_date), Shape(DATE)]
 # A date stays as Dates until the bodies have said on which date the scenario starts.
-TimeOrDate = Annotated[float, PlainValidator(_time_or_date), Shape(either(NUMBER, DATE))]
+TimeOrDate = Annotated[
+    float, PlainValidator(_time_or_date), Measured(TIME), Shape(either(NUMBER, DATE))
+]

@@ -10,7 +10,7 @@ from nbody.orbits.angles import Array, signed
 from nbody.orbits.states import Conic, State
 from nbody.scenario.dates import Dates, checked_date, is_date
 from nbody.scenario.rivals import PERIS, PHASES, SIZES
-from nbody.scenario.section import Fault, Section, fault_in, measured
+from nbody.scenario.section import Fault, Measured, Section, fault_in, measured
 from nbody.scenario.selection import Selection
 from nbody.scenario.shapes import DATE, NUMBER, Shape, either, list_of
 from nbody.scenario.units import ANGLE, LENGTH, TIME, Dimension
@@ -51,6 +51,7 @@ def _times_or_dates(value: Any, info: ValidationInfo) -> Any:
 
 _Angles = Annotated[Numbers, measured(ANGLE)]
 _WHEN = either(NUMBER, DATE)
+_Times = Annotated[Any, PlainValidator(_times_or_dates), Shape(either(_WHEN, list_of(_WHEN)))]
 
 
 class Orbit(Section):
@@ -74,9 +75,7 @@ class Orbit(Section):
     true_anomaly: _Angles | None = None
     mean_anomaly: _Angles | None = None
     mean_longitude: _Angles | None = None
-    pericenter_time: (
-        Annotated[Any, PlainValidator(_times_or_dates), Shape(either(_WHEN, list_of(_WHEN)))] | None
-    ) = None
+    pericenter_time: Annotated[_Times, Measured(TIME)] | None = None
 
     @model_validator(mode="after")
     def _says_each_thing_once(self) -> Self:

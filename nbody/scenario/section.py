@@ -53,6 +53,8 @@ class Section(BaseModel):
 
 @dataclass(frozen=True)
 class Measured:
+    """By itself in an annotation, it only says what the key measures."""
+
     dimension: Dimension
 
     def __call__(self, value: Any, info: ValidationInfo) -> Any:

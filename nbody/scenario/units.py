@@ -134,6 +134,15 @@ class Units:
         return value
 
 
+def is_named(unit: str | None) -> bool:
+    """Whether one of `Units.labels` is worth showing: not an nbody unit, nor a pure number."""
+    return bool(unit and unit != "1" and not unit.startswith("nbody"))
+
+
+def after_number(unit: str) -> str:
+    return f" {unit}" if is_named(unit) else ""
+
+
 def _snapped(factor: float) -> float:
     return 1.0 if abs(factor - 1) < 1e-15 else factor
 

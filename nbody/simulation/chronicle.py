@@ -11,7 +11,7 @@ from nbody.kernels.events.pair import TOUCHING
 from nbody.kernels.events.rules import ANY_PAIR
 from nbody.results.records import MOST_EVENTS, Event
 from nbody.simulation import collisions
-from nbody.simulation.collisions import Moment
+from nbody.simulation.collisions import Moment, Pair
 from nbody.simulation.leg import Leg, Plan
 from nbody.simulation.lookout import SIGHTING
 
@@ -96,6 +96,25 @@ class Chronicle:
 
     def act(self, leg: Leg, moment: Moment) -> bool:
         """At the leg's halt. Returns whether the run stops."""
+        touching, others = self._due_at_halt(leg)
+        pairs = collisions.contacts(moment, touching)
+        stops = [event for event in others if event.action == "stop"]
+        if self._plan.settings.collisions.outcome == "stop":
+            stops += [moment.collision(*pair, "stop") for pair in pairs]
+        if stops:
+            self._keep(stops)
+            return True
+        if pairs:
+            self._collide(leg, moment, pairs)
+        index_of = {name: index for index, name in enumerate(moment.names)} if others else {}
+        for event in others:
+            if moment.is_present(body := index_of[event.bodies[0]]):
+                self._keep([event])
+                moment.remove(body)
+        return bool(np.isnan(moment.positions[:, 0]).all())
+
+    def _due_at_halt(self, leg: Leg) -> tuple[list[Pair], list[Event]]:
+        """The pairs that touch, and the other events that act. Those that only log are kept."""
         halt, step = float(leg.clock["halt"]), float(leg.clock["step"])
         self.collect(leg, halt)
         late, pending = self.pending["time"] - halt, self.pending
@@ -103,41 +122,30 @@ class Chronicle:
         is_now = self._acts[pending["rule"]] & (moved <= TOUCHING * pending["distance"])
         due = np.sort(pending[is_now], order=["rule", "first", "second"])
         due["time"] = halt
-        rules, settings = self._plan.rules, self._plan.settings.collisions
+        rules = self._plan.rules
         is_contact = np.array([rules[rule].kind == "collision" for rule in due["rule"]], bool)
-
         changed = [*due["first"], *due["second"][is_contact]]
         goes_on = ~np.isin(pending["first"], changed) & ~np.isin(pending["second"], changed)
-        self._release(
-            leg, (goes_on | (moved <= 0)) & (moved <= _SEAM_DISTANCES * pending["distance"])
-        )
+        is_at_seam = moved <= _SEAM_DISTANCES * pending["distance"]
+        self._release(leg, (goes_on | (moved <= 0)) & is_at_seam)
         closest = self._events(self._closest_passes(due[is_contact]), leg)
         self._keep([event for event in closest if event.action == "log"])
         others = self._new(self._events(due[~is_contact], leg), leg)
         others += [event for event in closest if event.action != "log"]
         self.seam = _SEAM_STEPS * step
+        return due[is_contact][["first", "second"]].tolist(), others
 
-        pairs = collisions.contacts(moment, due[is_contact][["first", "second"]].tolist())
-        stops = [event for event in others if event.action == "stop"]
-        if settings.outcome == "stop":
-            stops += [moment.collision(*pair, "stop") for pair in pairs]
-        if stops:
-            self._keep(stops)
-            return True
-        if pairs and settings.outcome == "merge":
+    def _collide(self, leg: Leg, moment: Moment, pairs: list[Pair]) -> None:
+        settings = self._plan.settings.collisions
+        if settings.outcome == "merge":
             self._keep(collisions.merge(moment, pairs))
-        elif pairs:
-            restitution = 1.0 if settings.restitution is None else settings.restitution
-            keys = restitution, self._plan.direction, leg.accelerations
-            bounces, hops = collisions.bounce(moment, pairs, *keys)
-            self._keep(bounces)
-            self.hops += hops
-        index_of = {name: index for index, name in enumerate(moment.names)} if others else {}
-        for event in others:
-            if moment.is_present(body := index_of[event.bodies[0]]):
-                self._keep([event])
-                moment.remove(body)
-        return bool(np.isnan(moment.positions[:, 0]).all())
+            return
+        restitution = 1.0 if settings.restitution is None else settings.restitution
+        bounces, hops = collisions.bounce(
+            moment, pairs, restitution, self._plan.direction, leg.accelerations
+        )
+        self._keep(bounces)
+        self.hops += hops
 
     def _closest_passes(self, contacts: NDArray[np.void]) -> NDArray[np.void]:
         """A pair that touches has come as close as it will."""

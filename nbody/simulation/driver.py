@@ -3,12 +3,13 @@
 import math
 import threading
 import warnings
+from collections.abc import Iterable
 from contextlib import closing
 from functools import partial
 
 from nbody.errors import AccuracyWarning, IntegrationError
-from nbody.results.recorder import Recorder, Standing
-from nbody.results.records import Outcome
+from nbody.results.recorder import Recorder, Sink, Standing
+from nbody.results.records import Frames, Outcome
 from nbody.results.run import Run
 from nbody.scenario.schedule import Schedule
 from nbody.simulation import checkpoints
@@ -29,7 +30,7 @@ def state_of(engine: Engine, frames: int) -> bytes:
     return checkpoints.packed(engine.state(), frames, len(engine.events))
 
 
-def outcome_of(engine: Engine, stop: BaseException | None) -> Outcome:
+def _outcome_of(engine: Engine, stop: BaseException | None) -> Outcome:
     has_failed = isinstance(stop, IntegrationError)
     ending = "stopped" if engine.is_stopped else "finished"
     return Outcome(
@@ -44,6 +45,29 @@ def outcome_of(engine: Engine, stop: BaseException | None) -> Outcome:
     )
 
 
+def record(
+    work: Iterable[Frames | None], engine: Engine, sink: Sink, first: int = 0
+) -> tuple[Standing, BaseException | None]:
+    """Until the engine's work ends, fails or is interrupted. Also returns what stopped it."""
+    done = first
+
+    def standing(stop: BaseException | None) -> Standing:
+        is_at_rest = not isinstance(stop, Abandoned | IntegrationError)
+        state = partial(state_of, engine, done) if is_at_rest else None
+        return Standing(engine.events, _outcome_of(engine, stop), state)
+
+    try:
+        for frames in work:
+            if frames:
+                sink.append(frames)
+                done += len(frames.time)
+            # Should the process die, a checkpoint stands as an interrupted run.
+            sink.pause(partial(standing, KeyboardInterrupt()))
+    except (IntegrationError, KeyboardInterrupt) as stop:
+        return standing(stop), stop
+    return standing(None), None
+
+
 def drive(
     engine: Engine,
     schedule: Schedule,
@@ -53,13 +77,6 @@ def drive(
     first: int = 0,
 ) -> Run:
     """From frame `first`. Raises IntegrationError and Interrupted."""
-    done, stop = first, None
-
-    def standing(stop: BaseException | None) -> Standing:
-        is_at_rest = not isinstance(stop, Abandoned | IntegrationError)
-        state = partial(state_of, engine, done) if is_at_rest else None
-        return Standing(engine.events, outcome_of(engine, stop), state)
-
     with closing(show_progress(progress)) as display:
         elapsed, spent = engine.elapsed, engine.wall_time
 
@@ -67,17 +84,8 @@ def drive(
             share = (engine.elapsed - elapsed) / (schedule.span - elapsed or 1)
             display.update(share, engine.wall_time - spent)
 
-        work = engine.frames(schedule, first)
-        try:
-            for frames in in_background(work, interrupted, show):
-                if frames:
-                    recorder.append(frames)
-                    done += len(frames.time)
-                # Should the process die, a checkpoint stands as an interrupted run.
-                recorder.pause(partial(standing, KeyboardInterrupt()))
-        except (IntegrationError, KeyboardInterrupt) as error:
-            stop = error
-    last = standing(stop)
+        work = in_background(engine.frames(schedule, first), interrupted, show)
+        last, stop = record(work, engine, recorder, first)
     run = recorder.finish(last)
 
     if isinstance(stop, IntegrationError):

@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 
 from nbody.errors import IntegrationError
-from nbody.kernels.gravity.tree import sampled_error
 from nbody.kernels.loop import COLLAPSE, Status
 from nbody.results.records import ERRORS, Event, Frames
 from nbody.results.run import Run, radii_at, read
 from nbody.scenario.bodies import Bodies
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule
-from nbody.simulation import checkpoints, diagnosis
+from nbody.simulation import checkpoints, doubts, failures, solvers
 from nbody.simulation.chronicle import Chronicle
 from nbody.simulation.collisions import Moment
 from nbody.simulation.conservation import Conservation, Conserved, Ledger
@@ -134,7 +133,7 @@ class Integration:
             measured = sum(error for error in errors if error is not None)
             is_finite = np.isfinite(energy + measured + states.positions.sum((1, 2)))
         if not is_finite.all():
-            raise diagnosis.too_large(float(times[is_finite.argmin()]))
+            raise failures.too_large(float(times[is_finite.argmin()]))
         if errors[0] is not None:
             self._tally.largest_energy_error = float(
                 errors[0].max(initial=self._tally.largest_energy_error)
@@ -151,8 +150,8 @@ class Integration:
 
     def _sample_forces(self) -> None:
         tally = self._tally
-        if self.settings.gravity.solver == "tree" and self.steps >= tally.next_sample:
-            error = sampled_error(self._plan.gravity)
+        if self.steps >= tally.next_sample:
+            error = solvers.force_error(self._plan.gravity)
             tally.largest_force_error = float(np.fmax(tally.largest_force_error, error))
             tally.next_sample = self.steps + _STEPS_BETWEEN_SAMPLES
 
@@ -185,9 +184,9 @@ class Integration:
         leg = self._leg
         if self._tally.idle_legs > _MOST_IDLE_LEGS + len(leg.everyone):
             names = self.events[-1].bodies if self.events else ()
-            return diagnosis.jam(self._plan.time(leg.began), names)
+            return failures.jam(self._plan.time(leg.began), names)
         if self.settings.integrator.method == "wisdom_holman" and not leg.bodies.masses.any():
-            return diagnosis.no_center(self._plan.time(leg.began))
+            return failures.no_center(self._plan.time(leg.began))
         return None
 
     def _overruled(self) -> tuple[float, float, int]:
@@ -250,10 +249,10 @@ class Integration:
     def warnings(self) -> list[str]:
         plan, tally, chronicle = self._plan, self._tally, self._chronicle
         wanted, elapsed, body = self._overruled()
-        overruled = diagnosis.Overruled(wanted, plan.time(elapsed), plan.bodies.names[body])
+        overruled = doubts.Overruled(wanted, plan.time(elapsed), plan.bodies.names[body])
         span = max(tally.latest_frame, 0.0)
         return [
-            *diagnosis.doubts(
+            *doubts.of_steps(
                 plan.settings,
                 plan.bodies,
                 plan.direction,
@@ -262,6 +261,6 @@ class Integration:
                 tally.largest_force_error,
                 overruled,
             ),
-            *diagnosis.of_tree(tally.largest_force_error, plan.settings.gravity.theta),
-            *diagnosis.of_events(chronicle.hops, chronicle.is_cut_short),
+            *doubts.of_tree(tally.largest_force_error, plan.settings.gravity.theta),
+            *doubts.of_events(chronicle.hops, chronicle.is_cut_short),
         ]

@@ -12,8 +12,6 @@ from nbody.kernels.events.tangent import new_tangent
 from nbody.kernels.events.watch import NoWatch, new_watch
 from nbody.kernels.frames import FILLED, WANTED, frame_buffer
 from nbody.kernels.loop import COLLAPSE, Status, advance
-from nbody.kernels.methods.grouped import Grouped, with_code
-from nbody.kernels.methods.staged import Staged, kept_between_steps
 from nbody.kernels.system import Layout, layout, new_system
 from nbody.kernels.threads import thread_count, using_threads
 from nbody.scenario.bodies import Bodies
@@ -22,9 +20,9 @@ from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule
 from nbody.scenario.settings import Settings
 from nbody.scenario.timescales import shortest_timescale
-from nbody.simulation import chaos, diagnosis, forces, lookout
+from nbody.simulation import chaos, failures, forces, lookout
 from nbody.simulation.lookout import SIGHTING, Array
-from nbody.simulation.parts import build_method, build_steps, with_defaults
+from nbody.simulation.parts import build_method, build_steps, ready, with_defaults, worth_saving
 from nbody.simulation.solvers import build_solver
 
 # Enough to take in a close encounter that passes, as well as the steps on either side of it.
@@ -128,8 +126,7 @@ class Leg:
     @property
     def parts(self) -> tuple[Any, ...]:
         """With all that the loop remembers from one call to the next."""
-        if isinstance(self._method, Grouped):
-            self._method = with_code(self._method)
+        self._method = ready(self._method)
         watch = new_watch(self._search, self._tangent) if self._search else NoWatch()
         return self._method, self.steps, self._gravity, watch, self._system
 
@@ -137,8 +134,7 @@ class Leg:
     def memory(self) -> tuple[Any, ...]:
         """The parts, without some of what the loop would write before reading it."""
         method, *others, system = self.parts
-        if isinstance(method, Staged):
-            method, system = kept_between_steps(method, system)
+        method, system = worth_saving(method, system)
         return method, *others, system
 
     def indicators(self, count: int) -> tuple[Array, Array]:
@@ -227,13 +223,13 @@ class Leg:
         if status not in (Status.NOT_FINITE, Status.STEP_COLLAPSED, _STALLED):
             return None
         settings, clock, is_finite = self._plan.settings, self.clock, status != Status.NOT_FINITE
-        culprit = int(clock["culprit"]) if is_finite else diagnosis.first_not_finite(self._system)
-        columns, distance = diagnosis.encounter(self._system, culprit)
+        culprit = int(clock["culprit"]) if is_finite else failures.first_not_finite(self._system)
+        columns, distance = failures.encounter(self._system, culprit)
         names = [self.everyone.names[i] for i in sorted(self.columns[columns])]
         now = self._plan.time(self.began + float(clock["time"]))
         is_forced = any(force.acts_on[culprit] for force in self.forces)
         if not is_finite:
-            return diagnosis.not_finite(now, names, is_forced)
+            return failures.not_finite(now, names, is_forced)
         if status == _STALLED or settings.integrator.dt:
-            return diagnosis.stall(now, names, clock["step"], settings.integrator, is_forced)
-        return diagnosis.collapse(now, names, distance, clock["step"], settings, is_forced)
+            return failures.stall(now, names, clock["step"], settings.integrator, is_forced)
+        return failures.collapse(now, names, distance, clock["step"], settings, is_forced)

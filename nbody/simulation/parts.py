@@ -1,19 +1,21 @@
 """Builds the method and the step scheme that a scenario's `integrator` asks for."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, singledispatch
 from typing import Any
 
 import numpy as np
 
 from nbody.kernels.methods.aarseth import aarseth
+from nbody.kernels.methods.grouped import Grouped, with_code
 from nbody.kernels.methods.hermite import hermite
 from nbody.kernels.methods.regularized import regularized
-from nbody.kernels.methods.staged import staged
+from nbody.kernels.methods.staged import Staged, kept_between_steps, staged
 from nbody.kernels.methods.wisdom_holman import wisdom_holman
 from nbody.kernels.steps.block import block_steps
 from nbody.kernels.steps.own import OwnStep
 from nbody.kernels.steps.shared import shared_step
+from nbody.kernels.system import System
 from nbody.kernels.tableaus import TABLEAUS, Tableau
 from nbody.scenario.bodies import Bodies
 from nbody.scenario.checks import can_touch
@@ -102,3 +104,19 @@ def build_steps(integrator: Integrator, bodies: int) -> Any:
     if integrator.steps == "block":
         return block_steps(bodies)
     return shared_step(integrator.dt, bool(integrator.symmetric))
+
+
+@singledispatch
+def ready(method: Any) -> Any:
+    """With any code that it has asked for since the loop last ran."""
+    return method
+
+
+@singledispatch
+def worth_saving(method: Any, system: System) -> tuple[Any, System]:
+    """Both, without what a checkpoint can do without."""
+    return method, system
+
+
+ready.register(Grouped, with_code)
+worth_saving.register(Staged, kept_between_steps)

@@ -90,14 +90,14 @@ def _scenario(saved: Saved, functions: Sequence[Any], changes: dict[str, Any]) -
             "forces", f"must be the run's own functions: {wanted}" if names else "is not needed"
         )
     given = {f"forces.{k}.function": function for k, function in zip(names, functions, strict=True)}
-    keys = {**saved.setup.settings, "bodies": [saved.setup.bodies]}
+    keys = {**saved.setup.settings, "bodies": [saved.setup.start]}
     return unpack(Scenario(keys, given | changes))
 
 
 def _extended(saved: Saved, functions: Sequence[Any], before: Resolved, until: Any) -> Resolved:
     """Its frames go on at the same interval."""
-    if is_date(until):
-        _refuse("until", "must be a time on the run's own clock, such as '200 yr', and not a date")
+    if is_date(until) and not saved.setup.start_date:
+        _refuse("until", "must be a time, such as '200 yr', since the run has no starting date")
     old, changes = _schedule(before), {"time.end": until}
     try:
         schedule = _schedule(_scenario(saved, functions, changes))

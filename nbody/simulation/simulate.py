@@ -2,17 +2,19 @@
 
 import os
 import warnings
-from contextlib import ExitStack, closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import psutil
 
 from nbody.errors import ScenarioError, ScenarioWarning
 from nbody.kernels.threads import thread_count
-from nbody.results.recorder import MemoryRecorder
+from nbody.results.recorder import MemoryRecorder, Recorder
 from nbody.results.records import Setup, bytes_for
 from nbody.results.run import Run
 from nbody.scenario.cost import slow_solver
+from nbody.scenario.dates import date_text
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.scenario import ScenarioLike, unpack
 from nbody.scenario.schedule import Schedule, plan_frames
@@ -42,24 +44,35 @@ def simulate(
         warnings.warn(str(problem), ScenarioWarning, stacklevel=2)
     with mention_compiling(progress), ExitStack() as stack:
         engine = start_engine(resolved, schedule, threads)
-        setup = setup_for(engine, resolved, schedule)
         interrupted = stack.enter_context(deferred_interrupts())
+        recorder: Recorder
         if output is None:
             _check_memory(resolved, schedule)
-            return drive(
-                engine, schedule, MemoryRecorder(setup, schedule.frames), interrupted, progress
-            )
-        from nbody.results.file_recorder import FileRecorder
+            recorder = MemoryRecorder(setup_for(engine, resolved, schedule), schedule.frames)
+        else:
+            file = new_run_file(Path(output), engine, resolved, schedule, force)
+            recorder = stack.enter_context(file)
+        return drive(engine, schedule, recorder, interrupted, progress)
 
-        with closing(FileRecorder(Path(output))) as recorder:
-            recorder.begin(setup, schedule.frames, force, state_of(engine, 0))
-            return drive(engine, schedule, recorder, interrupted, progress)
+
+@contextmanager
+def new_run_file(
+    path: Path, engine: Engine, scenario: Resolved, schedule: Schedule, force: bool
+) -> Iterator[Recorder]:
+    from nbody.results.file_recorder import FileRecorder  # a run in memory does without h5py
+
+    with closing(FileRecorder(path)) as recorder:
+        setup = setup_for(engine, scenario, schedule)
+        recorder.begin(setup, schedule.frames, force, state_of(engine, 0))
+        yield recorder
 
 
 def setup_for(engine: Engine, scenario: Resolved, schedule: Schedule) -> Setup:
     settings = engine.settings.model_dump(exclude_none=True)
     settings["output"] = settings["output"] or {"frames": max(schedule.frames, 2)}
-    return Setup(settings, scenario.bodies, engine.settings.units.labels())
+    date, frame = scenario.sky.date, scenario.sky.frame
+    sky = ("", "") if date is None else (date_text(date), frame or "")
+    return Setup(settings, scenario.bodies, engine.settings.units.labels(), *sky)
 
 
 def _check_memory(scenario: Resolved, schedule: Schedule) -> None:

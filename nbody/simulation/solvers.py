@@ -1,11 +1,12 @@
 """Builds the solver that a scenario's `gravity` asks for."""
 
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
 
 from nbody.kernels.gravity.direct import direct_sum
-from nbody.kernels.gravity.tree import tree_sum
+from nbody.kernels.gravity.tree import TreeSum, sampled_error, tree_sum
 from nbody.scenario.resolve import Resolved
 
 
@@ -16,3 +17,12 @@ def build_solver(scenario: Resolved, threads: int) -> Any:
         return tree_sum(count, gravity.softening, gravity.theta, threads)
     sources = int(np.count_nonzero(gravity.G * scenario.bodies.masses))
     return direct_sum(count * sources, gravity.softening, threads)
+
+
+@singledispatch
+def force_error(solver: Any) -> float:
+    """The rms of its latest forces' relative errors. NaN for a solver that is exact."""
+    return np.nan
+
+
+force_error.register(TreeSum, sampled_error)

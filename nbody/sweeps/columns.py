@@ -7,8 +7,10 @@ import numpy as np
 
 from nbody.orbits.elements import Elements, elements_from
 from nbody.results.table import Table
+from nbody.scenario.dimensions import dimension_of
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.sweep import Sweep, number_and_unit
+from nbody.scenario.units import is_named
 from nbody.sweeps.member import Job, Row
 
 _TEXT, _COUNT = "text", "count"
@@ -73,16 +75,15 @@ class Columns:
             for key, value in sweep.changes(member).items():
                 given[key][member] = value
         labels = settings.units.labels() | {"angle": "deg"}
+        labels["speed"] = labels["velocity"]
         units = {key: labels.get(quantity, "") for key, quantity in self._quantities.items()}
         parameters = {}
         for key, values in given.items():
             column = f"scenario.{key}" if key in self._values else key
             parameters[column], units[column] = _parameter(values)
-        units = {
-            key: unit
-            for key, unit in units.items()
-            if unit not in ("", "1") and not unit.startswith("nbody")
-        }
+            if parameters[column].dtype != object and (dimension := dimension_of(key)):
+                units[column] = units[column] or labels.get(dimension.name, "")
+        units = {key: unit for key, unit in units.items() if is_named(unit)}
         columns = {"member": np.arange(sweep.count), **parameters, **self._values}
         return Table(settings.name or "", columns, units, list(parameters))
 

@@ -1,8 +1,9 @@
-"""Tells whether rows on the disk are of this very sweep."""
+"""Tells whether rows on the disk are of this very sweep, in this or any later version."""
 
 import hashlib
 import json
 from contextlib import suppress
+from dataclasses import is_dataclass
 from types import CodeType
 from typing import Any
 
@@ -11,7 +12,8 @@ import numpy as np
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.sweep import Sweep
 from nbody.sweeps.member import Job
-from nbody.version import __version__
+
+_LABELS = "name", "description", "view"
 
 
 def _described(value: Any) -> Any:
@@ -24,6 +26,8 @@ def _described(value: Any) -> Any:
         cells = [cell.cell_contents for cell in function.__closure__ or ()]
         used = [*cells, *(function.__globals__.get(name) for name in code.co_names)]
         return code, function.__defaults__, [item for item in used if item is not value]
+    if is_dataclass(value):
+        return vars(value)
     if hasattr(value, "tolist"):
         return value.tolist()
     return type(value).__name__ if " at 0x" in repr(value) else repr(value)
@@ -31,8 +35,8 @@ def _described(value: Any) -> Any:
 
 def fingerprint_of(scenario: Resolved, plan: Sweep, job: Job) -> str:
     """Of the keys as written, the code of custom forces, and the files that members read."""
-    values = {k: v for k, v in job.document.values.items() if k not in ("name", "description")}
-    keys = __version__, values, dict(plan), str(job.keep)
+    values = {k: v for k, v in job.document.values.items() if k not in _LABELS}
+    keys = values, plan.model_dump(exclude_defaults=True), str(job.keep)
     digest = hashlib.sha256(json.dumps(keys, default=_described).encode())
     assert job.document.file
     files = set(scenario.document.tables)

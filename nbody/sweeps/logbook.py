@@ -7,10 +7,17 @@ import time
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from nbody.results.destination import naming
 from nbody.results.lock import close_locked, open_locked
 from nbody.sweeps.member import Row
+from nbody.version import __version__
+
+
+class Batch(NamedTuple):
+    rows: list[Row]
+    nbody_version: str
 
 
 def _line(value: Any) -> bytes:
@@ -25,7 +32,7 @@ class Logbook:
         self._is_worth_keeping = self._path.stat().st_size > 0
         self._synced = 0.0
 
-    def earlier_rows(self, fingerprint: str, force: bool) -> Iterator[list[Row]]:
+    def earlier_rows(self, fingerprint: str, force: bool) -> Iterator[Batch]:
         """Read them all before adding any. Raises FileExistsError if they are another sweep's."""
         title = _line({"format": "nbody sweep progress 1", "sweep": fingerprint})
         with self._path.open("rb") as lines:
@@ -41,25 +48,23 @@ class Logbook:
                 if line[:8] != b"%08x" % zlib.crc32(line[9:-1]):
                     break  # torn by a kill or a full disk
                 end += len(line)
-                yield json.loads(line[9:])
+                yield Batch(**json.loads(line[9:]))
         self._file.truncate(end)
         self._file.seek(end)
         self._is_worth_keeping = end > len(title)
         self._write(b"" if end else title)
 
     def add(self, rows: list[Row]) -> None:
-        self._write(_line(rows))
+        self._write(_line(Batch(rows, __version__)._asdict()))
         self._is_worth_keeping = True
 
     def _write(self, data: bytes) -> None:
-        try:
+        with naming(self._path):
             while data:
                 data = data[self._file.write(data) :]
             if time.monotonic() > self._synced + 1:
                 os.fsync(self._file.fileno())
                 self._synced = time.monotonic()
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, str(self._path)) from None
 
     def finish(self) -> None:
         self._is_worth_keeping = False

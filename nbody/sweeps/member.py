@@ -2,7 +2,8 @@
 
 import threading
 import time
-from contextlib import ExitStack, closing
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from nbody.errors import IntegrationError, Problem, ScenarioError
-from nbody.results.recorder import Standing
-from nbody.results.records import Frames, Outcome
+from nbody.results.recorder import Recorder, Standing
+from nbody.results.records import Frames
 from nbody.scenario.document import Document, KeyPath
 from nbody.scenario.resolve import Resolved, resolve
 from nbody.scenario.schedule import Schedule, plan_frames
-from nbody.simulation.driver import outcome_of, state_of
+from nbody.simulation.driver import record
 from nbody.simulation.engine import Engine, start_engine
-from nbody.simulation.simulate import setup_for
+from nbody.simulation.simulate import new_run_file
 from nbody.version import __version__
 
 Row = dict[str, Any]  # a column that is left out is blank
@@ -70,74 +71,77 @@ def run_members(
 def _row(job: Job, number: int, changes: Changes, cancelled: threading.Event | None) -> Row:
     try:
         scenario = job.scenario(changes)
-        schedule = plan_frames(scenario.settings, len(scenario.bodies), scenario.document)
-        if not scenario.settings.output.model_fields_set:
-            schedule = replace(schedule, frames=min(schedule.frames, _DEFAULT_FRAMES))
-        engine = start_engine(scenario, schedule, threads=1)
-        last, energy_error, outcome = _run(job, number, engine, scenario, schedule, cancelled)
+        (events, outcome, _), minder = _run(job, number, scenario, cancelled)
     except ScenarioError as error:
         causes = (str(problem._replace(file=None)) for problem in error.problems[:3])
         return {"status": "invalid", "failure": "; ".join(causes)}
     except MemoryError:
         return {"status": "failed", "failure": "it ran out of memory"}
 
-    row: Row = {"status": outcome.status, "failure": outcome.failure, "events": len(engine.events)}
+    row: Row = {"status": outcome.status, "failure": outcome.failure, "events": len(events)}
     row |= {"warnings": " ".join(outcome.warnings), "steps": outcome.steps}
-    for event in engine.events[:1]:
+    for event in events[:1]:
         row |= {
             "event_time": event.time,
             "event_kind": event.kind,
             "event_bodies": "; ".join(event.bodies),
         }
     if outcome.status == "failed":
-        row["end"] = schedule.start + schedule.direction * engine.elapsed
-    elif last:
-        row |= {"end": float(last.time[-1]), "energy_error": energy_error}
+        row["end"] = minder.now
+    elif last := minder.last:
+        row |= {"end": float(last.time[-1]), "energy_error": minder.energy_error}
         row |= {key: float(getattr(last, key)[-1]) for key in ("megno", "lyapunov_time")}
         row |= {"orbits": _orbits(job, scenario, last)} if job.orbiting else {}
     return row
 
 
-def _run(
-    job: Job,
-    number: int,
-    engine: Engine,
-    scenario: Resolved,
-    schedule: Schedule,
-    cancelled: threading.Event | None,
-) -> tuple[Frames | None, float, Outcome]:
-    """Its last frames, its largest energy error, and how it ended."""
-    with ExitStack() as stack:
-        recorder, last, failure, done = None, None, None, 0
-        energy_error = np.nan
-        if job.keep:
-            from nbody.results.file_recorder import FileRecorder
+class _Minder:
+    """Keeps what a row needs of the frames, and passes them on to a run file if there is one."""
 
+    def __init__(
+        self, job: Job, engine: Engine, schedule: Schedule, cancelled: threading.Event | None
+    ) -> None:
+        self.last: Frames | None = None
+        self.energy_error = np.nan
+        self.file: Recorder | None = None
+        self._job, self._engine, self._schedule, self._cancelled = job, engine, schedule, cancelled
+
+    @property
+    def now(self) -> float:
+        return self._schedule.start + self._schedule.direction * self._engine.elapsed
+
+    def append(self, frames: Frames) -> None:
+        self.last = frames
+        self.energy_error = float(np.fmax.reduce(frames.energy_error, initial=self.energy_error))
+        if self.file:
+            self.file.append(frames)
+
+    def pause(self, standing: Callable[[], Standing]) -> None:
+        if self._cancelled and self._cancelled.is_set():
+            raise Cancelled
+        if self._engine.steps > self._job.most_steps:
+            raise IntegrationError(self.now, (), "it took more steps than `sweep.most_steps`")
+        if self.file:
+            self.file.pause(standing)
+
+
+def _run(
+    job: Job, number: int, scenario: Resolved, cancelled: threading.Event | None
+) -> tuple[Standing, _Minder]:
+    schedule = plan_frames(scenario.settings, len(scenario.bodies), scenario.document)
+    if not scenario.settings.output.model_fields_set:
+        schedule = replace(schedule, frames=min(schedule.frames, _DEFAULT_FRAMES))
+    engine = start_engine(scenario, schedule, threads=1)
+    minder = _Minder(job, engine, schedule, cancelled)
+    with ExitStack() as stack:
+        if job.keep:
             path = job.keep / f"{number}.h5"
             path.unlink(missing_ok=True)  # from a try that did not get as far as its row
-            recorder = stack.enter_context(closing(FileRecorder(path)))
-            recorder.begin(
-                setup_for(engine, scenario, schedule), schedule.frames, True, state_of(engine, 0)
-            )
-        try:
-            for frames in engine.frames(schedule):
-                if cancelled and cancelled.is_set():
-                    raise Cancelled
-                if frames and recorder:
-                    recorder.append(frames)
-                    recorder.pause(lambda: Standing(engine.events, Outcome("interrupted"), None))
-                last, done = frames or last, done + (len(frames.time) if frames else 0)
-                if frames:
-                    energy_error = np.fmax.reduce(frames.energy_error, initial=energy_error)
-                if engine.steps > job.most_steps:
-                    now = schedule.start + schedule.direction * engine.elapsed
-                    raise IntegrationError(now, (), "it took more steps than `sweep.most_steps`")
-        except IntegrationError as error:
-            failure = error
-        outcome = outcome_of(engine, failure)
-        if recorder:
-            recorder.finish(Standing(engine.events, outcome, lambda: state_of(engine, done)))
-    return last, float(energy_error), outcome
+            minder.file = stack.enter_context(new_run_file(path, engine, scenario, schedule, True))
+        ending, _ = record(engine.frames(schedule), engine, minder)
+        if minder.file:
+            minder.file.finish(ending)
+    return ending, minder
 
 
 def _orbits(job: Job, scenario: Resolved, last: Frames) -> list[list[float]]:

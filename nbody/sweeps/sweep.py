@@ -31,6 +31,7 @@ from nbody.sweeps.fingerprint import fingerprint_of
 from nbody.sweeps.logbook import Logbook
 from nbody.sweeps.member import Job
 from nbody.sweeps.pools import open_pool
+from nbody.version import __version__
 
 _MOST_BODIES_WITH_ELEMENTS = 12
 _WRONG_KEY = ("is not a key", "is a key of", "has no entry", "has no part")
@@ -68,29 +69,21 @@ def sweep(
     _check_keys(job, plan)
     columns, fingerprint = Columns(resolved, plan, job), fingerprint_of(resolved, plan, job)
     path = None if output is None else table_path(output)
-
+    if path and not force and (finished := read_table(path, fingerprint)):
+        _mention_versions({finished[1]})
+        return finished[0]
     with deferred_interrupts() as interrupted, ExitStack() as stack:
-        if path and not force and (finished := read_table(path, fingerprint)):
-            return finished
-        logbook = None
+        logbook, versions = None, set()
         if path:
             check_writable(path, force)
             logbook = stack.enter_context(closing(Logbook(path)))
-            for rows in logbook.earlier_rows(fingerprint, force):
-                columns.add(rows)
+            for batch in logbook.earlier_rows(fingerprint, force):
+                columns.add(batch.rows)
+                versions.add(batch.nbody_version)
         missing = columns.missing()
-        if not (force or len(missing) < plan.count):
-            _check_unused(path, job.keep)
-        if job.keep:
-            job.keep.mkdir(parents=True, exist_ok=True)
-            for file in _member_files(job.keep) if force else ():
-                file.unlink()
-
-        with (
-            closing(open_pool(workers, scheduler, len(missing))) as pool,
-            closing(show_progress(progress)) as display,
-            mention_compiling(progress),
-        ):
+        _make_room(path, job.keep, force, is_new=len(missing) == plan.count)
+        pool = stack.enter_context(closing(open_pool(workers, scheduler, len(missing))))
+        with closing(show_progress(progress)) as display, mention_compiling(progress):
             if scheduler is None and pool.width() > 1:
                 list(in_background(_compiling(job, plan, missing[0]), interrupted, lambda: None))
             began, done = time.monotonic(), 0
@@ -104,12 +97,22 @@ def sweep(
         if path and logbook:
             write_table(table, path, fingerprint)
             logbook.finish()
+    _mention_versions(versions)
     if warned := np.count_nonzero(table["warnings"] != ""):
         first = next(filter(None, table["warnings"]))
         warnings.warn(
             f"in {warned:,} of {len(table):,} members; in the first, {first}", AccuracyWarning, 2
         )
     return table
+
+
+def _mention_versions(versions: set[str]) -> None:
+    if others := ", ".join(sorted(versions - {__version__})):
+        cause = (
+            f"the table has rows that nbody {others} worked out, and this is {__version__}. "
+            "To run them again, use --force (force=True in Python)."
+        )
+        warnings.warn(cause, AccuracyWarning, stacklevel=3)
 
 
 def table_path(output: str | os.PathLike[str]) -> Path:
@@ -169,16 +172,19 @@ def _check_keys(job: Job, plan: Sweep) -> None:
             raise ScenarioError(*wrong) from None
 
 
-def _member_files(folder: Path) -> list[Path]:
-    return [file for file in folder.glob("*.h5") if file.stem.isdecimal()]
-
-
-def _check_unused(path: Path | None, keep: Path | None) -> None:
-    if path:
-        check_writable(path.with_suffix(".csv"), force=False)
-    if keep and _member_files(keep):
-        cause = "it has run files already; choose another folder, or replace them with --force"
-        raise FileExistsError(errno.EEXIST, cause, str(keep))
+def _make_room(path: Path | None, keep: Path | None, force: bool, is_new: bool) -> None:
+    """Raises FileExistsError rather than replace another sweep's files unasked."""
+    members = [file for file in keep.glob("*.h5") if file.stem.isdecimal()] if keep else []
+    if is_new and not force:
+        if path:
+            check_writable(path.with_suffix(".csv"), force=False)
+        if members:
+            cause = "it has run files already; choose another folder, or replace them with --force"
+            raise FileExistsError(errno.EEXIST, cause, str(keep))
+    if keep:
+        keep.mkdir(parents=True, exist_ok=True)
+    for file in members if force else ():
+        file.unlink()
 
 
 def _compiling(job: Job, plan: Sweep, member: int) -> Any:

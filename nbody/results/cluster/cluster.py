@@ -15,7 +15,7 @@ from nbody.results.cluster.binding import Energies
 from nbody.results.cluster.points import Flags, Gravity, Indices, Points
 from nbody.results.cluster.shape import Core, radii_holding
 from nbody.results.cluster.snapshot import Snapshot, presence
-from nbody.results.run import Run, read, setup_of
+from nbody.results.run import Run, no_such_frame, read, setup_of
 from nbody.scenario.selection import selected, unmatched
 from nbody.scenario.text import quote
 
@@ -126,11 +126,10 @@ class Cluster:
         return f"<Cluster: {len(self.names):,} bodies, {len(self.times):,} frames>"
 
     def _frame_at(self, row: int) -> int:
-        count = len(self._frames)
         if not isinstance(row, int | np.integer):
             raise TypeError(f"`frame` is a frame's number, such as 0 or -1, not {quote(row)}")
-        if not -count <= row < count:
-            raise IndexError(f"`frame` must be from 0 to {count - 1}, or from -1 for the last")
+        if cause := no_such_frame(row, len(self._frames)):
+            raise IndexError(f"`frame` {cause}")
         return self._frames[row]
 
     def _read(self, frame: int) -> Points:

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from nbody.orbits.angles import Array
+from nbody.results import csv
 from nbody.results.cluster.binaries import Binary
 from nbody.results.cluster.cluster import SHARES, Cluster, run_of
-from nbody.results.export import csv_heading, csv_text
 from nbody.results.run import setup_of
 
 _BINARY_QUANTITIES = {
@@ -59,9 +59,5 @@ def escaper_lines(cluster: Cluster) -> Iterator[str]:
 def _lines(
     cluster: Cluster, columns: Mapping[str, str | None], rows: Iterable[Sequence[str | float]]
 ) -> Iterator[str]:
-    """From each column's quantity. NaN is an empty cell."""
-    units = setup_of(run_of(cluster)).units
-    yield ",".join(csv_heading(column, q and units[q]) for column, q in columns.items()) + "\n"
-    for row in rows:
-        cells = (csv_text(c) if isinstance(c, str) else repr(c) * (c == c) for c in row)
-        yield ",".join(cells) + "\n"
+    """From each column's quantity."""
+    return csv.lines(setup_of(run_of(cluster)).units_of(columns), rows)

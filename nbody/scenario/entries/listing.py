@@ -7,15 +7,18 @@ from itertools import accumulate
 from typing import Any
 
 from nbody.errors import Problem, ScenarioError
-from nbody.scenario.bodies import Bodies
+from nbody.scenario.bodies import Bodies, Start
+from nbody.scenario.dates import checked_date
 from nbody.scenario.earlier import AlreadyReported
 from nbody.scenario.entries.base import Context, Group
 from nbody.scenario.section import validate
 
 
 def resolve_one(given: Any, context: Context) -> Group:
-    if isinstance(given, Bodies):  # from a run file
-        return context.group(given)
+    if isinstance(given, Start):
+        if given.date:
+            context.sky.date, context.sky.frame = checked_date(given.date), given.frame
+        return context.group(given.bodies)
     keys = given if isinstance(given, Mapping) else {}
     kind = next(kind for kind in context.kinds if kind.recognizes(keys))
     return validate(kind, context.document, context.path, given, context.units).resolve(context)

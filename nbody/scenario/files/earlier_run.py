@@ -22,15 +22,15 @@ def is_run_file(path: Path) -> bool:
 def read_frame(path: Path, frame: int, units: FileUnits | None, context: Context) -> Bodies:
     """Those that had merged or been removed by then are left out."""
     from nbody.results.reader import load
-    from nbody.results.run import radii_at, read, setup_of
+    from nbody.results.run import no_such_frame, radii_at, read, setup_of
 
     try:
         run = load(path)
     except RunFileError as error:
         context.fail(str(error), "file")
     frames, settings = len(run.times), setup_of(run).settings
-    if not -frames <= frame < frames:
-        context.fail(f"must be from 0 to {frames - 1}, or from -1 for the last", "frame")
+    if cause := no_such_frame(frame, frames):
+        context.fail(cause, "frame")
     context.check_room(len(run.names), "file")
     own = checked_units(settings["units"])
     if units and not own.is_bare:

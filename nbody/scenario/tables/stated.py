@@ -142,8 +142,10 @@ class Stated:
                 cause = f"mentions {', '.join(map(quote, words))}, but "
                 yield Problem(cause + _taken_as_they_are(affected), None, self._file, line)
                 return
-        with_length = [c for c in self._columns if (DIMENSIONS.get(c) or ANGLE).length]
-        affected = [c for c in bare if c in with_length]
+        physical = [c for c in self._columns if DIMENSIONS.get(c) not in (None, ANGLE)]
+        affected = [c for c in bare if c in physical]
+        # Lengths in km hint at masses in kg, but masses in M_jup say nothing of lengths in au.
+        with_length = [c for c in physical if (DIMENSIONS[c] or ANGLE).length]
         for column in with_length if affected else ():
             unit = self.units.get(column)
             if unit and _differs(unit, DIMENSIONS[column] or ANGLE, wanted):

@@ -1,13 +1,9 @@
-"""Says what went wrong with an integration, and what to change."""
+"""Says why a run that went on is not to be trusted, and what to change."""
 
-import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from nbody.errors import IntegrationError
-from nbody.kernels.system import GM, KICK, POSITION, SHIFT, VELOCITY, System
 from nbody.results.records import TOO_MANY_EVENTS
 from nbody.scenario.bodies import Bodies
 from nbody.scenario.checks import is_watched
@@ -18,6 +14,8 @@ from nbody.simulation.parts import FIXED_STEP_ALARM, is_keplerian
 
 _LARGE_ENERGY_ERROR = 1e-4
 _ENERGY_ERROR_TO_AIM_FOR = 1e-6
+# A first-order method that needs a step shorter than this share of its own is the wrong method.
+_LEAST_SHRINKING = 1e-3
 # The tree's forces and its potential are both approximate, so no step keeps its energy much
 # better than its forces. Up to this many times their error is expected.
 _ENERGY_PER_FORCE_ERROR = 5
@@ -34,102 +32,7 @@ class Overruled(NamedTuple):
     name: str
 
 
-def first_not_finite(system: System) -> int:
-    trial = system.bodies[np.r_[SHIFT : SHIFT + 3, KICK : KICK + 3]][:, system.order]
-    return int(system.order[np.isfinite(trial).all(0).argmin()])
-
-
-def encounter(system: System, body: int) -> tuple[list[int], float]:
-    """The body and the source that changes its motion fastest, in order; and their distance."""
-    table = system.bodies
-
-    def relative(row: int) -> np.ndarray:
-        return table[row : row + 3, : system.sources] - table[row : row + 3, body, None]
-
-    with np.errstate(all="ignore"):
-        # In the trial, since with block steps a source's own position may be long out of date.
-        r2 = ((relative(POSITION) + relative(SHIFT)) ** 2).sum(0)
-        gm = table[GM, : system.sources] + table[GM, body]
-        rates = np.nan_to_num(gm / r2**1.5 + (relative(VELOCITY) ** 2).sum(0) / r2, nan=np.inf)
-    others = np.flatnonzero(np.arange(system.sources) != body)
-    if not len(others):
-        return [body], math.nan
-    other = int(others[rates[others].argmax()])
-    return sorted([body, other]), math.sqrt(r2[other])
-
-
-def _listed(names: Sequence[str]) -> str:
-    return " and ".join(map(repr, names))
-
-
-def collapse(
-    time: float, names: list[str], distance: float, step: float, settings: Settings, is_forced: bool
-) -> IntegrationError:
-    if len(names) == 1:
-        cause = f"the step of {_listed(names)} collapsed to {step:.3g}"
-        return IntegrationError(time, names, cause + _or_a_force(is_forced))
-    verb = "raise" if settings.gravity.softening else "set"
-    cause = (
-        f"the step collapsed to {step:.3g}, with {_listed(names)} {distance:.3g} apart. Point "
-        f"masses that collide cannot be followed: move them, give them a `radius`, {verb} "
-        "`gravity.softening`"
-        + ("" if settings.megno else ", or use `integrator.method: regularized`")
-    )
-    if METHODS[settings.integrator.method].has_own_steps:
-        cause = (
-            f"the step collapsed to {step:.3g}, with {_listed(names)} {distance:.3g} apart, which "
-            "is too brief for the clock to count. Move them, or give them a larger `radius`"
-        )
-    if settings.units.is_bare and settings.gravity.G == 1:
-        cause += ". G is 1 here; for physical units, set `units`"
-    return IntegrationError(time, names, cause + _or_a_force(is_forced))
-
-
-def _or_a_force(is_forced: bool) -> str:
-    hint = (
-        ". A force may be the cause: one that jumps, grows without bound, loses its direction or "
-        "raises an exception"
-    )
-    return hint * is_forced
-
-
-def stall(
-    time: float, names: list[str], step: float, integrator: Integrator, is_forced: bool
-) -> IntegrationError:
-    cause = f"steps of {step:.3g} would never reach `time.end`; "
-    if integrator.dt is not None:
-        return IntegrationError(time, (), cause + "raise `integrator.dt`, or end sooner")
-    cause += f"{_listed(names)} need them. Check their orbit, or end sooner"
-    return IntegrationError(time, names, cause + _or_a_force(is_forced))
-
-
-def not_finite(time: float, names: list[str], is_forced: bool) -> IntegrationError:
-    cause = (
-        f"the motion of {_listed(names)} is no longer finite. If they meet, set "
-        "`gravity.softening`; if not, use units in which the numbers are nearer 1"
-    )
-    return IntegrationError(time, names, cause + _or_a_force(is_forced))
-
-
-def too_large(time: float) -> IntegrationError:
-    cause = "the energy is too large to compute; use units in which the numbers are nearer 1"
-    return IntegrationError(time, (), cause)
-
-
-def jam(time: float, names: Sequence[str]) -> IntegrationError:
-    cause = (
-        f"bodies{' such as ' * bool(names)}{_listed(names)} are jammed, and collide without end. "
-        "Raise `collisions.restitution`, give them room, or let them merge"
-    )
-    return IntegrationError(time, names, cause)
-
-
-def no_center(time: float) -> IntegrationError:
-    cause = "no body with mass is left for wisdom_holman's orbits to go around; use hermite4"
-    return IntegrationError(time, (), cause)
-
-
-def doubts(
+def of_steps(
     settings: Settings,
     bodies: Bodies,
     direction: float,
@@ -186,11 +89,16 @@ def _large_energy_error(error: float, aim: float, settings: Settings, span: floa
     integrator = settings.integrator
     order = METHODS[integrator.method].order
     key, value = ("dt", integrator.dt) if integrator.dt else ("eta", integrator.eta)
-    better = (min(integrator.dt, span) if integrator.dt else value or 0) * (
-        aim / min(error, 1.0)
-    ) ** (1 / order)
+    shrinking = (aim / min(error, 1.0)) ** (1 / order)
+    better = shrinking * (min(integrator.dt, span) if integrator.dt else value or 0)
     advice = f"Lower `integrator.{key}` from {value:g} to about {float(f'{better:.1g}'):g}"
-    if integrator.dt:
+    if order == 1 and shrinking < _LEAST_SHRINKING:
+        higher = "leapfrog" if settings.gravity.solver == "tree" else "hermite4 without a `dt`"
+        advice = (
+            f"{integrator.method} is of first order, so ten times the steps only divide its error "
+            f"by ten. Use {higher}"
+        )
+    elif integrator.dt:
         advice += _or_adapt(settings)
     if not settings.gravity.softening:
         advice += "; if bodies nearly collide, set `gravity.softening`"

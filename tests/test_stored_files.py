@@ -1,0 +1,93 @@
+"""Files that earlier releases wrote. Those in tests/data are never made again: a new format adds
+its own."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from systems import ROOT, kepler, kepler_position, separation, times_of, uniform
+
+import nbody
+
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:another version of nbody"),
+    pytest.mark.filterwarnings("ignore:the table has rows that nbody"),
+]
+
+# What each file is of.
+ORBIT = kepler(0.5, 4, 0.25, output={"every": 1}, name="Format 1", events=[{"kind": "apocenter"}])
+GAME = uniform(
+    {"name": "Ball", "position": [0, 5], "restitution": 0.5},
+    {"name": "Ship", "mass": 10, "position": [9, 1], "thrust": {"force": [5, 100]}},
+    {
+        "name": "Guard",
+        "size": [1, 1],
+        "position": [-50, 9],
+        "path": {"through": [[-20, 49]], "speed": 10},
+    },
+    end=2,
+    ground=0,
+    output={"every": 1},
+)
+SWEEP = {
+    "bodies": [{"name": "Star", "mass": 1}, {"name": "Planet", "mass": 0, "orbit": {"a": 1}}],
+    "time": {"end": 1},
+    "sweep": {"grid": {"bodies.Planet.orbit.e": [0.1, 0.2, 0.3]}},
+}
+
+
+def stored(name):
+    return shutil.copy(ROOT / "tests" / "data" / name, name)
+
+
+@pytest.mark.parametrize("name", ["format_1.h5", "killed_1.h5.journal"])
+def test_an_orbit_opens_and_can_be_run_again(name):
+    run = nbody.load(stored(name))
+    assert (run.names, run.times.tolist()) == (["Star", "Planet"], [0, 1, 2, 3, 4])
+    assert separation(run) == pytest.approx(kepler_position(0.5, 4), abs=1e-7)
+    assert times_of(run, "apocenter") == pytest.approx([np.pi], abs=1e-6)
+    assert nbody.simulate(run.scenario).positions == pytest.approx(run.positions, abs=1e-7)
+
+
+@pytest.mark.parametrize("name", ["format_1.h5", "killed_1.h5.journal"])
+def test_an_orbit_can_be_extended(name):
+    run = nbody.resume(stored(name), 10)
+    assert run.times.tolist() == list(range(11))
+    assert separation(run) == pytest.approx(kepler_position(0.5, 10), abs=1e-6)
+    assert times_of(run, "apocenter") == pytest.approx([np.pi, 3 * np.pi], abs=1e-6)
+
+
+def test_a_game_opens_and_can_be_extended():
+    opened = nbody.load(stored("uniform_1.h5"))
+    assert opened.positions[-1, :, :2] == pytest.approx(np.array([[0, 0], [10, 1], [-38, 25]]))
+    run = nbody.resume("uniform_1.h5", 6)
+    assert run.positions[-1, :, :2] == pytest.approx(np.array([[0, 0], [18, 1], [-20, 49]]))
+    assert times_of(run, "collision")[:2] == pytest.approx([1, 2])
+
+
+def test_a_finished_sweep_is_read_and_not_run_again():
+    before = Path(stored("sweep_1.h5")).read_bytes()
+    table = nbody.sweep(SWEEP, output="sweep_1")
+    assert table["Planet.e"] == pytest.approx([0.1, 0.2, 0.3], abs=1e-7)
+    assert [file.read_bytes() for file in Path().iterdir()] == [before]
+
+
+def test_a_stopped_sweep_keeps_its_row():
+    stored("sweep_1.progress")
+    table = nbody.sweep(SWEEP, output="sweep_1", workers=1)
+    assert table["Planet.e"] == pytest.approx([0.1, 0.2, 0.3], abs=1e-7)
+    assert not Path("sweep_1.progress").exists()
+
+
+@pytest.mark.parametrize("name", ["sweep_1.h5", "sweep_1.progress"])
+def test_rows_from_another_version_are_mentioned(name, monkeypatch):
+    stored(name)
+    monkeypatch.setattr("nbody.sweeps.sweep.__version__", "99.0")
+    with pytest.warns(nbody.AccuracyWarning, match=r"nbody 0\.1\.0 worked out, and this is 99\.0"):
+        nbody.sweep(SWEEP, output="sweep_1", workers=1)
+
+
+def test_a_sweep_is_not_taken_for_a_run():
+    with pytest.raises(nbody.RunFileError, match="table of a sweep"):
+        nbody.load(stored("sweep_1.h5"))
