@@ -371,3 +371,9 @@ def test_the_large_collapse_takes_the_free_fall_time():
     run = nbody.simulate(nbody.Scenario("large_collapse", {"bodies.0.n": 2000}))
     sizes = np.median(np.linalg.norm(run.positions, axis=2), axis=1)
     assert run.times[sizes.argmin()] == pytest.approx(np.pi / 2**1.5, abs=0.05)
+
+
+def test_the_summary_says_how_gravity_was_approximated(cli):
+    gravity = {"solver": "tree", "theta": 0.5, "softening": 0.1}
+    nbody.simulate(cluster(50, 0.01, gravity=gravity, integrator={"dt": 0.001}), "run.h5")
+    assert "tree, theta 0.5, softening 0.1" in cli("info", "run.h5").stdout
