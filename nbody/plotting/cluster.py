@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from nbody.orbits.angles import Array
+from nbody.plotting.curves import label_against_time, marker_for
 from nbody.plotting.request import CannotPlot
 from nbody.plotting.style import (
     PLAIN_TEXT,
@@ -19,6 +19,7 @@ from nbody.plotting.style import (
     theme_of,
     with_unit,
 )
+from nbody.plotting.tracks import Array
 from nbody.results.cluster.cluster import SHARES, Cluster, run_of
 
 _GUIDE: dict[str, Any] = {"color": "0.5", "linestyle": "--", "linewidth": 0.9}
@@ -26,7 +27,6 @@ _RATIO_FOR_A_LOG_AXIS = 5
 _BINARIES_NAMED = 3
 _LABEL_HEIGHT = 0.04  # in eccentricity
 _CROWD = 50
-_FEW_FRAMES = 30
 
 
 def draw_center(cluster: Cluster, ax: Axes) -> None:
@@ -135,7 +135,7 @@ def _draw_curves(
 ) -> Entries:
     run = run_of(cluster)
     label = with_unit(label, run, quantity) if quantity else label
-    label_axes(ax, with_unit("time", run, "time"), label)
+    label_against_time(ax, run, label)
     return [
         (ax.plot(cluster.times, values, color=color, **_style(cluster))[0], name)
         for (name, values), color in zip(curves.items(), theme_of(ax).colors, strict=False)
@@ -143,7 +143,7 @@ def _draw_curves(
 
 
 def _style(cluster: Cluster) -> dict[str, Any]:
-    return {"linewidth": 1.3, "marker": "." if len(cluster.times) < _FEW_FRAMES else ""}
+    return {"linewidth": 1.3, "marker": marker_for(len(cluster.times))}
 
 
 def _scale_radii(ax: Axes, curves: Mapping[str, Array]) -> None:

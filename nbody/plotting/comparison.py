@@ -7,13 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from nbody.plotting.style import COLORS, PLAIN_TEXT, label_axes, label_in, shortened
+from nbody.plotting.curves import LEAST_ERROR
+from nbody.plotting.style import COLORS, PLAIN_TEXT, add_note, label_axes, label_in, shortened
 from nbody.results.comparison import Comparison, Row
 
 FIGURE: dict[str, Any] = {"figsize": (12, 8), "layout": "constrained"}
 _MARKERS = "osD^v<>ph*XP"
-# A logarithmic axis has no zero.
-_LEAST_ENERGY_ERROR = 1e-17
 
 
 def draw(comparison: Comparison, figure: Figure | None = None) -> Figure:
@@ -55,7 +54,7 @@ def draw(comparison: Comparison, figure: Figure | None = None) -> Figure:
         )
         for ax, values, least in (
             (in_time, rows[nearest].position_errors, floor),
-            (energy, rows[nearest].energy_errors, _LEAST_ENERGY_ERROR),
+            (energy, rows[nearest].energy_errors, LEAST_ERROR),
         ):
             # The largest so far shows drift or its absence, where the error itself is a scribble.
             worst = np.maximum.accumulate(np.maximum(values[1:], least))
@@ -102,9 +101,7 @@ def _annotate(
                 linewidth=0,
             )
     if not energy.has_data():
-        energy.text(
-            0.5, 0.5, "energy is not conserved here", ha="center", transform=energy.transAxes
-        )
+        add_note(energy, "energy is not conserved here")
         energy.set(xticks=[], yticks=[])
     if comparison.horizon != comparison.times[-1]:
         in_time.axvspan(comparison.horizon, comparison.times[-1], color="#f6ead7", zorder=0)

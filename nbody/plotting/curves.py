@@ -9,14 +9,17 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from nbody.plotting.style import COLORS, label_axes, with_unit
-from nbody.plotting.subject import FRAMES_FOR_A_LINE, Subject
+from nbody.plotting.subject import FRAMES_FOR_A_LINE
 from nbody.plotting.tracks import Array
+from nbody.results.run import Run
 
 # Axes of values that stay the same to this share would show only rounding.
 _LEAST_SPAN = 1e-6
 _RATIO_FOR_A_LOG_AXIS = 20
 # Of the usual bend from frame to frame, to the spread of the values.
 _JAGGED = 0.5
+# A logarithmic axis has no zero, so exact conservation is drawn here.
+LEAST_ERROR = 1e-17
 
 
 class Shown(NamedTuple):
@@ -44,8 +47,13 @@ def draw_curve(ax: Axes, times: Array, values: Array, color: str) -> Line2D:
     return ax.plot(times, values, ".", color=color, markersize=size, markeredgewidth=0)[0]
 
 
-def label_against_time(ax: Axes, subject: Subject, label: str) -> None:
-    label_axes(ax, with_unit("time", subject.run, "time"), label)
+def marker_for(frames: int) -> str:
+    """A line through few frames shows where they are."""
+    return "." if frames < FRAMES_FOR_A_LINE else ""
+
+
+def label_against_time(ax: Axes, run: Run, label: str) -> None:
+    label_axes(ax, with_unit("time", run, "time"), label)
 
 
 def use_log_axis_if_wide(ax: Axes, values: Array) -> None:

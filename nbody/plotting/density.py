@@ -46,7 +46,7 @@ class DensityImage:
             shades = [theme.paper, *ramp]
         self._colors = LinearSegmentedColormap.from_list("density", shades)
         extent = (*ax.get_xlim(), *ax.get_ylim())
-        self.artist = ax.imshow(
+        self._image = ax.imshow(
             np.zeros((1, 1, 4)), extent=extent, origin="lower", interpolation="bilinear", zorder=0
         )
 
@@ -82,7 +82,7 @@ class DensityImage:
             # The hue says whose bodies they are, and the strength how many.
             tint = np.moveaxis(densities / np.maximum(total, 1e-300), 0, -1) @ self._tints
             colors = self._tinted(level, tint)
-        self.artist.set_data((255 * colors).round().astype(np.uint8))
+        self._image.set_data((255 * colors).round().astype(np.uint8))
 
     def _tinted(self, level: Array, tint: Array) -> Array:
         """From the paper, through the tint, to the ink."""

@@ -3,14 +3,11 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from nbody.plotting.curves import label_against_time
+from nbody.plotting.curves import LEAST_ERROR, label_against_time, marker_for
 from nbody.plotting.reference import as_slice
 from nbody.plotting.request import CannotPlot
 from nbody.plotting.style import Entries, add_legend, theme_of
-from nbody.plotting.subject import FRAMES_FOR_A_LINE, Subject
-
-# A logarithmic axis has no zero, so exact conservation is drawn here.
-_ROUND_OFF = 1e-17
+from nbody.plotting.subject import Subject
 
 
 def draw_errors(subject: Subject, ax: Axes) -> None:
@@ -25,25 +22,25 @@ def draw_errors(subject: Subject, ax: Axes) -> None:
         raise CannotPlot(
             "this run has no energy error: drag, thrust, paths or bounces change its energy"
         )
-    shown = _after_the_first(subject)
+    shown, marker = _after_the_first(subject), marker_for(len(subject.span))
     entries: Entries = []
     for rank, (label, (errors, color)) in enumerate(curves.items()):
-        (line,) = ax.semilogy(run.times[shown], np.maximum(errors[shown], _ROUND_OFF), color=color)
-        line.set(linewidth=0.7 if rank else 1.3, marker=_marker(subject), zorder=5 - rank)
+        (line,) = ax.semilogy(run.times[shown], np.maximum(errors[shown], LEAST_ERROR), color=color)
+        line.set(linewidth=0.7 if rank else 1.3, marker=marker, zorder=5 - rank)
         entries.append((line, label))
-    label_against_time(ax, subject, "relative error")
+    label_against_time(ax, run, "relative error")
     add_legend(ax, entries)
 
 
 def draw_megno(subject: Subject, ax: Axes) -> None:
     run, theme, shown = subject.run, theme_of(ax), _after_the_first(subject)
-    megno = run.megno[shown]
-    (line,) = ax.plot(run.times[shown], megno, color=theme.colors[1], marker=_marker(subject))
+    megno, marker = run.megno[shown], marker_for(len(subject.span))
+    (line,) = ax.plot(run.times[shown], megno, color=theme.colors[1], marker=marker)
     regular = ax.axhline(2, color=theme.muted, linestyle="--", linewidth=0.9)
     # Regular motion should look flat, and not be magnified until it seems to wander.
     ax.update_datalim([(run.times[shown][0], 0), (run.times[shown][0], 4)])
     ax.autoscale_view()
-    label_against_time(ax, subject, "MEGNO")
+    label_against_time(ax, run, "MEGNO")
     add_legend(ax, [(line, "this run"), (regular, "regular motion")])
 
 
@@ -51,7 +48,3 @@ def _after_the_first(subject: Subject) -> slice:
     """The run's first frame is the reference, and has no value of its own."""
     span = subject.span
     return as_slice(span[1:] if span[0] == 0 and len(span) > 1 else span)
-
-
-def _marker(subject: Subject) -> str:
-    return "o" if len(subject.span) < FRAMES_FOR_A_LINE else ""

@@ -118,7 +118,7 @@ def _draw_panels(
             (draw_curve(panel, subject.times, row, orbit.color), orbit.label)
             for orbit, row in zip(orbits, values, strict=True)
         ]
-        label_against_time(panel, subject, label)
+        label_against_time(panel, subject.run, label)
         hide_rounding(panel, 0 if panel is ax else 1)
         if panel is not panels[-1]:
             panel.set_xlabel("")

@@ -41,7 +41,7 @@ class Film:
         ax.set_axis_off()
 
         self._scene = scene = Scene(ax, stage)
-        marks = mark_events(ax, subject.events if stage.actors else [], stage.place_of)
+        marks = mark_events(ax, stage.events, stage.point_of)
         self._marks = [(line, np.array(line.get_xydata()), label) for line, label in marks]
         corner = {"loc": "upper right", "bbox_to_anchor": (1 - _EDGE / 2, 0.92)}
         legend = add_legend(ax, [*scene.legend_entries(), *marks], None, fontsize=9, **corner)

@@ -141,6 +141,6 @@ def _draw_curves(
         return event.time, np.interp(at, curve.places, curve.values)
 
     entries += mark_events(ax, events, place)
-    label_against_time(ax, subject, label)
+    label_against_time(ax, subject.run, label)
     hide_rounding(ax)
     add_legend(ax, entries, heading)

@@ -19,12 +19,11 @@ _MOST_ENTRIES_OVER_A_CLOSE_UP = 12
 
 def draw(subject: Subject, ax: Axes) -> None:
     stage = Stage(subject, theme_of(ax))
-    # A flat scene gets a flat picture, unless that would be a mere strip.
     close = None if subject.is_uniform or stage.is_dense else _close_up(stage)
+    # A flat scene gets a flat picture, unless that would be a mere strip.
     scene = _draw_stage(ax, stage, (0.6, 3) if subject.is_uniform else (1, 1.1 if close else 1.7))
     entries = scene.legend_entries(stage.last)
-    if stage.actors:
-        entries += mark_events(ax, subject.events, lambda e: _if_seen(ax, stage.place_of(e)))
+    entries += mark_events(ax, stage.events, lambda e: _if_seen(ax, stage.point_of(e)))
     if stage.is_3d:
         label_axes(ax, stage.caption, "")
         ax.set(xticks=[], yticks=[])
@@ -97,9 +96,9 @@ def _add_close_up(ax: Axes, stage: Stage, close: Stage) -> None:
     inset.yaxis.get_offset_text().set_visible(False)
     inset.xaxis.get_offset_text().set_fontsize("x-small")
     plane_name = "".join("xyz"[axis] for axis in close.axes or ())
-    label = f"around {shortened(close.subject.reference.name, 12)}" + f", {plane_name}" * (
-        close.axes != stage.axes
-    )
+    label = f"around {shortened(close.subject.reference.name, 12)}"
+    if close.axes != stage.axes:
+        label += f", {plane_name}"
     inset.set_title(label, fontsize="small", color=stage.theme.muted, pad=3, **PLAIN_TEXT)
 
 

@@ -78,9 +78,9 @@ class _Page:
 
         count = len(stage.crowd)
         # At random, since a model or a file may list its bodies in some order.
-        self._sample = np.sort(np.random.default_rng(0).permutation(count)[:_MOST_POINTS])
-        self._crowd = stage.crowd = stage.crowd.sample(self._sample)
-        moments = min(_MOMENTS, _MOST_CROWD_STATES // max(len(self._sample), 1))
+        sample = np.sort(np.random.default_rng(0).permutation(count)[:_MOST_POINTS])
+        self._crowd = stage.crowd = stage.crowd.sample(sample)
+        moments = min(_MOMENTS, _MOST_CROWD_STATES // max(len(sample), 1))
         wanted = subject.even_places(moments + 1)
         self._places = np.unique([stage.shown_place(place) for place in wanted])
         sampled = f"{_MOST_POINTS:,} of {count:,} bodies, picked at random" * (count > _MOST_POINTS)
@@ -133,7 +133,7 @@ class _Page:
 
     def _events(self) -> Iterator[dict[str, Any]]:
         stage, subject = self._stage, self._stage.subject
-        kinds = by_kind(subject.events)
+        kinds = by_kind(stage.events)
         for rank, (kind, places) in enumerate(stage.event_places.items()):
             yield {
                 "name": kind,

@@ -120,13 +120,19 @@ class Stage:
     def project(self, points: Array) -> Array:
         return points[..., self.axes] if self.axes else points @ self.basis[:2].T
 
-    def place_of(self, event: Event) -> Array:
+    def point_of(self, event: Event) -> Array:
+        """In the plane of the picture."""
         return self.project(self.subject.position_of(event))
+
+    @property
+    def events(self) -> list[Event]:
+        """Those to mark. In a mere crowd they would mark nothing that can be told apart."""
+        return self.subject.events if self.actors else []
 
     @cached_property
     def event_places(self) -> dict[str, Array]:
         """Among the frames, for each kind that is marked."""
-        kinds = by_kind(self.subject.events if self.actors else []).items()
+        kinds = by_kind(self.events).items()
         return {kind: self.subject.place_of([e.time for e in events]) for kind, events in kinds}
 
     @property
