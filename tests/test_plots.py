@@ -139,6 +139,16 @@ def test_a_moon_gets_a_close_up():
     assert 4.0e5 < inset.get_xlim()[1] < 5e5
 
 
+def test_a_moon_does_not_hide_its_planet():
+    scenario = kepler(0, 1, 1e-3)
+    moon = {"name": "Moon", "mass": 1e-5, "orbit": {"around": "Planet", "a": 1e-3}}
+    ax = nbody.simulate({**scenario, "bodies": [*scenario["bodies"], moon]}).plot()
+    ax.figure.canvas.draw()
+    pixels = np.asarray(ax.figure.canvas.buffer_rgba())[::-1, :, :3] / 255
+    x, y = ax.transData.transform(track(ax, "Planet")[-1]).astype(int)
+    assert tuple(pixels[y, x]) == to_rgb(ax.get_legend().legend_handles[1].get_color())
+
+
 def test_a_crowd_is_points_and_one_escaper_does_not_set_the_view():
     scenario = cluster(200, end=0.01)
     scenario["bodies"][0]["position"][0] = 1e6

@@ -25,6 +25,9 @@ class Scene:
     def __init__(self, ax: Axes, stage: Stage) -> None:
         """Set the axes' limits from `middle` and `size`, and then `build`."""
         self._ax, self._stage = ax, stage
+        masses = setup_of(stage.subject.run).bodies.masses
+        # In the order of drawing: where a planet and its moon coincide, the planet is seen.
+        self._actors = sorted(stage.actors, key=lambda actor: masses[actor.body])
         self._floor = Floor(stage) if stage.is_3d else None
         outline = [self._floor.outline] if self._floor else []
         self.middle, self.size = stage.bounds(stage.basis[:2], outline)
@@ -46,7 +49,7 @@ class Scene:
         self._trails = LineCollection([], capstyle="butt", joinstyle="round", zorder=2)
         ax.add_collection(self._trails, autolim=False)
         dot = 6 if len(subject.frames) < _FEW_FRAMES else 3
-        self._loose = [self._line(actor.color, ".", dot, 2) for actor in stage.actors]
+        self._loose = [self._line(actor.color, ".", dot, 2) for actor in self._actors]
         if subject.is_uniform:
             self._build_shapes()
         else:
@@ -65,8 +68,8 @@ class Scene:
 
     def _build_shapes(self) -> None:
         stage = self._stage
-        chosen = np.array([*(actor.body for actor in stage.actors), *stage.crowd.bodies])
-        colors = [actor.color for actor in stage.actors] + [stage.theme.crowd] * len(stage.crowd)
+        chosen = np.array([*(actor.body for actor in self._actors), *stage.crowd.bodies])
+        colors = [actor.color for actor in self._actors] + [stage.theme.crowd] * len(stage.crowd)
         bodies = setup_of(stage.subject.run).bodies.reordered(chosen)
         self._shapes = Shapes(self._ax, bodies, stage.axes or [], colors)
 
@@ -81,13 +84,13 @@ class Scene:
             self._usual_mass = np.median(stage.subject.masses_at(0, stage.crowd.bodies))
             for dots in self._dots:
                 dots.set_rasterized(len(stage.crowd) > 5000)
-        bodies = [actor.body for actor in stage.actors]
-        colors = [actor.color for actor in stage.actors]
+        bodies = [actor.body for actor in self._actors]
+        colors = [actor.color for actor in self._actors]
         masses = setup_of(stage.subject.run).bodies.masses
         across = self._diameters(0)
         self._globes = [
             (stage.basis @ actor.track.frames[0], size / 2)
-            for actor, size in zip(stage.actors, across, strict=True)
+            for actor, size in zip(self._actors, across, strict=True)
             if np.ptp(actor.track.frames, axis=0).max() < UNSEEN * self.size.max() < size
         ]
         self._discs = EllipseCollection(
@@ -97,12 +100,10 @@ class Scene:
         ax.add_collection(self._discs, autolim=False)
         areas = 30 + 70 * (masses[bodies] / (masses.max() or 1)) ** 0.2
         areas *= across < 0.03 * self.size.max()
-        # Lighter bodies go on top, so that a moon does not vanish behind its planet.
-        self._order = np.argsort(-areas, kind="stable")
-        nowhere, colors = np.zeros(len(bodies)), [colors[k] for k in self._order]
+        nowhere = np.zeros(len(bodies))
         layers = [(6, 0.05), (4, 0.07), (2.3, 0.13), (1, 1)] if theme is DARK else [(1, 1)]
         self._heads = [
-            ax.scatter(nowhere, nowhere, k * areas[self._order], colors, alpha=a, lw=0, zorder=4)
+            ax.scatter(nowhere, nowhere, k * areas, colors, alpha=a, lw=0, zorder=4)
             for k, a in layers
         ]
         self._heads[-1].set(edgecolor=theme.paper, linewidth=0.6)
@@ -111,7 +112,7 @@ class Scene:
 
     def _diameters(self, row: int) -> Array:
         """They grow in mergers."""
-        subject, bodies = self._stage.subject, [actor.body for actor in self._stage.actors]
+        subject, bodies = self._stage.subject, [actor.body for actor in self._actors]
         radii = setup_of(subject.run).bodies.radii[bodies]
         if radii.any() and any(event.action == "merge" for event in subject.run.events):
             radii = radii_at(subject.run, subject.frames[row])[bodies]
@@ -120,7 +121,7 @@ class Scene:
     def show(self, place: float, since: float, faintest: float) -> None:
         """The bodies at that place among the frames, with trails that fade back to another."""
         stage = self._stage
-        heads = np.reshape([actor.track.at(place) for actor in stage.actors], (-1, 3))
+        heads = np.reshape([actor.track.at(place) for actor in self._actors], (-1, 3))
         self._show_trails(place, since, faintest)
         if self._shapes:
             self._shapes.move_to(np.vstack([heads, stage.crowd.at(place)]))
@@ -128,7 +129,7 @@ class Scene:
         across = self._diameters(int(place))
         self._discs.set(offsets=stage.project(heads), widths=across, heights=across)
         for layer in self._heads:
-            layer.set_offsets(stage.project(heads)[self._order])
+            layer.set_offsets(stage.project(heads))
         if self._floor:
             self._plumb.set_data(*stage.project(self._floor.plumb_lines(heads)).T)
         if self.density:
@@ -145,7 +146,7 @@ class Scene:
     def _show_trails(self, place: float, since: float, faintest: float) -> None:
         stage = self._stage
         tracks = [(track, stage.theme.muted, 0.4) for track in stage.faint_tracks]
-        tracks += [(actor.track, actor.color, 1.0) for actor in stage.actors]
+        tracks += [(actor.track, actor.color, 1.0) for actor in self._actors]
         edges = np.linspace(since, place, _BANDS + 1)
         bands = [[self._visible(piece) for piece in track.pieces(edges)] for track, _, _ in tracks]
         widths = [each[2] * _width(np.vstack(own)) for each, own in zip(tracks, bands, strict=True)]
@@ -157,7 +158,7 @@ class Scene:
             linewidths=widths or 1,
         )
         rows = np.s_[int(np.ceil(since)) : int(place) + 1]
-        for dots, actor in zip(self._loose, stage.actors, strict=True):
+        for dots, actor in zip(self._loose, self._actors, strict=True):
             dots.set_data(*self._visible(actor.track.frames[rows][actor.track.is_loose[rows]]).T)
 
     def _visible(self, points: Array) -> Array:
