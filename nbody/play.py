@@ -116,7 +116,7 @@ class Game:
         positions = world.interpolated_positions
         self._shapes.move_to(positions)
         here = positions[self._index, self._plane]
-        tail = here - 0.04 * self._ax.viewLim.height * self._steering
+        tail = here - 0.04 * abs(self._ax.viewLim.height) * self._signs * self._steering
         self._flame.set_data(*np.transpose([here, tail]))
         self._flame.set_visible(bool(self._steering.any()) and not self._path)
         self._readout.set_text(f"t = {world.time:.1f}   speed {speed:.1f} {unit}\n{self._news}")

@@ -9,11 +9,13 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from matplotlib import pyplot
+from matplotlib.backend_bases import KeyEvent
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
 from systems import ROOT, cluster, kepler, uniform, write
 
 import nbody
+from nbody.play import Game
 
 AWKWARD = ["_hidden", r"$\bad{x$", "</script><b>é&amp;"]
 
@@ -229,6 +231,18 @@ def test_the_megno_of_a_kepler_orbit_is_drawn_near_2():
 def test_things_fall_down_the_picture_in_screen_coordinates():
     ball = {"position": [0, -3], "velocity": [1, 0]}
     assert nbody.simulate(uniform(ball, gravity=[0, 10], ground=0)).plot().yaxis_inverted()
+
+
+@pytest.mark.parametrize("down", [-1, 1])
+def test_a_games_flame_is_behind_the_body_whichever_way_is_down(down):
+    game = Game(nbody.Scenario(uniform({"position": [0, 0]}, gravity=[0, down])))
+    canvas = game.figure.canvas
+    for key in "right", "up":
+        canvas.callbacks.process("key_press_event", KeyEvent("key_press_event", canvas, key))
+    game.tick(0.01)
+    (flame,) = game.figure.axes[0].lines
+    body, tail = flame.get_transform().transform(flame.get_xydata())
+    assert (tail < body).all()
 
 
 def test_a_scenarios_view_is_kept_changed_key_by_key_and_set_aside_by_a_kind():
