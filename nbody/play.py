@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib import pyplot
 
 from nbody.errors import IntegrationError
+from nbody.plotting.fonts import find_fonts
 from nbody.plotting.scenery import Shapes, draw_obstacles
 from nbody.plotting.style import FIGURE, PLAIN_TEXT, shortened
 from nbody.scenario.scenario import Scenario, unpack
@@ -50,6 +51,7 @@ class Game:
         ax.set_title(shortened(scenario.name, 60), **PLAIN_TEXT)
         (self._flame,) = ax.plot([], [], color="#D55E00", linewidth=3, solid_capstyle="round")
         self._readout = ax.text(0.02, 0.98, "\n", transform=ax.transAxes, va="top", **PLAIN_TEXT)
+        find_fonts(self.figure)
         # Laying it out afresh would cost more than all the rest of a frame.
         self.figure.draw_without_rendering()
         self.figure.set_layout_engine("none")
@@ -120,6 +122,8 @@ class Game:
         self._flame.set_data(*np.transpose([here, tail]))
         self._flame.set_visible(bool(self._steering.any()) and not self._path)
         self._readout.set_text(f"t = {world.time:.1f}   speed {speed:.1f} {unit}\n{self._news}")
+        if blows:
+            find_fonts(self._readout)
         self._follow(here)
         self._show()
 

@@ -324,6 +324,15 @@ def test_names_stay_text(cli, options):
     assert {*AWKWARD, AWKWARD[2] + AWKWARD[1]} <= texts
 
 
+def test_characters_that_the_usual_font_lacks_come_from_another_or_get_one_warning(cli):
+    # Only matplotlib's font for formulas is sure to have the first, and no font has the second.
+    names = {"bodies.0.name": "⌖", "bodies.1.name": "a\U0010ffff"}
+    nbody.simulate(nbody.Scenario(kepler(), names), "run.h5")
+    (warning,) = cli("plot", "run.h5").stderr.splitlines()
+    assert r"all the characters of 'a\U0010ffff', so" in warning
+    assert not cli("plot", "run.h5", "-o", "a.svg").stderr
+
+
 def test_a_notebook_shows_a_picture_and_a_summary_in_which_names_stay_text():
     class Page(HTMLParser):
         tags, text = frozenset(), ""

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from nbody.plotting import diagnostics, elements, history, motion
 from nbody.plotting.files import save_figure
+from nbody.plotting.fonts import find_fonts
 from nbody.plotting.reference import as_slice
 from nbody.plotting.request import CannotPlot
 from nbody.plotting.style import COLORS, FIGURE, paint, set_title, title_of
@@ -96,4 +97,5 @@ def _draw(subject: Subject, ax: Axes | None, drawing: Drawing) -> Axes:
         paint(ax, subject.theme)
     drawing(subject, ax)
     set_title(ax, title_of(subject.run))
+    find_fonts(ax.figure)
     return ax

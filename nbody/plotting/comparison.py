@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from nbody.plotting.curves import LEAST_ERROR
+from nbody.plotting.fonts import find_fonts
 from nbody.plotting.style import COLORS, PLAIN_TEXT, add_note, label_axes, label_in, shortened
 from nbody.results.comparison import Comparison, Row
 
@@ -68,6 +69,7 @@ def draw(comparison: Comparison, figure: Figure | None = None) -> Figure:
         ": "
     )
     figure.suptitle(title, **PLAIN_TEXT)
+    find_fonts(figure)
     return figure
 
 

@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from nbody.plotting.events import mark_events
+from nbody.plotting.fonts import find_fonts
 from nbody.plotting.scene import Scene
 from nbody.plotting.stage import Stage
 from nbody.plotting.style import PLAIN_TEXT, add_legend, shortened, title_of, unit_after
@@ -45,6 +46,9 @@ class Film:
         self._marks = [(line, np.array(line.get_xydata()), label) for line, label in marks]
         corner = {"loc": "upper right", "bbox_to_anchor": (1 - _EDGE / 2, 0.92)}
         legend = add_legend(ax, [*scene.legend_entries(), *marks], None, fontsize=9, **corner)
+        title = self._text(_EDGE, 0.95, shortened(title_of(subject.run), 48), 13, theme.ink)
+        remark = self._text(1 - _EDGE, 0.04, stage.caption, 8, theme.muted, "right")
+        find_fonts(self._figure)
         borders = _BORDERS + np.array([0, 0, legend.get_window_extent().width / dpi, 0])
         scale = (scene.size / (inches - borders[:2] - borders[2:])).max()
         # With room to spare, the scene is in the middle of the picture.
@@ -56,10 +60,8 @@ class Film:
             shift[1] *= up_sign(subject.settings["gravity"])
         scene.build(scene.middle + scale * shift, scale * inches)
 
-        title = self._text(_EDGE, 0.95, shortened(title_of(subject.run), 48), 13, theme.ink)
         self._clock = self._text(1 - _EDGE, 0.95, "", 11, theme.ink, "right")
         self._clock.set_fontfamily("monospace")
-        remark = self._text(1 - _EDGE, 0.04, stage.caption, 8, theme.muted, "right")
         self._bar = self._line([0, 0], [0, 0], theme.colors[1], 6)
         self._moving = [*scene.moving, *(line for line, _ in marks), self._clock, self._bar]
         self._draw_once([title, legend, remark, *([] if stage.is_3d else self._scale_bar())])

@@ -7,6 +7,7 @@ from matplotlib import colormaps, colors
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
+from nbody.plotting.fonts import find_fonts
 from nbody.plotting.style import (
     COLORS,
     FIGURE,
@@ -14,6 +15,7 @@ from nbody.plotting.style import (
     add_legend,
     label_axes,
     label_in,
+    set_title,
     shortened,
 )
 from nbody.plotting.tracks import Array
@@ -79,7 +81,8 @@ def plot(table: Table, ax: Axes | None, value: str | None) -> Axes:
             axis.set_ticks(range(len(scale.words)), map(shortened, scale.words), **PLAIN_TEXT)
         elif scale.is_log:
             set_scale("log")
-    ax.set_title(shortened(table.name, 60), **PLAIN_TEXT)
+    set_title(ax, shortened(table.name, 120))
+    find_fonts(ax.figure)
     return ax
 
 
