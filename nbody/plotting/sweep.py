@@ -1,5 +1,6 @@
 """One column of a sweep's table: a line against one parameter, or a map over two."""
 
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,11 +24,11 @@ from nbody.results.table import Table
 
 # MEGNO grows without bound, and all that is this far above 2 is plainly chaotic.
 _MEGNO_RANGE = (1.5, 6.0)
-_BLANK = "0.8"
+_BLANK, _NONE = "0.8", "none"
 
 
 class _Scale(NamedTuple):
-    """A column as numbers. Text is numbered in the order in which it comes."""
+    """A column as numbers. Text is numbered: a parameter's as given, a result's by the alphabet."""
 
     values: Array
     label: str
@@ -37,22 +38,41 @@ class _Scale(NamedTuple):
     def is_log(self) -> bool:
         """Whether it spans decades, and is spread more evenly over them than along a line."""
         known = self.values[np.isfinite(self.values)]
-        is_wide = len(known) > 0 and known.min() > 0 and known.max() >= 100 * known.min()
-        return bool(is_wide and np.median(known) < known.max() / 4)
+        return _spans_decades(known) and bool(np.median(known) < known.max() / 4)
+
+
+def _spans_decades(values: Array) -> bool:
+    return bool(len(values) and 0 < 100 * values.min() <= values.max())
+
+
+def _unit(table: Table, column: str) -> str | None:
+    """Plain numbers for an orbit or a time are in the unit in which the table reports those."""
+    if column in table.units or table[column].dtype == object:
+        return table.units.get(column)
+    section, _, key = column.rpartition(".")
+    if section.endswith(".orbit"):
+        reported = (name for name in table.units if name not in table.parameters)
+        return next((table.units[name] for name in reported if name.endswith(f".{key}")), None)
+    return table.units.get("end") if section == "time" or column == "integrator.dt" else None
 
 
 def _scale(table: Table, column: str) -> _Scale:
-    values, label = table[column], shortened(column, 50)
-    label = label_in(table.units[column], label) if column in table.units else label
+    values, label = table[column], "survived until" if column == "end" else shortened(column, 50)
+    if unit := _unit(table, column):
+        label = label_in(unit, label)
     if values.dtype != object:
         return _Scale(np.where(np.isfinite(values), values, np.nan), label, [])
-    words = {word: number for number, word in enumerate(dict.fromkeys(values))}
+    order = dict.fromkeys(values) if column in table.parameters else sorted(set(values))
+    words = {word: number for number, word in enumerate(order)}
     return _Scale(
-        np.array([float(words[word]) for word in values]), label, [w or "none" for w in words]
+        np.array([float(words[word]) for word in values]), label, [w or _NONE for w in words]
     )
 
 
-def best_value(table: Table) -> str:
+def _best_value(table: Table) -> str:
+    # Measures at the last frame cannot be compared between runs that end at different times.
+    if np.count_nonzero(table["status"] == "stopped") > np.isfinite(table["end"]).sum() / 2:
+        return "end"
     choices = ["megno", "event_time", *(key for key in table.columns if key.endswith(".e"))]
     results = [key for key in choices if key in table.columns and key not in table.parameters]
     return next(
@@ -61,7 +81,7 @@ def best_value(table: Table) -> str:
 
 
 def plot(table: Table, ax: Axes | None, value: str | None) -> Axes:
-    value = value or best_value(table)
+    value = value or _best_value(table)
     shown = _scale(table, value)
     varied = [key for key in table.parameters if len(set(table[key])) > 1] or table.parameters[:1]
     scales = [_scale(table, key) for key in varied[:2]]
@@ -105,15 +125,19 @@ def _draw_map(ax: Axes, x: _Scale, y: _Scale, shown: _Scale, table: Table, value
     style: dict[str, Any] = {"cmap": colormaps["viridis"].with_extremes(bad=_BLANK)}
     values, entries = shown.values, []
     if shown.words:
-        palette = [COLORS[k % len(COLORS)] for k in range(len(shown.words))]
+        hues = cycle(COLORS)
+        palette = [_BLANK if word == _NONE else next(hues) for word in shown.words]
         style = {"cmap": colors.ListedColormap(palette), "vmin": -0.5, "vmax": len(palette) - 0.5}
-        entries = [
-            (Patch(color=c), shortened(word)) for c, word in zip(COLORS, shown.words, strict=False)
-        ]
+        named = zip(palette, shown.words[: len(COLORS)], strict=False)
+        entries = [(Patch(color=color), shortened(word)) for color, word in named]
     elif value == "megno":
         style["norm"] = colors.Normalize(*_MEGNO_RANGE)
         # An orbit that came to an early end has had no time to show its chaos.
         values = np.where(table["status"] == "finished", values, np.nan)
+    elif value == "end" and _spans_decades(values[values > 0]) and not (values < 0).any():
+        style["norm"] = colors.LogNorm()
+        # Bodies that touch at the start end a run at zero, for which that scale has no colour.
+        values = np.maximum(values, values[values > 0].min())
     elif shown.is_log:
         style["norm"] = colors.LogNorm()
 
@@ -129,11 +153,12 @@ def _draw_map(ax: Axes, x: _Scale, y: _Scale, shown: _Scale, table: Table, value
             x.values, y.values, size, values, plotnonfinite=True, linewidths=0, **style
         )
     if entries:
-        add_legend(ax, entries, shown.label)
+        more = f", first {len(entries)} of {len(shown.words):,}" * (len(entries) < len(shown.words))
+        add_legend(ax, entries, shown.label + more)
         return
     label = ("mean " if is_grid and len(xs) * len(ys) < len(table) else "") + shown.label
     if np.isnan(values).any():
-        label += "; grey: " + ("ended early" if value == "megno" else "none")
+        label += "; grey: " + ("ended early" if value == "megno" else _NONE)
     bar = ax.figure.colorbar(drawn, ax=ax, extend="both" if value == "megno" else "neither")
     bar.set_label(label, **PLAIN_TEXT)
 
