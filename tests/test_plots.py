@@ -350,6 +350,27 @@ def test_a_notebook_shows_a_picture_and_a_summary_in_which_names_stay_text():
     assert "energy error" in page.text
 
 
+def test_a_sweep_whose_members_mostly_stop_shows_how_long_they_survived():
+    rock = {"name": "Rock", "mass": 0, "orbit": {"a": 1, "e": 0.9, "mean_anomaly": 180}}
+    bodies = [{"name": "Sun", "mass": 1, "radius": 0.5}, rock]
+    scenario = {"units": "solar", "bodies": bodies, "collisions": "stop", "time": {"end": 2}}
+    grid = {"bodies.Rock.orbit.a": [1, 2, 6], "bodies.Rock.orbit.mean_anomaly": [0, 180]}
+    table = nbody.sweep(scenario, grid, workers=1)
+    ax, bar = table.plot().figure.axes
+    assert np.sort(ax.collections[0].get_array().data, None) == pytest.approx(np.sort(table["end"]))
+    assert [ax.get_xlabel(), ax.get_ylabel(), bar.get_ylabel()] == [
+        "bodies.Rock.orbit.a (au)",
+        "bodies.Rock.orbit.mean_anomaly (deg)",
+        "survived until (yr)",
+    ]
+
+
+@pytest.mark.parametrize(("end", "is_saturated"), [(1, False), (200, True)])
+def test_a_comparison_says_where_eulers_error_is_as_large_as_the_orbit(end, is_saturated):
+    by_cost = nbody.compare(kepler(end=end), "euler").plot().axes[-1]
+    assert any("saturated" in text.get_text() for text in by_cost.texts) == is_saturated
+
+
 def test_the_gallery_has_every_bundled_scenario():
     page = Path(ROOT / "docs" / "gallery.md").read_text("utf-8")
     missing = [p.stem for p in (ROOT / "scenarios").glob("*.yaml") if f"/{p.stem}.png" not in page]
