@@ -39,7 +39,7 @@ def _add_fallbacks(text: Text) -> bool:
     """Returns whether they have all of its characters."""
     families, missing = list(text.get_fontfamily()), set(text.get_text()) - {"\n"}
     for family in families:
-        missing = _lacking(findfont(FontProperties([family])), missing)
+        missing = _lacking(findfont(FontProperties(family=[family])), missing)
     if not missing:
         return True
     for family, font in _installed().items():
