@@ -2,6 +2,7 @@
 
 import io
 import tracemalloc
+from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
@@ -365,10 +366,15 @@ def test_a_sweep_whose_members_mostly_stop_shows_how_long_they_survived():
     ]
 
 
-@pytest.mark.parametrize(("end", "is_saturated"), [(1, False), (200, True)])
-def test_a_comparison_says_where_eulers_error_is_as_large_as_the_orbit(end, is_saturated):
-    by_cost = nbody.compare(kepler(end=end), "euler").plot().axes[-1]
-    assert any("saturated" in text.get_text() for text in by_cost.texts) == is_saturated
+def test_a_comparison_marks_errors_that_a_finer_step_leaves_as_they_were():
+    def is_marked(result):
+        return any("saturated" in text.get_text() for text in result.plot().axes[-1].texts)
+
+    result = nbody.compare(kepler(end=1), "euler")
+    assert not is_marked(result)
+    # Euler's, after ten orbits.
+    lost = zip(result.rows, [2.6, 2.4, 2.2, 2.1], strict=False)
+    assert is_marked(replace(result, rows=[replace(row, position_error=e) for row, e in lost]))
 
 
 def test_the_gallery_has_every_bundled_scenario():
