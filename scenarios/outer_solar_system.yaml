@@ -1,7 +1,8 @@
 # The state on 5 September 1994 from Hairer, Lubich and Wanner, Geometric Numerical Integration.
-# Lengths are in au, times in days and masses in solar masses. The Sun includes the inner planets.
+# The Sun includes the inner planets, and G is the book's.
 name: The outer solar system
 description: The Sun, the four giants and Pluto for 550 years.
+units: {length: au, mass: Msun, time: day}
 gravity: {G: 2.95912208286e-4}
 bodies:
   - name: Sun
