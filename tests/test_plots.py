@@ -2,6 +2,7 @@
 
 import io
 import tracemalloc
+from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
@@ -9,11 +10,13 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from matplotlib import pyplot
+from matplotlib.backend_bases import KeyEvent
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
 from systems import ROOT, cluster, kepler, uniform, write
 
 import nbody
+from nbody.play import Game
 
 AWKWARD = ["_hidden", r"$\bad{x$", "</script><b>é&amp;"]
 
@@ -139,6 +142,16 @@ def test_a_moon_gets_a_close_up():
     assert 4.0e5 < inset.get_xlim()[1] < 5e5
 
 
+def test_a_moon_does_not_hide_its_planet():
+    scenario = kepler(0, 1, 1e-3)
+    moon = {"name": "Moon", "mass": 1e-5, "orbit": {"around": "Planet", "a": 1e-3}}
+    ax = nbody.simulate({**scenario, "bodies": [*scenario["bodies"], moon]}).plot()
+    ax.figure.canvas.draw()
+    pixels = np.asarray(ax.figure.canvas.buffer_rgba())[::-1, :, :3] / 255
+    x, y = ax.transData.transform(track(ax, "Planet")[-1]).astype(int)
+    assert tuple(pixels[y, x]) == to_rgb(ax.get_legend().legend_handles[1].get_color())
+
+
 def test_a_crowd_is_points_and_one_escaper_does_not_set_the_view():
     scenario = cluster(200, end=0.01)
     scenario["bodies"][0]["position"][0] = 1e6
@@ -221,6 +234,18 @@ def test_things_fall_down_the_picture_in_screen_coordinates():
     assert nbody.simulate(uniform(ball, gravity=[0, 10], ground=0)).plot().yaxis_inverted()
 
 
+@pytest.mark.parametrize("down", [-1, 1])
+def test_a_games_flame_is_behind_the_body_whichever_way_is_down(down):
+    game = Game(nbody.Scenario(uniform({"position": [0, 0]}, gravity=[0, down])))
+    canvas = game.figure.canvas
+    for key in "right", "up":
+        canvas.callbacks.process("key_press_event", KeyEvent("key_press_event", canvas, key))
+    game.tick(0.01)
+    (flame,) = game.figure.axes[0].lines
+    body, tail = flame.get_transform().transform(flame.get_xydata())
+    assert (tail < body).all()
+
+
 def test_a_scenarios_view_is_kept_changed_key_by_key_and_set_aside_by_a_kind():
     view = {"around": "Planet", "plane": "xz", "end": "6 h", "theme": "light"}
     nbody.simulate(kepler(units={"length": "m", "mass": "kg", "time": "d"}, view=view), "run.h5")
@@ -300,6 +325,15 @@ def test_names_stay_text(cli, options):
     assert {*AWKWARD, AWKWARD[2] + AWKWARD[1]} <= texts
 
 
+def test_characters_that_the_usual_font_lacks_come_from_another_or_get_one_warning(cli):
+    # Only matplotlib's font for formulas is sure to have the first, and no font has the second.
+    names = {"bodies.0.name": "⌖", "bodies.1.name": "a\U0010ffff"}
+    nbody.simulate(nbody.Scenario(kepler(), names), "run.h5")
+    (warning,) = cli("plot", "run.h5").stderr.splitlines()
+    assert r"all the characters of 'a\U0010ffff', so" in warning
+    assert not cli("plot", "run.h5", "-o", "a.svg").stderr
+
+
 def test_a_notebook_shows_a_picture_and_a_summary_in_which_names_stay_text():
     class Page(HTMLParser):
         tags, text = frozenset(), ""
@@ -315,6 +349,32 @@ def test_a_notebook_shows_a_picture_and_a_summary_in_which_names_stay_text():
     assert page.tags == {"div", "img", "table", "tr", "th", "td", "span"}
     assert f"3: {', '.join(AWKWARD)}" in page.text
     assert "energy error" in page.text
+
+
+def test_a_sweep_whose_members_mostly_stop_shows_how_long_they_survived():
+    rock = {"name": "Rock", "mass": 0, "orbit": {"a": 1, "e": 0.9, "mean_anomaly": 180}}
+    bodies = [{"name": "Sun", "mass": 1, "radius": 0.5}, rock]
+    scenario = {"units": "solar", "bodies": bodies, "collisions": "stop", "time": {"end": 2}}
+    grid = {"bodies.Rock.orbit.a": [1, 2, 6], "bodies.Rock.orbit.mean_anomaly": [0, 180]}
+    table = nbody.sweep(scenario, grid, workers=1)
+    ax, bar = table.plot().figure.axes
+    assert np.sort(ax.collections[0].get_array().data, None) == pytest.approx(np.sort(table["end"]))
+    assert [ax.get_xlabel(), ax.get_ylabel(), bar.get_ylabel()] == [
+        "bodies.Rock.orbit.a (au)",
+        "bodies.Rock.orbit.mean_anomaly (deg)",
+        "survived until (yr)",
+    ]
+
+
+def test_a_comparison_marks_errors_that_a_finer_step_leaves_as_they_were():
+    def is_marked(result):
+        return any("saturated" in text.get_text() for text in result.plot().axes[-1].texts)
+
+    result = nbody.compare(kepler(end=1), "euler")
+    assert not is_marked(result)
+    # Euler's, after ten orbits.
+    lost = zip(result.rows, [2.6, 2.4, 2.2, 2.1], strict=False)
+    assert is_marked(replace(result, rows=[replace(row, position_error=e) for row, e in lost]))
 
 
 def test_the_gallery_has_every_bundled_scenario():

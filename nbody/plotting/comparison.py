@@ -1,5 +1,6 @@
 """A comparison of methods: errors against time, against the step and against cost."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -7,13 +8,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from nbody.plotting.style import COLORS, PLAIN_TEXT, label_axes, label_in, shortened
+from nbody.plotting.curves import LEAST_ERROR
+from nbody.plotting.fonts import find_fonts
+from nbody.plotting.style import COLORS, PLAIN_TEXT, add_note, label_axes, label_in, shortened
 from nbody.results.comparison import Comparison, Row
 
 FIGURE: dict[str, Any] = {"figsize": (12, 8), "layout": "constrained"}
 _MARKERS = "osD^v<>ph*XP"
-# A logarithmic axis has no zero.
-_LEAST_ENERGY_ERROR = 1e-17
+# Half the step gives at most half the error, until that is as large as the motion itself.
+_LEAST_GAIN = 1.4
+# In the reference's errors. Below this, it is round-off that stops the gain.
+_FAR_ABOVE_REFERENCE = 1e4
+_SATURATED = "#fbe3e0"
 
 
 def draw(comparison: Comparison, figure: Figure | None = None) -> Figure:
@@ -55,7 +61,7 @@ def draw(comparison: Comparison, figure: Figure | None = None) -> Figure:
         )
         for ax, values, least in (
             (in_time, rows[nearest].position_errors, floor),
-            (energy, rows[nearest].energy_errors, _LEAST_ENERGY_ERROR),
+            (energy, rows[nearest].energy_errors, LEAST_ERROR),
         ):
             # The largest so far shows drift or its absence, where the error itself is a scribble.
             worst = np.maximum.accumulate(np.maximum(values[1:], least))
@@ -64,11 +70,17 @@ def draw(comparison: Comparison, figure: Figure | None = None) -> Figure:
 
     _annotate(comparison, in_time, energy, by_step, by_cost)
     handles.append(Line2D([], [], color="0.85", linewidth=8, label="reference's own error"))
+    if level := _saturation(list(ladders.values()), comparison.reference_error):
+        for ax in in_time, by_step, by_cost:
+            _shade_saturation(ax, level)
+        label = "saturated: a finer step\nbarely helps"
+        handles.append(Line2D([], [], color=_SATURATED, linewidth=8, label=label))
     figure.legend(handles=handles, loc="outside right center", frameon=False)
     title = f"{shortened(comparison.name, 60)}: errors against {comparison.reference}".removeprefix(
         ": "
     )
     figure.suptitle(title, **PLAIN_TEXT)
+    find_fonts(figure)
     return figure
 
 
@@ -78,6 +90,29 @@ def _common_cost(ladders: list[list[Row]]) -> float:
     candidates = np.concatenate([[0.0], *costs])
     misses = sum(np.abs(each[:, None] - candidates).min(0) ** 2 for each in costs)
     return float(np.exp(candidates[np.argmin(misses)]))
+
+
+def _saturation(ladders: list[list[Row]], reference_error: float) -> float | None:
+    """The least of the largest errors that a finer step leaves much as they were."""
+    errors = [[row.position_error or 0 for row in rows] for rows in ladders]
+    largest = max((error for each in errors for error in each), default=0)
+    least = max(largest / 10, _FAR_ABOVE_REFERENCE * reference_error)
+    stuck = [
+        min(coarse, fine)
+        for each in errors
+        for coarse, fine in pairwise(each)
+        if coarse < _LEAST_GAIN * fine and min(coarse, fine) > max(least, max(each) / 3)
+    ]
+    return min(stuck, default=None)
+
+
+def _shade_saturation(ax: Axes, level: float) -> None:
+    """From a little below that level to the top, with room for a note above the curves."""
+    bottom, top = ax.get_ylim()
+    top *= (top / bottom) ** 0.07
+    ax.axhspan(level / 2, top, color=_SATURATED, zorder=0, linewidth=0)
+    ax.set_ylim(bottom, top)
+    add_note(ax, "saturated: errors as large as the motion", 0.945)
 
 
 def _annotate(
@@ -102,9 +137,7 @@ def _annotate(
                 linewidth=0,
             )
     if not energy.has_data():
-        energy.text(
-            0.5, 0.5, "energy is not conserved here", ha="center", transform=energy.transAxes
-        )
+        add_note(energy, "energy is not conserved here")
         energy.set(xticks=[], yticks=[])
     if comparison.horizon != comparison.times[-1]:
         in_time.axvspan(comparison.horizon, comparison.times[-1], color="#f6ead7", zorder=0)
