@@ -2,7 +2,6 @@
 
 import io
 import tracemalloc
-from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
@@ -366,15 +365,12 @@ def test_a_sweep_whose_members_mostly_stop_shows_how_long_they_survived():
     ]
 
 
-def test_a_comparison_marks_errors_that_a_finer_step_leaves_as_they_were():
+def test_a_comparison_marks_errors_as_large_as_the_orbit():
     def is_marked(result):
         return any("saturated" in text.get_text() for text in result.plot().axes[-1].texts)
 
-    result = nbody.compare(kepler(end=1), "euler")
-    assert not is_marked(result)
-    # Euler's, after ten orbits.
-    lost = zip(result.rows, [2.6, 2.4, 2.2, 2.1], strict=False)
-    assert is_marked(replace(result, rows=[replace(row, position_error=e) for row, e in lost]))
+    assert not is_marked(nbody.compare(kepler(end=1), "euler"))
+    assert is_marked(nbody.compare(kepler(end=60), "euler"))
 
 
 def test_the_gallery_has_every_bundled_scenario():

@@ -2,11 +2,13 @@
 
 import json
 import pickle
+import sys
 import tracemalloc
 from pathlib import Path
 
 import h5py
 import numpy as np
+import psutil
 import pytest
 import xarray
 from systems import cluster, kepler, write
@@ -124,3 +126,14 @@ def test_a_file_that_is_no_run_is_refused_and_left_alone(cli, spoil, message):
 def test_an_unknown_body_gets_a_suggestion():
     with pytest.raises(KeyError, match="did you mean 'Planet'"):
         nbody.simulate(kepler())["Plant"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts the bytes read as Linux does")
+def test_one_bodys_elements_are_read_without_the_other_bodies():
+    bodies = [{"name": "Star", "mass": 1}, {"model": "disk", "n": 2000, "a": 1, "name": "p"}]
+    nbody.simulate({"bodies": bodies, "time": {"end": 0.01}, "output": {"frames": 200}}, "run.h5")
+    run, process = nbody.load("run.h5"), psutil.Process()
+    run.elements("p0")  # imports what it needs
+    before = process.io_counters().read_chars
+    assert run.elements("p7").a == pytest.approx(1)
+    assert process.io_counters().read_chars - before < Path("run.h5").stat().st_size / 100

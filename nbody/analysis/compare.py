@@ -32,8 +32,8 @@ _VARIANTS: dict[str, dict[str, Any]] = {
 }
 # Wisdom and Holman's method is compared unasked if one body has this share of the mass.
 _DOMINANT = 0.9
-# A position that is off by this share of the system's size has nothing left of the true one.
-_LOST = 0.5
+# Position errors level off from about this share of the system's size.
+_SATURATION = 0.5
 
 
 def compare(
@@ -86,12 +86,14 @@ def compare(
         *reference.notes,
         f"Orders are measured with fixed steps, up to t = {gauge.end:.10g}.",
     ]
-    notes += _remarks(chosen, orders, rows, reference.size)
+    saturation = _SATURATION * reference.size
+    notes += _remarks(chosen, orders, rows, saturation)
     return Comparison(
         name=resolved.settings.name or "",
         units=resolved.settings.units.labels(),
         reference=reference.description,
         reference_error=reference.error,
+        saturation=saturation,
         horizon=float(times[len(reference.positions) - 1]),
         notes=notes,
         rows=rows,
@@ -101,7 +103,10 @@ def compare(
 
 
 def _remarks(
-    chosen: dict[str, dict[str, Any]], orders: dict[str, float | None], rows: list[Row], size: float
+    chosen: dict[str, dict[str, Any]],
+    orders: dict[str, float | None],
+    rows: list[Row],
+    saturation: float,
 ) -> list[str]:
     methods = {label: METHODS[integrator["method"]] for label, integrator in chosen.items()}
     finest = {row.method: row.position_error or 0 for row in rows}
@@ -113,8 +118,8 @@ def _remarks(
             label for label in chosen if (orders[label] or 0) > methods[label].order + 0.3
         ],
         "Every step tried loses the motion with {}. An error near the size of the system levels "
-        "off, and so hides the order; compare over a shorter time.": [
-            label for label in chosen if finest[label] > _LOST * size
+        "off; compare over a shorter time.": [
+            label for label in chosen if finest[label] > saturation
         ],
     }
     return [text.format(", ".join(labels)) for text, labels in labels_by_remark.items() if labels]

@@ -1,6 +1,5 @@
 """A comparison of methods: errors against time, against the step and against cost."""
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,10 +14,6 @@ from nbody.results.comparison import Comparison, Row
 
 FIGURE: dict[str, Any] = {"figsize": (12, 8), "layout": "constrained"}
 _MARKERS = "osD^v<>ph*XP"
-# Half the step gives at most half the error, until that is as large as the motion itself.
-_LEAST_GAIN = 1.4
-# In the reference's errors. Below this, it is round-off that stops the gain.
-_FAR_ABOVE_REFERENCE = 1e4
 _SATURATED = "#fbe3e0"
 
 
@@ -70,10 +65,10 @@ def draw(comparison: Comparison, figure: Figure | None = None) -> Figure:
 
     _annotate(comparison, in_time, energy, by_step, by_cost)
     handles.append(Line2D([], [], color="0.85", linewidth=8, label="reference's own error"))
-    if level := _saturation(list(ladders.values()), comparison.reference_error):
+    if any((row.position_error or 0) > comparison.saturation for row in comparison.rows):
         for ax in in_time, by_step, by_cost:
-            _shade_saturation(ax, level)
-        label = "saturated: a finer step\nbarely helps"
+            _shade_saturation(ax, comparison.saturation)
+        label = "saturated"
         handles.append(Line2D([], [], color=_SATURATED, linewidth=8, label=label))
     figure.legend(handles=handles, loc="outside right center", frameon=False)
     title = f"{shortened(comparison.name, 60)}: errors against {comparison.reference}".removeprefix(
@@ -92,25 +87,11 @@ def _common_cost(ladders: list[list[Row]]) -> float:
     return float(np.exp(candidates[np.argmin(misses)]))
 
 
-def _saturation(ladders: list[list[Row]], reference_error: float) -> float | None:
-    """The least of the largest errors that a finer step leaves much as they were."""
-    errors = [[row.position_error or 0 for row in rows] for rows in ladders]
-    largest = max((error for each in errors for error in each), default=0)
-    least = max(largest / 10, _FAR_ABOVE_REFERENCE * reference_error)
-    stuck = [
-        min(coarse, fine)
-        for each in errors
-        for coarse, fine in pairwise(each)
-        if coarse < _LEAST_GAIN * fine and min(coarse, fine) > max(least, max(each) / 3)
-    ]
-    return min(stuck, default=None)
-
-
 def _shade_saturation(ax: Axes, level: float) -> None:
-    """From a little below that level to the top, with room for a note above the curves."""
+    """From that level to the top, with room for a note above the curves."""
     bottom, top = ax.get_ylim()
     top *= (top / bottom) ** 0.07
-    ax.axhspan(level / 2, top, color=_SATURATED, zorder=0, linewidth=0)
+    ax.axhspan(level, top, color=_SATURATED, zorder=0, linewidth=0)
     ax.set_ylim(bottom, top)
     add_note(ax, "saturated: errors as large as the motion", 0.945)
 

@@ -15,7 +15,6 @@ from nbody.plotting.curves import (
     split,
     use_log_axis_if_wide,
 )
-from nbody.plotting.reference import as_slice
 from nbody.plotting.request import CannotPlot
 from nbody.plotting.style import Entries, add_legend, add_note, shortened, theme_of, with_unit
 from nbody.plotting.subject import Subject
@@ -99,8 +98,8 @@ def _orbits(subject: Subject, ax: Axes) -> tuple[list[_Orbit], str | None]:
             raise CannotPlot(str(error)) from None
         label = f"{shortened(name, 14)} ({shortened(run.names[first], 10)}"
         label += f" + {len(rest)})" if rest else ")"
-        elements = (values[as_slice(subject.frames)] for values in elements_of(run, name, around))
-        orbits.append(_Orbit(label, subject.color(body, rank, theme_of(ax)), Elements(*elements)))
+        elements = elements_of(run, name, around, subject.frames)
+        orbits.append(_Orbit(label, subject.color(body, rank, theme_of(ax)), elements))
     return orbits, heading
 
 

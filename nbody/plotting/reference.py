@@ -5,12 +5,10 @@ import numpy as np
 from nbody.orbits.hierarchy import barycenter
 from nbody.plotting.style import shortened
 from nbody.plotting.tracks import Array, Indices, States
-from nbody.results.run import Run, read
+from nbody.results.run import Run, blocks_of, read
 from nbody.scenario.selection import selected
 from nbody.scenario.view import View
 
-_STATES_AT_ONCE = 2**20
-_FEW = 16
 # In radians of the pair's turning, for a central difference.
 _NUDGE = 1e-5
 
@@ -49,19 +47,10 @@ class Reference:
         return States(*(np.stack(vectors, axis=1) for vectors in zip(*parts, strict=True)))
 
     def _origin(self, frames: range) -> States:
-        is_few = len(self.center) <= _FEW
-        step = len(frames) if is_few else max(_STATES_AT_ONCE // len(self._run.names), 1)
-
-        def values(variable: str, part: slice) -> Array:
-            if is_few:
-                return np.stack([read(self._run, variable, (part, b)) for b in self.center], 1)
-            return read(self._run, variable, part)[:, self.center]
-
-        parts = []
-        for first in range(0, len(frames), step):
-            part = as_slice(frames[first : first + step])
-            masses = np.nan_to_num(values("mass", part))
-            parts.append([barycenter(masses, values(v, part)) for v in ("position", "velocity")])
+        parts = [
+            [barycenter(np.nan_to_num(masses), vectors) for vectors in states]
+            for masses, *states in blocks_of(self._run, frames, self.center)
+        ]
         return States(*np.concatenate(parts, axis=1))
 
     def positions(self, positions: Array, anchors: States) -> Array:

@@ -10,6 +10,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.legend import Legend
 
 from nbody.results.run import Run, setup_of
+from nbody.scenario.units import after_number, is_named
 
 FIGURE: dict[str, Any] = {"figsize": (7.6, 5.6), "layout": "constrained"}
 PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -63,13 +64,12 @@ def with_unit(label: str, run: Run, quantity: str) -> str:
 
 
 def label_in(unit: str, label: str) -> str:
-    return label if unit.startswith("nbody") else f"{label} ({unit})"
+    return f"{label} ({unit})" if is_named(unit) else label
 
 
 def unit_after(run: Run, quantity: str) -> str:
     """What follows a number."""
-    unit = setup_of(run).units[quantity]
-    return "" if unit.startswith("nbody") else f" {unit}"
+    return after_number(setup_of(run).units[quantity])
 
 
 def title_of(run: Run) -> str:

@@ -45,20 +45,9 @@ def _spans_decades(values: Array) -> bool:
     return bool(len(values) and 0 < 100 * values.min() <= values.max())
 
 
-def _unit(table: Table, column: str) -> str | None:
-    """Plain numbers for an orbit or a time are in the unit in which the table reports those."""
-    if column in table.units or table[column].dtype == object:
-        return table.units.get(column)
-    section, _, key = column.rpartition(".")
-    if section.endswith(".orbit"):
-        reported = (name for name in table.units if name not in table.parameters)
-        return next((table.units[name] for name in reported if name.endswith(f".{key}")), None)
-    return table.units.get("end") if section == "time" or column == "integrator.dt" else None
-
-
 def _scale(table: Table, column: str) -> _Scale:
     values, label = table[column], "survived until" if column == "end" else shortened(column, 50)
-    if unit := _unit(table, column):
+    if unit := table.units.get(column):
         label = label_in(unit, label)
     if values.dtype != object:
         return _Scale(np.where(np.isfinite(values), values, np.nan), label, [])

@@ -38,6 +38,7 @@ class Comparison:
     units: dict[str, str]
     reference: str  # what the positions are measured against
     reference_error: float  # an estimate
+    saturation: float  # position errors above this have nothing left of the true motion
     horizon: float  # position errors count up to this time
     notes: list[str]
     rows: list[Row]

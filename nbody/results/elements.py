@@ -7,39 +7,27 @@ from numpy.typing import NDArray
 
 from nbody.orbits.elements import Elements, elements_from
 from nbody.orbits.hierarchy import barycenter, center_of
-from nbody.results.run import Run, read, setup_of
+from nbody.results.run import Run, blocks_of, index_in, setup_of
 from nbody.scenario.selection import selected, unmatched
 
 __all__ = ["Elements", "center_in", "elements_of"]
 
-_STATES_AT_ONCE = 2**20
 
-
-def elements_of(run: Run, name: str, around: str | Sequence[str] | None) -> Elements:
+def elements_of(
+    run: Run, name: str, around: str | Sequence[str] | None, frames: range | None = None
+) -> Elements:
     """NaN in the frames where the body, or all that it is around, is gone."""
-    track, center = run[name], center_in(run, name, around)
-    G = setup_of(run).settings["gravity"]["G"]
-    first, last = center.min(), center.max()
-    step, parts = max(1, _STATES_AT_ONCE // (last + 1 - first)), []
-    for start in range(0, max(len(run.times), 1), step):
-        frames = np.s_[start : start + step]
-        masses, x, v = (
-            read(run, variable, np.s_[frames, first : last + 1])[:, center - first]
-            for variable in ("mass", "position", "velocity")
-        )
-        parts.append(
-            elements_from(
-                G * (masses.sum(1) + track.masses[frames]),
-                track.positions[frames] - barycenter(masses, x),
-                track.velocities[frames] - barycenter(masses, v),
-            )
-        )
+    bodies = np.append(index_in(run, name), center_in(run, name, around))
+    G, parts = setup_of(run).settings["gravity"]["G"], []
+    for masses, x, v in blocks_of(run, range(len(run.times)) if frames is None else frames, bodies):
+        relative = (each[:, 0] - barycenter(masses[:, 1:], each[:, 1:]) for each in (x, v))
+        parts.append(elements_from(G * (masses[:, 1:].sum(1) + masses[:, 0]), *relative))
     return Elements(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def center_in(run: Run, name: str, around: str | Sequence[str] | None) -> NDArray[np.intp]:
     """The indices of the bodies named; by default, of those that it goes round at the start."""
-    setup, body = setup_of(run), run.names.index(name)
+    setup, body = setup_of(run), index_in(run, name)
     if setup.settings["mode"] != "nbody" or not setup.settings["gravity"]["G"]:
         raise ValueError("this run has no orbits, since its bodies do not attract each other")
     start = setup.bodies

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 # Anything smaller is read at once.
 LAZY_BYTES = 2**24
+_STATES_AT_ONCE = 2**20
+_MOST_READ_SINGLY = 16
 
 
 class Run:
@@ -125,9 +127,7 @@ class Run:
         return {name: index for index, name in enumerate(self._setup.bodies.names)}
 
     def __getitem__(self, name: str) -> "Track":
-        if name not in self._index_of:
-            raise KeyError(no_such_body(name, self.names))
-        return Track(self, name, self._index_of[name])
+        return Track(self, name, index_in(self, name))
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.names)
@@ -219,9 +219,32 @@ class Track:
         return read(self._run, "mass", np.s_[:, self._index])
 
 
+def index_in(run: Run, name: str) -> int:
+    if name not in run._index_of:
+        raise KeyError(no_such_body(name, run.names))
+    return run._index_of[name]
+
+
 def read(run: Run, variable: str, part: Any) -> NDArray[np.float64]:
     """Part of a variable, without reading the rest of it from the file."""
     return np.asarray(run._arrays[variable][part])
+
+
+def blocks_of(
+    run: Run, frames: range, bodies: NDArray[np.intp]
+) -> Iterator[list[NDArray[np.float64]]]:
+    """Their masses, positions and velocities, for as many frames at a time as fit in memory."""
+    is_few = len(bodies) <= _MOST_READ_SINGLY
+    step = max(_STATES_AT_ONCE // len(bodies if is_few else run.names), 1)
+    for first in range(0, max(len(frames), 1), step):
+        block = frames[first : first + step]
+        part = slice(block.start, block.stop, block.step)
+        yield [
+            np.stack([read(run, variable, (part, body)) for body in bodies], axis=1)
+            if is_few
+            else read(run, variable, part)[:, bodies]
+            for variable in ("mass", "position", "velocity")
+        ]
 
 
 def radii_at(run: Run, frame: int) -> NDArray[np.float64]:
