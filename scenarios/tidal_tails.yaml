@@ -4,7 +4,7 @@ name: Tidal tails
 description: A galaxy's tide draws a star cluster out along its orbit.
 units: cluster
 bodies:
-  - {model: plummer, n: 200, mass: 1e4, half_mass_radius: 6, position: [2000, 0], velocity: [0, 220 km/s]}
+  - {model: plummer, n: 2000, mass: 1e4, half_mass_radius: 6, position: [2000, 0], velocity: [0, 220 km/s]}
 forces:
   - {kind: logarithmic, speed: 220 km/s}
 gravity: {softening: 0.5}
