@@ -11,20 +11,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nbody.kernels.arrays import Array
 from nbody.kernels.events.neighbors import Neighbors
 from nbody.kernels.events.paths import END, START, Paths, term
 from nbody.kernels.jit import address_of, call_at, inline
 from nbody.kernels.simd import component, norm
-from nbody.kernels.tree.morton import (
-    FIRST,
-    NEXT,
-    STOP,
-    Array,
-    Cells,
-    divide,
-    most_cells,
-    new_cells,
-)
+from nbody.kernels.tree.morton import FIRST, NEXT, STOP, Cells, divide, most_cells, new_cells
 
 # A row of bounds has x, y and z of each of the three points: the least, and then the greatest.
 _HIGH = 9

@@ -12,15 +12,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
 
-import numpy as np
 from numba import types
-from numpy.typing import NDArray
 
+from nbody.kernels.arrays import Array as Array
 from nbody.kernels.jit import call_at, callback, inline
 from nbody.kernels.simd import Pack, join
 from nbody.kernels.simd.pack import pack_type
 
-Array: TypeAlias = NDArray[np.float64]
 Parameters: TypeAlias = tuple[float, ...]
 
 MOST_PARAMETERS = 10

@@ -6,7 +6,8 @@ for a binary pulsar as well as a planet.
 
 import numpy as np
 
-from nbody.kernels.forces.law import Array, Law, Parameters
+from nbody.kernels.arrays import Array
+from nbody.kernels.forces.law import Law, Parameters
 from nbody.kernels.simd import Pack, dot, join, norm
 
 

@@ -5,23 +5,14 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
+from nbody.kernels.arrays import Array, Indices
 from nbody.kernels.gravity import cost_of, evaluate
 from nbody.kernels.gravity.quantities import Potential, StepToAcceleration
 from nbody.kernels.jit import Kernel, address_of, call_at, helper, implements, operation
 from nbody.kernels.system import GM, POSITION, SHIFT, System
 from nbody.kernels.threads import share_out
 from nbody.kernels.tree import moments
-from nbody.kernels.tree.morton import (
-    FIRST,
-    NEXT,
-    STOP,
-    Array,
-    Cells,
-    Indices,
-    divide,
-    most_cells,
-    new_cells,
-)
+from nbody.kernels.tree.morton import FIRST, NEXT, STOP, Cells, divide, most_cells, new_cells
 from nbody.kernels.tree.registers import OWN, SUM_COUNT, SUMS, TARGET_ROWS
 from nbody.kernels.tree.terms import DEPTH, RATES, add_other_bodies
 from nbody.kernels.tree.walk import MOST_IN_GROUP, Tree, new_targets, walk_group

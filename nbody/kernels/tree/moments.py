@@ -2,8 +2,9 @@
 
 import math
 
+from nbody.kernels.arrays import Array, Indices
 from nbody.kernels.jit import helper, inline
-from nbody.kernels.tree.morton import FIRST, NEXT, STOP, Array, Indices
+from nbody.kernels.tree.morton import FIRST, NEXT, STOP
 
 # Columns of a body, and the first of a cell.
 X, Y, Z, GM = range(4)

@@ -8,12 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros
-from numpy.typing import NDArray
 
+from nbody.kernels.arrays import Array, Indices
 from nbody.kernels.jit import address_of, call_at, helper, inline
-
-Array = NDArray[np.float64]
-Indices = NDArray[np.int64]
 
 # Columns of Cells.links. A cell holds the points `order[FIRST:STOP]`.
 FIRST, STOP, NEXT = range(3)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nbody.kernels.arrays import Array, Indices
 from nbody.kernels.jit import helper, inline
 from nbody.kernels.tree.moments import (
     CELL_COLUMNS,
@@ -23,7 +24,7 @@ from nbody.kernels.tree.moments import (
     Y,
     Z,
 )
-from nbody.kernels.tree.morton import FIRST, NEXT, STOP, Array, Indices
+from nbody.kernels.tree.morton import FIRST, NEXT, STOP
 from nbody.kernels.tree.registers import (
     MOST_LANES,
     NEAREST,

@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nbody.kernels.arrays import Array
 from nbody.kernels.tableaus import TABLEAUS
 from nbody.kernels.uniform import scene as rows
 from nbody.kernels.uniform.agenda import new_agenda
@@ -17,8 +17,6 @@ from nbody.kernels.uniform.tree import new_tree
 from nbody.scenario.bodies import Bodies
 from nbody.scenario.uniform.geometry import obstacles
 from nbody.scenario.uniform.settings import UniformIntegrator, UniformSettings
-
-Array = NDArray[np.float64]
 
 _DEFAULT_ETA = 0.01
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nbody.errors import IntegrationError, ScenarioError
+from nbody.kernels.arrays import Array
 from nbody.kernels.frames import FILLED
 from nbody.kernels.uniform.loop import Status, advance
 from nbody.kernels.uniform.scene import NOBODY, Happening
@@ -14,8 +15,6 @@ from nbody.results.records import Event
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.uniform.geometry import obstacles
 from nbody.simulation.uniform.build import build_method, build_scene
-
-Array = NDArray[np.float64]
 
 _KINDS = [happening.name.lower() for happening in Happening]
 # A ball that rolls off a crate may hop this often; a stack does in no time.

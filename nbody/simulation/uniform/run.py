@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from nbody.kernels.arrays import Array
 from nbody.kernels.frames import frames_per_batch
 from nbody.kernels.tableaus import TABLEAUS
 from nbody.kernels.threads import thread_count
@@ -14,7 +15,7 @@ from nbody.results.run import Run, read
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule
 from nbody.simulation import checkpoints
-from nbody.simulation.uniform.mover import Array, Mover
+from nbody.simulation.uniform.mover import Mover
 
 
 class UniformRun:

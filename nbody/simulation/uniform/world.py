@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from nbody.errors import AccuracyWarning, ScenarioError
+from nbody.kernels.arrays import Array
 from nbody.kernels.uniform.scene import FOLLOWER, NOBODY, POSITION
 from nbody.results.records import Event
 from nbody.scenario.document import Document
@@ -20,7 +21,7 @@ from nbody.scenario.selection import no_such_body
 from nbody.scenario.uniform.plans import Launch, Target, Thrust
 from nbody.scenario.units import TIME
 from nbody.scenario.values import checked_number
-from nbody.simulation.uniform.mover import Array, Mover, whole
+from nbody.simulation.uniform.mover import Mover, whole
 
 S = TypeVar("S", bound=Section)
 
