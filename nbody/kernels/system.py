@@ -14,6 +14,7 @@ from nbody.kernels.simd import (
     Table,
     new_table,
     store,
+    vector,
     vectors,
 )
 
@@ -133,6 +134,12 @@ def _two_sum(a: Pack, b: Pack) -> tuple[Pack, Pack]:
 
 
 two_sum = inline(_two_sum)
+
+
+@inline
+def between(table: Table, row: int, i: int, j: int) -> Pack:
+    """Body j's vector as seen from body i. Take each term of a two-term value by itself."""
+    return vector(table, row, j) - vector(table, row, i)
 
 
 @inline

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nbody.kernels.events.paths import END, START, Paths, term
+from nbody.kernels.events.paths import END, START, Paths, bound_terms, duration, term
 from nbody.kernels.jit import inline
 from nbody.kernels.simd import (
     MANY_LANES,
@@ -71,10 +71,7 @@ def enter(neighbors: Neighbors, paths: Paths, i: int, stop: int) -> int:
     The columns from `stop` on are known to be empty.
     """
     spheres, column = neighbors.spheres, neighbors.column_of[i]
-    h = paths.table[END, paths.latest[i]] - paths.table[START, paths.latest[i]]
-    bend = 0.0
-    for n in range(paths.degree, 1, -1):
-        bend = bend * h + norm(term(paths, i, n))
+    h, bend = duration(paths, i), bound_terms(paths, i, 2)
     half_way = (h / 2) * term(paths, i, 1)
     # With room for the rounding of a long path.
     margin = neighbors.reach[i] + bend * h * h + 1e-14 * norm(half_way)

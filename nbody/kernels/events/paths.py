@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nbody.kernels.jit import inline
-from nbody.kernels.simd import Pack, Table, fma, new_table, store, vector
+from nbody.kernels.simd import Pack, Table, fma, new_table, norm, store, vector
 from nbody.kernels.system import (
     KICK,
     POSITION,
@@ -67,6 +67,20 @@ def set_term(paths: Paths, i: int, n: int, value: Pack) -> None:
 @inline
 def term(paths: Paths, i: int, n: int) -> Pack:
     return vector(paths.table, TERMS + 3 * n, paths.latest[i])
+
+
+@inline
+def duration(paths: Paths, i: int) -> float:
+    return float(paths.table[END, paths.latest[i]] - paths.table[START, paths.latest[i]])
+
+
+@inline
+def bound_terms(paths: Paths, i: int, lowest: int) -> float:
+    """The most that the terms from that one on add to the path, over its duration to that power."""
+    h, total = duration(paths, i), 0.0
+    for n in range(paths.degree, lowest - 1, -1):
+        total = total * h + norm(term(paths, i, n))
+    return total
 
 
 @inline

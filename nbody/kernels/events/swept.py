@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from nbody.kernels.arrays import Array
 from nbody.kernels.events.neighbors import Neighbors
-from nbody.kernels.events.paths import END, START, Paths, term
+from nbody.kernels.events.paths import Paths, bound_terms, duration, term
 from nbody.kernels.jit import address_of, call_at, inline
 from nbody.kernels.simd import component, norm
 from nbody.kernels.tree.morton import FIRST, NEXT, STOP, Cells, divide, most_cells, new_cells
@@ -53,10 +53,7 @@ def _widen(bounds: Array, other: Array) -> None:
 
 def _bound(swept: Swept, paths: Paths, reach: Array) -> float:
     for i in range(len(reach)):
-        h = paths.table[END, paths.latest[i]] - paths.table[START, paths.latest[i]]
-        rest = 0.0
-        for n in range(paths.degree, 2, -1):
-            rest = rest * h + norm(term(paths, i, n))
+        h, rest = duration(paths, i), bound_terms(paths, i, 3)
         x, v = term(paths, i, 0), term(paths, i, 1)
         points = x, x + (h / 2) * v, x + h * (v + h * term(paths, i, 2))
         # With room for rounding.

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from nbody.kernels.events.paths import Paths, state_at
 from nbody.kernels.jit import helper
+from nbody.kernels.richardson import extrapolation_weights
 from nbody.kernels.simd import Table, dot, fma, new_table, store, vector
 
 # Rows of Tangent.table. Each state is a position and then a velocity.
@@ -23,10 +24,7 @@ _FIRST_PULL = 18
 _PULL = 21
 _PLACE = 24
 
-# Of the results with n substeps: Lagrange's polynomial in 1/n², at zero.
-_WEIGHTS = tuple(
-    math.prod(n * n / (n * n - m * m) for m in range(1, 5) if m != n) for n in range(1, 5)
-)
+_WEIGHTS = extrapolation_weights((1, 2, 3, 4))
 
 # With Y(t) = (2/t) ∫ s d ln|δ| (Cincotta and Simó 2000).
 GROWTH = np.dtype(

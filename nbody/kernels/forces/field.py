@@ -100,6 +100,11 @@ class Forced(NamedTuple):
 
 
 @inline
+def _scenario_time(forces: Forces, clock: Any) -> float:
+    return float(forces.start + clock.direction * (clock.time + clock.stage))
+
+
+@inline
 def _relative(bodies: Table, row: int, i: int, source: int) -> Pack:
     own = vector(bodies, row, i)
     return own if source == NO_SOURCE else own - vector(bodies, row, source)
@@ -147,7 +152,7 @@ def _find_added(
     forces: Forces, bodies: Table, clock: Any, sources: int, i: int, count: int
 ) -> None:
     """Fill a body's column of `added`, with that many derivatives."""
-    time = forces.start + clock.direction * (clock.time + clock.stage)
+    time = _scenario_time(forces, clock)
     for row in range(_ADDED_ROWS):
         forces.added[row, i] = 0.0
     for number in range(len(forces.records)):
@@ -177,7 +182,7 @@ def _probe(forces: Forces, bodies: Table, clock: Any, i: int) -> tuple[float, fl
 
     They show in how much the forces change with a small share of the time, position and velocity.
     """
-    time, gross, rates = forces.start + clock.direction * (clock.time + clock.stage), 0.0, 0.0
+    time, gross, rates = _scenario_time(forces, clock), 0.0, 0.0
     for number in range(len(forces.records)):
         address, source = forces.records[number].address, forces.records[number].source
         p = to_fixed_tuple(forces.parameters[number], MOST_PARAMETERS)

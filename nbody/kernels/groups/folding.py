@@ -14,7 +14,7 @@ from nbody.kernels.groups.roster import (
     Scene,
 )
 from nbody.kernels.jit import inline
-from nbody.kernels.simd import Pack, Table, fma, store, vector, xyz
+from nbody.kernels.simd import Table, fma, store, vector, xyz
 from nbody.kernels.system import (
     GM,
     KICK,
@@ -24,17 +24,11 @@ from nbody.kernels.system import (
     TRIAL_VELOCITY,
     VELOCITY,
     VELOCITY_CARRY,
+    between,
     two_sum,
 )
 
 _STATE = ((OFFSET, POSITION, POSITION_CARRY), (OFFSET + 3, VELOCITY, VELOCITY_CARRY))
-
-
-@inline
-def _between(bodies: Table, row: int, carry: int, i: int, j: int) -> Pack:
-    """Of body j as seen from body i."""
-    carried = vector(bodies, carry, j) - vector(bodies, carry, i)
-    return (vector(bodies, row, j) - vector(bodies, row, i)) + carried
 
 
 @inline
@@ -46,10 +40,11 @@ def measure_offsets(scene: Scene, group: Any) -> None:
     for offset, row, carry in _STATE:
         center = xyz(0.0, 0.0, 0.0)
         for i in group.members[: group.count]:
-            own = _between(scene.bodies, row, carry, leader, i)
+            own = between(scene.bodies, row, leader, i) + between(scene.bodies, carry, leader, i)
+            store(table, offset, i, own)
             center = fma(table[OWN_GM, i] / group.gm, own, center)
         for i in group.members[: group.count]:
-            store(table, offset, i, _between(scene.bodies, row, carry, leader, i) - center)
+            store(table, offset, i, vector(table, offset, i) - center)
 
 
 @inline

@@ -20,7 +20,7 @@ from nbody.kernels.simd import (
     vector,
     vectors,
 )
-from nbody.kernels.system import GM, POSITION, POSITION_CARRY, VELOCITY
+from nbody.kernels.system import GM, POSITION, POSITION_CARRY, VELOCITY, between
 
 # Rows of Perturbers.table. From _TERMS: the position and its derivatives, at the latest step.
 _GM = 0
@@ -50,7 +50,7 @@ def perturbers_of(scene: Scene, group: Any, table: Table) -> Perturbers:
             table[_GM, columns] = bodies[GM, i]
             lag = group.time - scene.roster.table[STEPPED, i]
             table[_LAG, columns] = scene.clock[0].direction * lag
-            x = vector(bodies, POSITION, i) - vector(bodies, POSITION, leader)
+            x = between(bodies, POSITION, leader, i)
             store(table, _TERMS, columns, x + vector(bodies, POSITION_CARRY, i))
             store(table, _TERMS + 3, columns, vector(bodies, VELOCITY, i))
             for n in range(order):

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nbody.kernels.jit import inline
-from nbody.kernels.simd import Pack, Table, new_table, vector
+from nbody.kernels.simd import Pack, Table, new_table
+from nbody.kernels.system import between
 
 MOST_MEMBERS = 6
 MOST_PERTURBERS = 160
@@ -110,4 +111,4 @@ def is_active(scene: Scene, i: int, active: int) -> bool:
 @inline
 def apart(table: Table, row: int, group: Any, k: int, other: int) -> Pack:
     """Of the kth member, as seen from another."""
-    return vector(table, row, group.members[k]) - vector(table, row, group.members[other])
+    return between(table, row, group.members[other], group.members[k])

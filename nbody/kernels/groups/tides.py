@@ -14,6 +14,7 @@ from nbody.kernels.system import (
     TRIAL_JERK,
     TRIAL_VELOCITY,
     WANTED_STEP,
+    between,
 )
 
 # Over a step of more radians of the inner orbit, the tide's derivatives say nothing of its mean,
@@ -38,12 +39,10 @@ def _derivative(field: Pack, n: int) -> Pack:
 @helper
 def _seen_from(bodies: Table, table: Table, leader: int, i: int, member: int) -> Pack:
     """The field at body `i` of a member, or of the centre if that is negative."""
-    r = (vector(bodies, POSITION, leader) - vector(bodies, POSITION, i)) + (
-        vector(bodies, SHIFT, leader) - vector(bodies, SHIFT, i)
-    )
-    v = vector(bodies, TRIAL_VELOCITY, leader) - vector(bodies, TRIAL_VELOCITY, i)
-    a = vector(bodies, TRIAL_ACCELERATION, leader) - vector(bodies, TRIAL_ACCELERATION, i)
-    j = vector(bodies, TRIAL_JERK, leader) - vector(bodies, TRIAL_JERK, i)
+    r = between(bodies, POSITION, i, leader) + between(bodies, SHIFT, i, leader)
+    v = between(bodies, TRIAL_VELOCITY, i, leader)
+    a = between(bodies, TRIAL_ACCELERATION, i, leader)
+    j = between(bodies, TRIAL_JERK, i, leader)
     if member >= 0:
         r, v = r + vector(table, TRIAL, member), v + vector(table, TRIAL + 3, member)
         a, j = a + vector(table, TRIAL + 6, member), j + vector(table, TRIAL + 9, member)

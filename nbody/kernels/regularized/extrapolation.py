@@ -25,6 +25,7 @@ from nbody.kernels.regularized.leapfrog import (
     potential,
     relative,
 )
+from nbody.kernels.richardson import extrapolation_weights
 from nbody.kernels.simd import Table, dot, new_table, vector
 
 _SUBSTEPS = (8, 6, 4, 3, 2, 1)
@@ -36,15 +37,9 @@ _GREATEST_GROWTH = 3.0
 _ROUND_OFF = 1.5e-13
 _FINEST = 3e-15  # of all tolerances
 
-
-def _weights(substeps: tuple[int, ...]) -> list[float]:
-    """Lagrange's polynomials in 1/n², at zero."""
-    return [math.prod(n * n / (n * n - m * m) for m in substeps if m != n) for n in substeps]
-
-
-_WEIGHTS = np.array(_weights(_SUBSTEPS))
+_WEIGHTS = np.array(extrapolation_weights(_SUBSTEPS))
 # Against the result of order 10.
-_ERROR_WEIGHTS = _WEIGHTS - [*_weights(_SUBSTEPS[:-1]), 0]
+_ERROR_WEIGHTS = _WEIGHTS - [*extrapolation_weights(_SUBSTEPS[:-1]), 0]
 
 
 class Stepper(NamedTuple):

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from nbody.kernels.jit import inline, operation
 from nbody.kernels.methods import MOST_IMPLICIT_PASSES
 from nbody.kernels.simd import Pack, Table, dot, fma, new_table, store, vector
-from nbody.kernels.system import two_sum
+from nbody.kernels.system import between, two_sum
 
 # Rows of a state or of a change in it. Column 0 of the last two has the time and B.
 X, V, TIME, BINDING = 0, 3, 6, 7
@@ -88,9 +88,8 @@ def changed(state: Table, change: Table, row: int, i: int) -> Pack:
 @inline
 def relative(state: Table, change: Table, row: int, i: int, j: int) -> Pack:
     """Of body j as seen from body i."""
-    carried = vector(state, CARRY + row, j) - vector(state, CARRY + row, i)
-    moved = vector(change, row, j) - vector(change, row, i)
-    return ((vector(state, row, j) - vector(state, row, i)) + moved) + carried
+    carried = between(state, CARRY + row, i, j)
+    return (between(state, row, i, j) + between(change, row, i, j)) + carried
 
 
 @inline
