@@ -56,7 +56,7 @@ def aarseth(count: int, eta: float) -> Aarseth:
 @implements(start, Aarseth)
 def _start(method: Aarseth, gravity: Any, system: System) -> None:
     want_pairwise_steps(method.series, 0.5, gravity, system)
-    first_derivatives(method.series, method.at_start, 4, gravity, system)
+    first_derivatives(method.series, method.at_start, gravity, system)
 
 
 @implements(foresees, Aarseth)

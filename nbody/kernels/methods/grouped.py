@@ -11,7 +11,7 @@ import numpy as np
 from nbody.kernels.events.paths import Paths, share_path
 from nbody.kernels.forces.field import Forced, squared_rate
 from nbody.kernels.gravity import evaluate, has_forces
-from nbody.kernels.gravity.quantities import Encounters
+from nbody.kernels.gravity.quantities import Encounters, derivatives_in
 from nbody.kernels.groups.folding import show_members
 from nbody.kernels.groups.membership import review
 from nbody.kernels.groups.motion import Mover, move_groups, new_mover
@@ -30,9 +30,9 @@ from nbody.kernels.methods import (
     try_step,
 )
 from nbody.kernels.methods.hermite import Hermite
+from nbody.kernels.methods.taylor import renew_series
 from nbody.kernels.regularized.extrapolation import compiled
-from nbody.kernels.simd import store, vector
-from nbody.kernels.system import CLOCK, TRIAL_ACCELERATION, TRIAL_JERK, System
+from nbody.kernels.system import CLOCK, System
 
 # One finds the groups, and the next may release some that turn out too close to another.
 _MOST_STARTS = 50
@@ -155,15 +155,11 @@ def _accept_step(method: Grouped, steps: Any, gravity: Any, system: System, acti
 def _settle(method: Grouped, gravity: Any, system: System) -> None:
     """Give the columns that have changed new derivatives. Each may need those before it."""
     fresh, hermite = method.roster.fresh[: _review(method, gravity, system)], method.hermite
-    evaluated = len(hermite.weights.kick)
-    for _ in range(evaluated - 1):
+    with_tides = _WithTides(gravity, method)
+    for _ in range(derivatives_in(hermite.forces)):
         for i in fresh:
-            slot, sums = method.roster.slot_of[i], hermite.forces.sums
-            evaluate(_WithTides(gravity, method), hermite.forces, system, slot, slot + 1)
-            for row in range(6 * evaluated):
-                hermite.series.derivatives[row, i] = sums[row, slot] if row < 3 * evaluated else 0.0
-            store(system.bodies, TRIAL_ACCELERATION, i, vector(sums, 0, slot))
-            store(system.bodies, TRIAL_JERK, i, vector(sums, 3, slot))
+            slot = method.roster.slot_of[i]
+            renew_series(hermite.series, hermite.forces, with_tides, system, slot, slot + 1)
 
 
 @implements(show, Grouped)

@@ -80,7 +80,7 @@ def _start(method: Hermite, gravity: Any, system: System) -> None:
     # The first prediction lacks the higher derivatives.
     share = 1.0 if method.is_symmetric else 2.0 ** (1 - len(method.weights.kick))
     want_pairwise_steps(method.series, share, gravity, system)
-    first_derivatives(method.series, method.forces, len(method.weights.kick), gravity, system)
+    first_derivatives(method.series, method.forces, gravity, system)
 
 
 @implements(foresees, Hermite)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from nbody.kernels.events.paths import Paths, set_term
 from nbody.kernels.gravity import evaluate, has_forces
-from nbody.kernels.gravity.quantities import Encounters
+from nbody.kernels.gravity.quantities import Encounters, derivatives_in
 from nbody.kernels.jit import inline
 from nbody.kernels.methods import trial_interval
 from nbody.kernels.simd import (
@@ -129,14 +129,32 @@ def predict(
 
 
 @inline
-def first_derivatives(
-    series: Series, forces: Any, evaluated: int, gravity: Any, system: System
+def renew_series(
+    series: Series, forces: Any, gravity: Any, system: System, first: int, stop: int
 ) -> None:
-    """Evaluate that many at the start, once WANTED_STEP is written.
+    """Of the bodies `order[first:stop]`: the derivatives that `forces` sums, and zeros above.
+
+    They go into the trial too, for a further pass to use.
+    """
+    evaluate(gravity, forces, system, first, stop)
+    table, summed = series.derivatives, 3 * (derivatives_in(forces) + 1)
+    for slot in range(first, stop):
+        i = system.order[slot]
+        for row in range(len(table)):
+            table[row, i] = forces.sums[row, slot] if row < summed else 0.0
+        store(system.bodies, TRIAL_ACCELERATION, i, vector(table, 0, i))
+        store(system.bodies, TRIAL_JERK, i, vector(table, 3, i))
+        store(system.bodies, TRIAL_SNAP, i, vector(table, 6, i))
+
+
+@inline
+def first_derivatives(series: Series, forces: Any, gravity: Any, system: System) -> None:
+    """Evaluate those that `forces` sums at the start, once WANTED_STEP is written.
 
     Gravity's snap and crackle need a and j, and so a second pass. With a force that depends on
     velocity, each derivative needs the one before.
     """
+    evaluated = derivatives_in(forces) + 1
     passes = 2 if evaluated > 2 else 1
     if has_forces(gravity):
         passes = evaluated
@@ -144,14 +162,7 @@ def first_derivatives(
             wanted = system.bodies[WANTED_STEP, i]
             system.bodies[TRIAL_INTERVAL, i] = wanted if wanted < math.inf else FIRST_FREE_STEP
     for _ in range(passes):
-        evaluate(gravity, forces, system, 0, len(system.order))
-        for slot in range(len(system.order)):
-            i = system.order[slot]
-            for n in range(evaluated):
-                store(series.derivatives, 3 * n, i, vector(forces.sums, 3 * n, slot))
-            store(system.bodies, TRIAL_ACCELERATION, i, vector(forces.sums, 0, slot))
-            store(system.bodies, TRIAL_JERK, i, vector(forces.sums, 3, slot))
-            store(system.bodies, TRIAL_SNAP, i, vector(series.derivatives, 6, i))
+        renew_series(series, forces, gravity, system, 0, len(system.order))
 
 
 @inline
