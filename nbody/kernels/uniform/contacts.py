@@ -4,14 +4,15 @@ import math
 from typing import Any
 
 from nbody.kernels.jit import inline
-from nbody.kernels.simd import Pack, component, dot, vector
+from nbody.kernels.simd import Pack, component, dot, norm
+from nbody.kernels.uniform.forces import gravity_and_thrust
 from nbody.kernels.uniform.jams import is_lodged, restitution_in_burst
 from nbody.kernels.uniform.laws import motion_at
-from nbody.kernels.uniform.scene import FREE, NOBODY, Happening, Scene, log
+from nbody.kernels.uniform.scene import FREE, NOBODY, POINT_SIZE, Happening, Scene, log
 from nbody.kernels.uniform.seams import nearest_gap
 from nbody.kernels.uniform.segments import begin_segment
 from nbody.kernels.uniform.shapes import CURVED, Gap, Pair, pair_of
-from nbody.kernels.uniform.vectors import direction, length, with_component, zero
+from nbody.kernels.uniform.vectors import direction, with_component, zero
 
 # A bounce on a face that would rise less than this share of the scene's size is the last.
 _LAST_BOUNCE = 1e-10
@@ -112,7 +113,7 @@ def resolve_contact(method: Any, scene: Scene, i: int, j: int) -> None:
     pair = pair_of(scene, i, j, own, theirs, now)
     gap, x = nearest_gap(scene, i, j, pair, own.position, now), own.position
     is_on_a_face = other.kind != FREE and gap.face != CURVED
-    pressure = -dot(gap.normal, vector(scene.gravity, 0, 0) + vector(scene.goals, 0, i))
+    pressure = -dot(gap.normal, gravity_and_thrust(scene, i))
     if is_on_a_face:
         x = _onto_face(x, theirs.position, pair, gap)
     if body.kind != FREE:
@@ -125,7 +126,7 @@ def resolve_contact(method: Any, scene: Scene, i: int, j: int) -> None:
     if other.kind == FREE:
         restitution, friction = min(restitution, other.restitution), max(friction, other.friction)
         size += other.size
-    size = size or 1e-3 * scene.state[0].scale
+    size = size or POINT_SIZE * scene.state[0].scale
     parting = dot(gap.normal, pair.motion.velocity)
     restitution = restitution_in_burst(scene, i, j, -parting, size, restitution)
     # Drag or a clamp can hold a body to a face that gravity and thrust do not; it hops there.
@@ -139,7 +140,7 @@ def resolve_contact(method: Any, scene: Scene, i: int, j: int) -> None:
     # Coulomb friction: up to its share of the blow, and no more than stops the slip.
     slip = (v - their_v) - dot(v - their_v, gap.normal) * gap.normal
     _, own_change, their_change = _impulse(
-        scene, i, j, -1.0 * direction(slip), length(slip), friction * max(blow, 0.0)
+        scene, i, j, -1.0 * direction(slip), norm(slip), friction * max(blow, 0.0)
     )
     v, their_v = v + own_change, their_v + their_change
     if is_on_a_face:

@@ -7,12 +7,12 @@ import math
 from typing import NamedTuple
 
 from nbody.kernels.jit import implements, inline
-from nbody.kernels.simd import Pack, dot, vector
+from nbody.kernels.simd import Pack, dot, norm, vector
 from nbody.kernels.uniform.forces import Forces, acceleration, drive, jerk, slip
 from nbody.kernels.uniform.laws import LINEAR_DRAG, PARABOLA, QUADRATIC_DRAG
 from nbody.kernels.uniform.scene import CLAMP, DRAG_RATE, Scene
 from nbody.kernels.uniform.segments import choose_law, end_within, set_law, set_polynomial
-from nbody.kernels.uniform.vectors import EPSILON, are_parallel, direction, length, zero
+from nbody.kernels.uniform.vectors import EPSILON, are_parallel, direction, zero
 
 # Steps shrink without end as a slip dies away. It counts as over when it has this share of the
 # scene's size left to go.
@@ -23,7 +23,7 @@ _NEGLIGIBLE_SPEED = 1e-4
 
 class Exact(NamedTuple):
     eta: float
-    step: float = 0.0
+    step: float = 0.0  # a contact asks either method for its fixed step
 
 
 @implements(choose_law, Exact)
@@ -33,9 +33,9 @@ def _choose_exact_law(method: Exact, scene: Scene, i: int, v: Pack, forces: Forc
     turns = (
         (forces.friction > 0 and not are_parallel(push, slip(forces, v)))
         or (forces.quadratic > 0 and not are_parallel(push, v))
-        or (has_drag and length(forces.carrier) > 0)
+        or (has_drag and norm(forces.carrier) > 0)
     )
-    if length(acceleration(forces, v)) == 0.0:
+    if norm(acceleration(forces, v)) == 0.0:
         set_law(scene, i, PARABOLA, v, zero())
         return
     body = scene.bodies[i]
@@ -52,7 +52,7 @@ def _choose_exact_law(method: Exact, scene: Scene, i: int, v: Pack, forces: Forc
 
 @inline
 def _closed_form(scene: Scene, i: int, v: Pack, push: Pack, forces: Forces) -> None:
-    speed, braking = length(slip(forces, v)), length(push)
+    speed, braking = norm(slip(forces, v)), norm(push)
     linear, quadratic = forces.linear, forces.quadratic
     scene.segments[DRAG_RATE, i] = linear + quadratic
     if linear > 0:
@@ -73,21 +73,21 @@ def _closed_form(scene: Scene, i: int, v: Pack, push: Pack, forces: Forces) -> N
 @inline
 def _hermite_step(method: Exact, scene: Scene, i: int, v: Pack, forces: Forces) -> None:
     """One step of the fourth-order Hermite method, kept as its polynomial."""
-    state, strength = scene.state[0], length(forces.applied) + forces.friction
+    state, strength = scene.state[0], norm(forces.applied) + forces.friction
     a0 = acceleration(forces, v)
-    rate = forces.linear + 2 * forces.quadratic * length(v)
+    rate = forces.linear + 2 * forces.quadratic * norm(v)
     if forces.quadratic > 0 and strength > 0:
         least = _NEGLIGIBLE_SPEED * math.sqrt(strength / forces.quadratic)
-        rate += length(a0) / max(length(v), least)
+        rate += norm(a0) / max(norm(v), least)
     if forces.friction > 0:
         least = math.sqrt(_NEGLIGIBLE_SLIDE * state.scale * strength)
-        least = max(least, 1e3 * EPSILON * (strength * state.now + length(v)))
-        sliding = length(slip(forces, v))
+        least = max(least, 1e3 * EPSILON * (strength * state.now + norm(v)))
+        sliding = norm(slip(forces, v))
         if sliding < least:
             # Too slow for a step: halt if it is slowing, else go straight until it is fast enough.
             set_law(scene, i, PARABOLA, v, a0)
             slows = dot(a0, slip(forces, v)) < 0
-            end_within(scene, i, (sliding if slows else 2 * least) / length(a0), slows)
+            end_within(scene, i, (sliding if slows else 2 * least) / norm(a0), slows)
             return
         rate += strength / sliding
     end_within(scene, i, method.eta / rate, False)

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from nbody.kernels.jit import inline
-from nbody.kernels.simd import Pack, component, dot, vector
+from nbody.kernels.simd import Pack, component, dot, norm, vector
 from nbody.kernels.uniform.scene import LINEAR, NOBODY, QUADRATIC, VELOCITY, Scene
-from nbody.kernels.uniform.vectors import along_axis, direction, length, zero
+from nbody.kernels.uniform.vectors import along_axis, direction, zero
 
 
 class Forces(NamedTuple):
@@ -21,10 +21,15 @@ class Forces(NamedTuple):
 
 
 @inline
+def gravity_and_thrust(scene: Scene, i: int) -> Pack:
+    return vector(scene.gravity, 0, 0) + vector(scene.goals, 0, i)
+
+
+@inline
 def forces_on(scene: Scene, i: int, v: Pack) -> Forces:
     """Also lets go of supports that the body is no longer pressed to."""
     body, gravity = scene.bodies[i], vector(scene.gravity, 0, 0)
-    applied = gravity + vector(scene.goals, 0, i)
+    applied = gravity_and_thrust(scene, i)
     free, carrier, load, most = zero() + 1.0, zero(), 0.0, -1.0
     for axis in range(3):
         if body.support[axis] != NOBODY:
@@ -37,8 +42,8 @@ def forces_on(scene: Scene, i: int, v: Pack) -> Forces:
             if pressure > most:
                 carrier, most = theirs, pressure
     # Either law balances gravity at the terminal speed.
-    linear = length(gravity) / body.speed if body.drag == LINEAR else 0.0
-    quadratic = length(gravity) / body.speed**2 if body.drag == QUADRATIC else 0.0
+    linear = norm(gravity) / body.speed if body.drag == LINEAR else 0.0
+    quadratic = norm(gravity) / body.speed**2 if body.drag == QUADRATIC else 0.0
     return Forces(free * applied, free, carrier, body.friction * load, linear, quadratic, zero())
 
 
@@ -55,17 +60,17 @@ def slip(forces: Forces, v: Pack) -> Pack:
 
 @inline
 def drag(forces: Forces, v: Pack) -> Pack:
-    return (forces.linear + forces.quadratic * length(v)) * (forces.free * v)
+    return (forces.linear + forces.quadratic * norm(v)) * (forces.free * v)
 
 
 @inline
 def drive(forces: Forces, v: Pack) -> Pack:
     """The acceleration but for drag."""
     sliding = slip(forces, v)
-    if length(sliding) == 0.0:
+    if norm(sliding) == 0.0:
         # Static friction cancels what it can. If it cannot, the body slides as it is pushed.
         sliding = forces.applied - drag(forces, v)
-        if length(sliding) <= forces.friction:
+        if norm(sliding) <= forces.friction:
             return drag(forces, v)
     a = forces.applied - forces.friction * direction(sliding)
     return a - max(dot(a, forces.barred), 0.0) * forces.barred
@@ -81,7 +86,7 @@ def jerk(forces: Forces, v: Pack, a: Pack) -> Pack:
     turning = a - dot(a, direction(slip(forces, v))) * direction(slip(forces, v))
     j = (
         -1.0 * forces.linear * a
-        - forces.quadratic * (length(v) * a + dot(direction(v), a) * (forces.free * v))
-        - (forces.friction / (length(slip(forces, v)) or 1.0)) * turning
+        - forces.quadratic * (norm(v) * a + dot(direction(v), a) * (forces.free * v))
+        - (forces.friction / (norm(slip(forces, v)) or 1.0)) * turning
     )
     return j - dot(j, forces.barred) * forces.barred

@@ -3,9 +3,9 @@
 import math
 
 from nbody.kernels.jit import inline
-from nbody.kernels.simd import Pack, component, dot, vector
+from nbody.kernels.simd import Pack, component, dot, norm
+from nbody.kernels.uniform.forces import gravity_and_thrust
 from nbody.kernels.uniform.scene import FIXED, FREE, Scene
-from nbody.kernels.uniform.vectors import length
 
 # A burst is a run of contacts with less than this share of the bodies' size between them.
 _NO_ROOM = 1e-9
@@ -58,7 +58,7 @@ def restitution_in_burst(
 def is_lodged(scene: Scene, i: int, j: int, x: Pack, v: Pack, size: float) -> bool:
     """Whether fixed things alone have held the body in place for longer than a fall would take."""
     body, now, room = scene.bodies[i], scene.state[0].now, _RATTLE_ROOM * size
-    pull = length(vector(scene.gravity, 0, 0) + vector(scene.goals, 0, i))
+    pull = norm(gravity_and_thrust(scene, i))
     stays = scene.bodies[j].kind == FIXED and dot(v, v) <= 2 * pull * room
     for axis in range(3):
         stays = stays and abs(component(x, axis) - body.anchor[axis]) <= room

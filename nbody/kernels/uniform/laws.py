@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from nbody.kernels.jit import helper, inline
-from nbody.kernels.simd import Pack, Table, dot, maximum, minimum, vector
+from nbody.kernels.simd import Pack, Table, dot, maximum, minimum, norm, vector
 from nbody.kernels.uniform.scene import (
     CRACKLE,
     DRAG_RATE,
@@ -19,7 +19,7 @@ from nbody.kernels.uniform.scene import (
     VELOCITY_LAG,
     Scene,
 )
-from nbody.kernels.uniform.vectors import direction, length, sizes, zero
+from nbody.kernels.uniform.vectors import direction, sizes, zero
 
 # The laws, and what each keeps in the row DRIVE.
 PARABOLA = 0  # the acceleration
@@ -63,10 +63,10 @@ def _linear_drag(x: Pack, v: Pack, a: Pack, rate: float, tau: float) -> Motion:
 @inline
 def _quadratic_drag(x: Pack, v: Pack, drive: Pack, rate: float, tau: float) -> Motion:
     """dv/dt = drive − rate |v| v, along one line. A segment against the drive ends at the apex."""
-    terminal = math.sqrt(length(drive) / rate)
+    terminal = math.sqrt(norm(drive) / rate)
     if terminal == 0.0:
-        unit, slowing = direction(v), rate * length(v) * tau
-        distance, speed = math.log1p(slowing) / rate, length(v) / (1 + slowing)
+        unit, slowing = direction(v), rate * norm(v) * tau
+        distance, speed = math.log1p(slowing) / rate, norm(v) / (1 + slowing)
     else:
         unit, angle = direction(drive), rate * terminal * tau
         u = dot(v, unit) / terminal

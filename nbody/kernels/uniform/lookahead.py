@@ -7,7 +7,7 @@ two bodies whose boxes meet, the one that looks later finds their contact.
 import math
 
 from nbody.kernels.jit import helper, inline
-from nbody.kernels.simd import Pack, maximum, minimum, vector
+from nbody.kernels.simd import Pack, maximum, minimum, norm, vector
 from nbody.kernels.uniform.agenda import schedule
 from nbody.kernels.uniform.impact import next_contact, next_departure
 from nbody.kernels.uniform.laws import POLYNOMIAL, motion_at
@@ -21,11 +21,12 @@ from nbody.kernels.uniform.scene import (
     LOOK_AGAIN,
     LOW,
     NOBODY,
+    POINT_SIZE,
     SEGMENT_ENDS,
     Scene,
 )
 from nbody.kernels.uniform.tree import member_in, next_overlap, place, refit
-from nbody.kernels.uniform.vectors import EPSILON, length
+from nbody.kernels.uniform.vectors import EPSILON
 
 # The reach doubles with fewer neighbours than the first, and halves with more than the second.
 _FEW_NEIGHBORS, _MANY_NEIGHBORS = 3, 8
@@ -37,14 +38,14 @@ def swept_box(scene: Scene, i: int) -> tuple[Pack, Pack]:
     """Also sets the body's horizon, and its box in the tree."""
     body, now = scene.bodies[i], scene.state[0].now
     x, v, a, jerk_bound = motion_at(scene, i, now)
-    speed = length(v)
-    tau = 2 * body.reach / (speed + math.sqrt(speed**2 + 2 * length(a) * body.reach))
+    speed = norm(v)
+    tau = 2 * body.reach / (speed + math.sqrt(speed**2 + 2 * norm(a) * body.reach))
     body.horizon = min(body.end, now + max(tau, 4 * EPSILON * now))
     tau = body.horizon - now if body.horizon < math.inf else 0.0
     # In closed forms the acceleration only fades, so each term lies between zero and its end.
     coast, fall = tau * v, tau * (tau / 2 * a)
     stray = jerk_bound * (tau**3 / 6 if scene.segments[LAW, i] == POLYNOMIAL else 0.0)
-    margin = stray + (body.radius + 64 * EPSILON * (length(x) + scene.state[0].scale))
+    margin = stray + (body.radius + 64 * EPSILON * (norm(x) + scene.state[0].scale))
     low = x + vector(scene.shapes, LOW, i) + minimum(coast, 0.0) + minimum(fall, 0.0) - margin
     high = x + vector(scene.shapes, HIGH, i) + maximum(coast, 0.0) + maximum(fall, 0.0) + margin
     place(scene.tree, i, low, high)
@@ -95,4 +96,4 @@ def look_ahead(scene: Scene, i: int) -> None:
     if neighbors < _FEW_NEIGHBORS:
         body.reach = min(2 * body.reach, _LONGEST_REACH)
     elif neighbors > _MANY_NEIGHBORS:
-        body.reach = max(body.reach / 2, body.size or 1e-3 * scene.state[0].scale)
+        body.reach = max(body.reach / 2, body.size or POINT_SIZE * scene.state[0].scale)

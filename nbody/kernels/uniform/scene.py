@@ -38,11 +38,13 @@ PLAN_VECTOR = 1
 
 # Kinds of body.
 FREE, FOLLOWER, FIXED = 0, 1, 2
-# Laws of drag, in the order of the scenario's choices.
-NO_DRAG, CLAMP, LINEAR, QUADRATIC = 0, 1, 2, 3
+# Laws of drag, in the order of the scenario's choices. Zero is none.
+CLAMP, LINEAR, QUADRATIC = 1, 2, 3
 # What a body's entry in the agenda is for.
 SEGMENT_ENDS, LOOK_AGAIN, CONTACT, LEAVES_SUPPORT = 0, 1, 2, 3
 NOBODY = -1
+# Where a size is needed, a point counts as this share of the scene's.
+POINT_SIZE = 1e-3
 
 BODY = np.dtype(
     [

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from nbody.kernels.jit import helper, inline, operation
-from nbody.kernels.simd import Pack, dot, store, vector
+from nbody.kernels.simd import Pack, dot, norm, store, vector
 from nbody.kernels.uniform.forces import Forces, barring, drive, forces_on
 from nbody.kernels.uniform.laws import LEG, PARABOLA, POLYNOMIAL
 from nbody.kernels.uniform.scene import (
@@ -27,7 +27,7 @@ from nbody.kernels.uniform.scene import (
     Scene,
     log,
 )
-from nbody.kernels.uniform.vectors import EPSILON, direction, length, sizes, zero
+from nbody.kernels.uniform.vectors import EPSILON, direction, sizes, zero
 
 
 @operation
@@ -78,7 +78,7 @@ def _follow_path(scene: Scene, i: int, x: Pack) -> None:
         set_law(scene, i, PARABOLA, zero(), zero())
         return
     goal = vector(scene.goals, 0, i)
-    distance = length(goal - x)
+    distance = norm(goal - x)
     set_law(scene, i, LEG, (goal - x) * body.speed / (distance or 1.0), goal)
     body.end = scene.state[0].now + distance / body.speed
 
@@ -100,9 +100,9 @@ def _clamp(scene: Scene, i: int, x: Pack, v: Pack, forces: Forces) -> tuple[Pack
     body, now = scene.bodies[i], scene.state[0].now
     down = direction(vector(scene.gravity, 0, 0))
     falling, leeway = dot(v, down), forces.free * down
-    rounding = 8 * EPSILON * (length(v) + now * (length(forces.applied) + forces.friction))
+    rounding = 8 * EPSILON * (norm(v) + now * (norm(forces.applied) + forces.friction))
     was_at_terminal, body.is_at_terminal = body.is_at_terminal, False
-    if abs(falling) < body.speed - rounding or length(leeway) == 0.0:
+    if abs(falling) < body.speed - rounding or norm(leeway) == 0.0:
         return v, forces
     v = v - (falling / dot(leeway, leeway)) * leeway
     v = v + (math.copysign(body.speed, falling) / dot(leeway, leeway)) * leeway
@@ -135,7 +135,7 @@ def begin_segment(method: Any, scene: Scene, i: int, x: Pack, v: Pack, has_halte
     forces = forces_on(scene, i, v)
     if has_halted:
         v = forces.free * forces.carrier + (1.0 - forces.free) * v
-        if forces.friction > 0 and length(forces.applied) <= forces.friction:
+        if forces.friction > 0 and norm(forces.applied) <= forces.friction:
             log(scene, now, Happening.HALT, i, NOBODY, x)
     if body.drag == CLAMP:
         v, forces = _clamp(scene, i, x, v, forces)

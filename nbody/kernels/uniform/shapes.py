@@ -4,10 +4,10 @@ import math
 from typing import NamedTuple
 
 from nbody.kernels.jit import inline
-from nbody.kernels.simd import Pack, component, dot, maximum, minimum, vector
+from nbody.kernels.simd import Pack, component, dot, maximum, minimum, norm, vector
 from nbody.kernels.uniform.laws import Motion
 from nbody.kernels.uniform.scene import HIGH, LOW, Scene
-from nbody.kernels.uniform.vectors import EPSILON, along_axis, length, sizes
+from nbody.kernels.uniform.vectors import EPSILON, along_axis, sizes
 
 CURVED = -1
 
@@ -60,7 +60,7 @@ def gap_on_axis(pair: Pair, axis: int) -> Gap:
 def gap_between(pair: Pair) -> Gap:
     x = pair.motion.position
     outside = x - minimum(maximum(x, pair.low), pair.high)
-    distance = length(outside)
+    distance = norm(outside)
     best, best_approach = Gap(-math.inf, outside, CURVED), math.inf
     beyond = 0
     for axis in range(3):

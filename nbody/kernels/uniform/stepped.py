@@ -8,13 +8,13 @@ import math
 from typing import NamedTuple
 
 from nbody.kernels.jit import implements, inline
-from nbody.kernels.simd import Pack, Table, dot, store, vector
+from nbody.kernels.simd import Pack, Table, dot, norm, store, vector
 from nbody.kernels.tableaus import Tableau
 from nbody.kernels.uniform.forces import Forces, acceleration, drag, drive, slip
 from nbody.kernels.uniform.laws import PARABOLA
 from nbody.kernels.uniform.scene import CLAMP, Scene, body_table
 from nbody.kernels.uniform.segments import choose_law, end_within, set_law, set_polynomial
-from nbody.kernels.uniform.vectors import direction, length, zero
+from nbody.kernels.uniform.vectors import direction, zero
 
 _IMPLICIT_ITERATIONS = 30
 
@@ -41,13 +41,13 @@ def _weighted(weights: Table, row: int, stages: Table, count: int) -> Pack:
 def _take_a_step(method: Stepped, scene: Scene, i: int, v: Pack, forces: Forces) -> None:
     body, now, tableau = scene.bodies[i], scene.state[0].now, method.tableau
     a = acceleration(forces, v)
-    if length(a) == 0.0:
+    if norm(a) == 0.0:
         set_law(scene, i, PARABOLA, v, zero())
         return
     body.end = min(body.end, (math.floor(now / method.step + 1e-6) + 1) * method.step)
     slowing = -dot(a, direction(slip(forces, v)))
     if forces.friction > 0 and slowing > 0:
-        end_within(scene, i, length(slip(forces, v)) / slowing, True)
+        end_within(scene, i, norm(slip(forces, v)) / slowing, True)
     h = body.end - now
 
     # Friction keeps its direction through the step, and a clamp acts on the velocity at its end.
@@ -55,7 +55,7 @@ def _take_a_step(method: Stepped, scene: Scene, i: int, v: Pack, forces: Forces)
     if body.drag == CLAMP and not body.is_at_terminal:
         down = direction(vector(scene.gravity, 0, 0))
         falling, leeway = dot(v + h * push, down), forces.free * down
-        if abs(falling) > body.speed and length(leeway) > 0:
+        if abs(falling) > body.speed and norm(leeway) > 0:
             excess = falling - math.copysign(body.speed, falling)
             push = push - (excess / (h * dot(leeway, leeway))) * leeway
 

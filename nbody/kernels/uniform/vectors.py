@@ -1,16 +1,9 @@
 """Small operations on single vectors."""
 
-import math
-
 from nbody.kernels.jit import inline
-from nbody.kernels.simd import Pack, component, dot, join, maximum
+from nbody.kernels.simd import Pack, component, dot, maximum, norm, xyz
 
 EPSILON = 2.0**-52
-
-
-@inline
-def length(a: Pack) -> float:
-    return math.sqrt(dot(a, a))
 
 
 @inline
@@ -22,17 +15,14 @@ def sizes(a: Pack) -> Pack:
 @inline
 def direction(a: Pack) -> Pack:
     """The unit vector, or zero for zero."""
-    return a / (length(a) or 1.0)
+    return a / (norm(a) or 1.0)
 
 
 @inline
 def along_axis(axis: int, value: float) -> Pack:
-    x, y, z = (
-        (value if axis == 0 else 0.0),
-        (value if axis == 1 else 0.0),
-        (value if axis == 2 else 0.0),
+    return xyz(
+        value if axis == 0 else 0.0, value if axis == 1 else 0.0, value if axis == 2 else 0.0
     )
-    return join(join(x, y), z)
 
 
 @inline
@@ -49,4 +39,4 @@ def with_component(a: Pack, axis: int, value: float) -> Pack:
 def are_parallel(a: Pack, b: Pack) -> bool:
     """Or opposite, to round-off. Zero is parallel to everything."""
     unit = direction(b)
-    return length(b) == 0.0 or length(a - dot(a, unit) * unit) <= 8 * EPSILON * length(a)
+    return bool(norm(b) == 0.0 or norm(a - dot(a, unit) * unit) <= 8 * EPSILON * norm(a))

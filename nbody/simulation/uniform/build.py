@@ -23,7 +23,7 @@ _DEFAULT_ETA = 0.01
 
 def build_method(integrator: UniformIntegrator) -> Any:
     if integrator.dt is None:
-        return Exact(integrator.eta or _DEFAULT_ETA, 0.0)
+        return Exact(integrator.eta or _DEFAULT_ETA)
     return stepped(integrator.dt, TABLEAUS[integrator.method])
 
 
