@@ -96,12 +96,8 @@ def _are_apart(a: Array, b: Array) -> bool:
 
 
 def _near(swept: Swept, neighbors: Neighbors, is_waiting: NDArray[np.bool_], i: int) -> float:
-    links, order, own, reach = (
-        swept.cells.links,
-        swept.cells.order,
-        swept.corners[i],
-        neighbors.reach,
-    )
+    links, order = swept.cells.links, swept.cells.order
+    own, reach = swept.corners[i], neighbors.reach
     cell = count = 0
     # Bodies are searched in the tree's order, so all are waiting from the first that is.
     while cell < links[0, NEXT] and not is_waiting[order[links[cell, FIRST]]]:

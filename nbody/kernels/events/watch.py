@@ -19,7 +19,7 @@ _WORK_PER_RULE = 100
 
 
 class NoWatch(NamedTuple):
-    rules: int = 0
+    unused: int = 0  # Numba cannot tell one empty tuple from another
 
 
 class Watch(NamedTuple):

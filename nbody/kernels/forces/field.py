@@ -81,17 +81,16 @@ class Forces(NamedTuple):
     added: Table  # by body
 
 
-def blank_forces(count: int, masses: NDArray[np.float64], *times: float) -> Forces:
-    """`times` are its start, fixed step and first rate."""
+def blank_forces(
+    count: int, masses: NDArray[np.float64], start: float, fixed_step: float, first_rate: float
+) -> Forces:
     tables = (
         np.zeros(count, FORCE),
         np.zeros((count, MOST_PARAMETERS)),
         np.zeros((count, len(masses)), bool),
     )
-    start, fixed_step, first_rate = map(float, times)
-    return Forces(
-        *tables, masses.copy(), start, fixed_step, first_rate, new_table(_ADDED_ROWS, len(masses))
-    )
+    numbers = float(start), float(fixed_step), float(first_rate)
+    return Forces(*tables, masses.copy(), *numbers, new_table(_ADDED_ROWS, len(masses)))
 
 
 class Forced(NamedTuple):

@@ -22,7 +22,7 @@ _MOST_IN_LEAF = 8
 _GROUPS_IN_A_RUN = 8
 _BODIES_WORTH_THREADS = 500
 _SAMPLED = 1024
-_PAIRS_PER_BODY = 1000  # take as long
+_PAIRS_PER_BODY = 1000  # of a direct sum take as long as one body in the tree
 
 
 class Workspace(NamedTuple):

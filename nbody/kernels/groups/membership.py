@@ -42,7 +42,9 @@ _CLEARANCE = 0.02
 _HEAD_ON = 1e-14  # of the apocentre. Points that collide fail, as they do without groups
 _ROOM_TO_FORM = 0.75  # of the list of perturbers
 # Steps of a body between its looks for a partner: a look costs about as much as a step.
-_USUALLY, _SOON = 64, 16
+_STEPS_BETWEEN_LOOKS = 64
+# After a survey it waits at least this many times as long as the survey took.
+_WAIT_PER_SURVEY = 16
 
 
 @inline
@@ -127,13 +129,13 @@ def _try_to_form(scene: Scene, i: int, active: int, has_code: int) -> int:
     """Around a body and its nearest source. Returns the steps to wait before it tries again."""
     roster, bodies, j = scene.roster, scene.bodies, nearest_source(scene, i)
     if j < 0 or not _may_join(scene, i, j):
-        return _USUALLY
+        return _STEPS_BETWEEN_LOOKS
     table, group = roster.table, roster.groups[roster.counts[0].groups]
     x, v = predicted(scene, j, ONE_LANE)
     x, v = x - vector(bodies, POSITION, i), v - vector(bodies, VELOCITY, i)
     group.scale = _apsides(x, v, table[OWN_GM, i] + table[OWN_GM, j])[1]
     if not 0 < group.scale < math.inf:
-        return _USUALLY
+        return _STEPS_BETWEEN_LOOKS
     group.count, group.members[0] = 1, i
     for _ in range(MOST_MEMBERS - 1):
         if not is_active(scene, j, active):
@@ -162,8 +164,8 @@ def _try_to_form(scene: Scene, i: int, active: int, has_code: int) -> int:
         j = found.intruder
         if not (found.distance < _JOINS_WITHIN * group.scale and _may_join(scene, i, j)):
             break
-    # That took a pass over all bodies, where a step takes one over the sources.
-    return max(_USUALLY, _SOON * len(scene.order) // scene.sources)
+    # A survey is a pass over all bodies, where a step is one over the sources.
+    return max(_STEPS_BETWEEN_LOOKS, _WAIT_PER_SURVEY * len(scene.order) // scene.sources)
 
 
 @spliced

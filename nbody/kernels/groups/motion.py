@@ -59,7 +59,7 @@ def _has_perturbers(perturbers: Perturbers) -> bool:
 
 
 @implements(needs_velocity, Perturbers)
-def _is_only_gravity(perturbers: Perturbers) -> bool:
+def _needs_velocity(perturbers: Perturbers) -> bool:
     return False
 
 

@@ -54,11 +54,9 @@ def predicted(scene: Scene, first: int, lanes: Lanes) -> tuple[Pack, Pack]:
     """Rough positions and velocities now. Massless bodies have none in the trial."""
     clock = scene.clock[0]
     h = clock.direction * (clock.time - scalars(scene.roster.table, STEPPED, first, lanes))
-    v, kick = (
-        vectors(scene.bodies, VELOCITY, first, lanes),
-        vectors(scene.derivatives, 0, first, lanes),
-    )
-    kick = h * fma(0.5 * h, vectors(scene.derivatives, 3, first, lanes), kick)
+    v = vectors(scene.bodies, VELOCITY, first, lanes)
+    a = vectors(scene.derivatives, 0, first, lanes)
+    kick = h * fma(0.5 * h, vectors(scene.derivatives, 3, first, lanes), a)
     return fma(h, fma(0.5, kick, v), vectors(scene.bodies, POSITION, first, lanes)), v + kick
 
 
@@ -101,10 +99,8 @@ def survey(scene: Scene, group: Any, x: Pack, v: Pack, step: float) -> Findings:
         # Whatever may matter, without a root or a division.
         q, weight = r2 * inverse_size2, maximum(gm, group.gm / 2) * (1 / weakest)
         fall = (gm + group.gm) * (time2 * inverse_size2 / group.size)
-        weight, touch = (
-            maximum(weight, fall),
-            scalars(roster.table, REACH, first, lanes) + group.reach,
-        )
+        weight = maximum(weight, fall)
+        touch = scalars(roster.table, REACH, first, lanes) + group.reach
         margin = minimum(q * q * q - weight * weight, r2 - maximum(v2 * time2, 4.0 * touch * touch))
         near, j = negative_lanes(margin), first
         while near and j < len(scene.order):

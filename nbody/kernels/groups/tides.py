@@ -57,10 +57,8 @@ def _find_inner_derivatives(scene: Scene, group: Any) -> None:
         member, total = group.members[k], 0.0
         for other in range(group.count):
             if other != k and table[OWN_GM, group.members[other]]:
-                r, v = (
-                    apart(table, TRIAL, group, other, k),
-                    apart(table, TRIAL + 3, group, other, k),
-                )
+                r = apart(table, TRIAL, group, other, k)
+                v = apart(table, TRIAL + 3, group, other, k)
                 total = fma(table[OWN_GM, group.members[other]], _field(table, r, v, r, v), total)
         for i in group.perturbers[: group.listed]:
             if bodies[GM, i]:

@@ -9,7 +9,7 @@ from typing import Any
 from nbody.kernels.events.paths import Paths
 from nbody.kernels.gravity import evaluate
 from nbody.kernels.jit import inline, operation
-from nbody.kernels.simd import Lanes, Pack, Table
+from nbody.kernels.simd import Lanes, Pack
 from nbody.kernels.steps import lag
 from nbody.kernels.system import System
 
@@ -72,13 +72,6 @@ def evaluate_forces(gravity: Any, forces: Any, system: System, active: int) -> N
     """As `evaluate` for the active bodies, and counted as the method's cost."""
     evaluate(gravity, forces, system, 0, active)
     system.clock[0].evaluations += active
-
-
-@inline
-def copy_columns(source: Table, target: Table, count: int) -> None:
-    for row in range(len(target)):
-        for i in range(count):
-            target[row, i] = source[row, i]
 
 
 @inline

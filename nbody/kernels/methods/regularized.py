@@ -14,7 +14,7 @@ from nbody.kernels.events.paths import CLOCK, Paths, begin_path, follow_clock, s
 from nbody.kernels.forces.field import Forces, added_acceleration, blank_forces
 from nbody.kernels.gravity import forces_in
 from nbody.kernels.jit import helper, implements, inline
-from nbody.kernels.methods import accept_step, copy_columns, foresees, start, trace, try_step
+from nbody.kernels.methods import accept_step, foresees, start, trace, try_step
 from nbody.kernels.regularized.extrapolation import (
     EVALUATIONS,
     Stepper,
@@ -39,6 +39,7 @@ from nbody.kernels.regularized.leapfrog import (
     X,
     apply_change,
     clear,
+    copy_columns,
     find_outside,
     has_outside,
     new_few,

@@ -89,19 +89,13 @@ def _solve_stage(method: Staged, gravity: Any, system: System, kick: float) -> N
 
 @implements(try_step, Staged)
 def _try_step(method: Staged, steps: Any, gravity: Any, system: System, active: int) -> None:
-    bodies, lanes, tableau, clock = (
-        system.bodies,
-        system.lanes.targets,
-        method.tableau,
-        system.clock[0],
-    )
+    bodies, lanes, clock = system.bodies, system.lanes.targets, system.clock[0]
+    tableau = method.tableau
     h, last = clock.direction * clock.trial, len(tableau.nodes) - 1
     for row in range(1, last + 1):
         for i in range(0, active, len(lanes)):
-            v, v_carry = (
-                vectors(bodies, VELOCITY, i, lanes),
-                vectors(bodies, VELOCITY_CARRY, i, lanes),
-            )
+            v = vectors(bodies, VELOCITY, i, lanes)
+            v_carry = vectors(bodies, VELOCITY_CARRY, i, lanes)
             bend = fma(
                 h,
                 _weighted(tableau.position, row, method.stages, i, lanes),

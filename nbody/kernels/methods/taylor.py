@@ -44,6 +44,7 @@ from nbody.kernels.system import (
 
 # An acceleration is good to this share of the gross pull, with room to spare.
 _ROUND_OFF = 1e-13
+# A step below this share of what the fly-bys ask for may have been set by round-off.
 _FAR_BELOW = 0.05
 
 
@@ -237,10 +238,8 @@ def doubt_wanted_steps(
     for slot in range(active):
         i = system.order[slot]
         h, wanted = abs(trial_interval(steps, system, i, ONE_LANE)), system.bodies[WANTED_STEP, i]
-        term, a = (
-            power(h, last) * vector(series.derivatives, 3 * last, i),
-            vector(series.derivatives, 0, i),
-        )
+        a = vector(series.derivatives, 0, i)
+        term = power(h, last) * vector(series.derivatives, 3 * last, i)
         is_suspect = not 0.5 * h < wanted < math.inf
         if last > 3 and wanted < h:
             is_far_below_fly_by = (wanted / (_FAR_BELOW * series.eta)) ** 4 * fly_bys[slot] < 1

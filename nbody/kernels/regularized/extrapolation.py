@@ -73,23 +73,13 @@ def for_few(stepper: Stepper, count: int) -> Stepper:
 def _relative_error(stepper: Stepper, state: Table) -> float:
     """The worst of any pair's orbit, and of the step as a whole."""
     few, change, error = stepper.few, stepper.change, stepper.error
-    worst, x_error, x_size, v_error, v_size = (
-        (error[TIME, 0] / change[TIME, 0]) ** 2,
-        0.0,
-        0.0,
-        0.0,
-        0.0,
-    )
+    worst = (error[TIME, 0] / change[TIME, 0]) ** 2
+    x_error = x_size = v_error = v_size = 0.0
     for i in range(len(few.gm)):
         dx, dv, v = vector(error, X, i), vector(error, V, i), changed(state, change, V, i)
-        x_error, x_size = (
-            x_error + dot(dx, dx),
-            x_size + dot(vector(change, X, i), vector(change, X, i)),
-        )
-        v_error, v_size = (
-            v_error + dot(dv, dv),
-            v_size + dot(v, v) + dot(vector(change, V, i), vector(change, V, i)),
-        )
+        shift, kick = vector(change, X, i), vector(change, V, i)
+        x_error, x_size = x_error + dot(dx, dx), x_size + dot(shift, shift)
+        v_error, v_size = v_error + dot(dv, dv), v_size + dot(v, v) + dot(kick, kick)
         for j in range(min(i, few.sources)):
             r, u = relative(state, change, X, i, j), relative(state, change, V, i, j)
             dr, du = vector(error, X, j) - dx, vector(error, V, j) - dv

@@ -100,6 +100,13 @@ def clear(table: Table, count: int) -> None:
 
 
 @inline
+def copy_columns(source: Table, target: Table, count: int) -> None:
+    for row in range(len(target)):
+        for i in range(count):
+            target[row, i] = source[row, i]
+
+
+@inline
 def apply_change(state: Table, change: Table, count: int) -> None:
     for row in range(CHANGE_ROWS):
         for i in range(count):

@@ -80,11 +80,8 @@ class UniformRun:
         if len(entries) or len(self._ahead):
             entries = np.concatenate([self._ahead, entries])
             is_due = entries["time"] <= self.elapsed * (1 + 1e-12)
-            due, self._ahead, room = (
-                entries[is_due],
-                entries[~is_due],
-                MOST_EVENTS - len(self.events),
-            )
+            due, self._ahead = entries[is_due], entries[~is_due]
+            room = MOST_EVENTS - len(self.events)
             self.events += self._mover.events(due[np.argsort(due["time"], kind="stable")][:room])
             self._is_cut_short |= len(due) > room
 
