@@ -518,3 +518,25 @@ def test_wisdom_holman_says_what_it_does_with_a_head_on_fall_and_refuses_softeni
         nbody.simulate(scenario)
     with pytest.raises(nbody.ScenarioError, match="no softening"):
         nbody.simulate({**scenario, "gravity": {"softening": 1}})
+
+
+@pytest.mark.parametrize("groups", [False, True])
+def test_block_steps_follow_the_massless_source_of_a_force(groups):
+    # With u̇ = −u exp(1 − y) from y = u = 1, the grain is at y = 1 + ln(1 + t).
+    bodies = [
+        {"mass": 1, "position": [1e9, 0]},
+        {"mass": 0, "position": [[k, 50] for k in range(5)]},
+        {"name": "Comet", "mass": 0, "velocity": [1, 0]},
+        {"name": "Grain", "mass": 0, "position": [0, 1], "velocity": [1, 1]},
+    ]
+    coma = {"kind": "drag", "source": "Comet", "bodies": "Grain", "stopping_time": 1}
+    run = nbody.simulate(
+        {
+            "bodies": bodies,
+            "forces": [{**coma, "radius": 1, "scale_height": 1}],
+            "time": {"end": 3},
+            "integrator": {"steps": "block", "groups": groups},
+        }
+    )
+    assert run["Grain"].positions[:, 1] == pytest.approx(1 + np.log1p(run.times), abs=1e-8)
+    assert run.summary["steps"] < 1000

@@ -13,7 +13,14 @@ from numba.np.unsafe.ndarray import to_fixed_tuple
 from numpy.typing import NDArray
 
 from nbody.kernels.forces.law import MOST_PARAMETERS, call_law
-from nbody.kernels.gravity import cost_of, evaluate, follow_velocities, forces_in, has_forces
+from nbody.kernels.gravity import (
+    acting_columns,
+    cost_of,
+    evaluate,
+    follow_velocities,
+    forces_in,
+    has_forces,
+)
 from nbody.kernels.gravity.quantities import Encounters, Potential
 from nbody.kernels.jit import helper, implements, inline, operation
 from nbody.kernels.simd import (
@@ -226,6 +233,15 @@ def _evaluate(gravity: Forced, quantity: Any, system: System, first: int, stop: 
 @implements(cost_of, Forced)
 def _cost(gravity: Forced, system: System, targets: int) -> int:
     return cost_of(gravity.gravity, system, targets)
+
+
+@implements(acting_columns, Forced)
+def _acting_columns(gravity: Forced, system: System) -> int:
+    """A force's source need have no mass."""
+    columns = system.sources
+    for number in range(len(gravity.forces.records)):
+        columns = max(columns, gravity.forces.records[number].source + 1)
+    return columns
 
 
 @implements(has_forces, Forced)

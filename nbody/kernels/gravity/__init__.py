@@ -26,6 +26,12 @@ def cost_of(gravity: Any, system: System, targets: int) -> int:
 
 
 @operation
+def acting_columns(gravity: Any, system: System) -> int:
+    """The bodies before this column may act on others, and so must be in every trial."""
+    return system.sources
+
+
+@operation
 def has_forces(gravity: Any) -> bool:
     """Whether there are forces other than gravity. A constant, so that its branch costs nothing."""
     return False

@@ -10,7 +10,7 @@ import numpy as np
 
 from nbody.kernels.events.paths import Paths, share_path
 from nbody.kernels.forces.field import Forced, squared_rate
-from nbody.kernels.gravity import evaluate, has_forces
+from nbody.kernels.gravity import acting_columns, evaluate, has_forces
 from nbody.kernels.gravity.quantities import Encounters, derivatives_in
 from nbody.kernels.groups.folding import show_members
 from nbody.kernels.groups.membership import review
@@ -87,6 +87,11 @@ def _scene(method: Grouped, system: System) -> Scene:
 class _WithTides(NamedTuple):
     gravity: Any
     method: Grouped
+
+
+@implements(acting_columns, _WithTides)
+def _acting_columns(gravity: _WithTides, system: System) -> int:
+    return acting_columns(gravity.gravity, system)
 
 
 @implements(has_forces, _WithTides)

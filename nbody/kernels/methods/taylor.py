@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nbody.kernels.events.paths import Paths, set_term
-from nbody.kernels.gravity import evaluate, has_forces
+from nbody.kernels.gravity import acting_columns, evaluate, has_forces
 from nbody.kernels.gravity.quantities import Encounters, derivatives_in
 from nbody.kernels.jit import inline
 from nbody.kernels.methods import trial_interval
@@ -118,9 +118,9 @@ def predict(
     series: Series, evaluated: int, steps: Any, gravity: Any, system: System, active: int
 ) -> None:
     """The trial state that is needed to evaluate that many of a, j, snap and crackle."""
-    # Every source is needed, but a massless body only when it moves.
+    # A body that acts on no other is needed only when it moves.
     count = len(system.order)
-    in_bulk = count if active == count else system.sources
+    in_bulk = count if active == count else acting_columns(gravity, system)
     for i in range(0, in_bulk, len(system.lanes.bulk)):
         _predict(series, evaluated, steps, gravity, system, i, system.lanes.bulk)
     if in_bulk < count:
