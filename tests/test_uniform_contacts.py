@@ -229,6 +229,16 @@ def test_a_moving_platform_carries_a_crate():
     assert run.summary["steps"] < 10
 
 
+def test_a_platforms_own_friction_and_restitution_count():
+    platform = {"size": [10, 1], "path": {"through": [[9, 0]], "speed": 1}}
+    crate = {"size": [1, 1], "position": [0, 1]}
+    run = nbody.simulate(uniform({**platform, "friction": 0.5}, crate, end=1))
+    # It slips back by v²/2μg before it is carried along.
+    assert run.positions[-1, 1] == close([1 - 0.1, 1, 0])
+    run = nbody.simulate(uniform({**platform, "restitution": 0.5}, {**crate, "position": [0, 6]}))
+    assert times_of(run, "collision")[:3] == close([1, 2, 2.5])
+
+
 def test_a_wall_blocks_a_path():
     run = nbody.simulate(
         uniform({"radius": 1, "path": {"through": [[9, 0]], "speed": 2}}, walls=[WALL])

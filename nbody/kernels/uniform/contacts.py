@@ -8,7 +8,7 @@ from nbody.kernels.simd import Pack, component, dot, norm
 from nbody.kernels.uniform.forces import gravity_and_thrust
 from nbody.kernels.uniform.jams import is_lodged, restitution_in_burst
 from nbody.kernels.uniform.laws import motion_at
-from nbody.kernels.uniform.scene import FREE, NOBODY, POINT_SIZE, Happening, Scene, log
+from nbody.kernels.uniform.scene import FIXED, FREE, NOBODY, POINT_SIZE, Happening, Scene, log
 from nbody.kernels.uniform.seams import nearest_gap
 from nbody.kernels.uniform.segments import begin_segment
 from nbody.kernels.uniform.shapes import CURVED, Gap, Pair, pair_of
@@ -123,8 +123,9 @@ def resolve_contact(method: Any, scene: Scene, i: int, j: int) -> None:
         return
 
     restitution, friction, size = body.restitution, body.friction, body.size
-    if other.kind == FREE:
+    if other.kind != FIXED:
         restitution, friction = min(restitution, other.restitution), max(friction, other.friction)
+    if other.kind == FREE:
         size += other.size
     size = size or POINT_SIZE * scene.state[0].scale
     parting = dot(gap.normal, pair.motion.velocity)

@@ -30,7 +30,7 @@ def forces_on(scene: Scene, i: int, v: Pack) -> Forces:
     """Also lets go of supports that the body is no longer pressed to."""
     body, gravity = scene.bodies[i], vector(scene.gravity, 0, 0)
     applied = gravity_and_thrust(scene, i)
-    free, carrier, load, most = zero() + 1.0, zero(), 0.0, -1.0
+    free, carrier, friction, most = zero() + 1.0, zero(), 0.0, -1.0
     for axis in range(3):
         if body.support[axis] != NOBODY:
             theirs = vector(scene.segments, VELOCITY, body.support[axis])
@@ -38,13 +38,14 @@ def forces_on(scene: Scene, i: int, v: Pack) -> Forces:
             if pressure < 0 or component(v, axis) != component(theirs, axis):
                 body.support[axis] = NOBODY
                 continue
-            free, load = free - along_axis(axis, 1.0), load + pressure
+            free = free - along_axis(axis, 1.0)
+            friction += max(body.friction, scene.bodies[body.support[axis]].friction) * pressure
             if pressure > most:
                 carrier, most = theirs, pressure
     # Either law balances gravity at the terminal speed.
     linear = norm(gravity) / body.speed if body.drag == LINEAR else 0.0
     quadratic = norm(gravity) / body.speed**2 if body.drag == QUADRATIC else 0.0
-    return Forces(free * applied, free, carrier, body.friction * load, linear, quadratic, zero())
+    return Forces(free * applied, free, carrier, friction, linear, quadratic, zero())
 
 
 @inline
