@@ -40,6 +40,18 @@ def test_a_body_that_has_landed_can_be_made_to_jump_again(rate):
     assert [event[:2] for event in play(world, rate, 1.5)] == [(4, "collision"), (4, "rest")]
 
 
+def test_a_ball_at_rest_in_a_notch_is_supported_and_can_jump_out():
+    tiles = [{"min": [x, -1], "max": [x + 2, 0]} for x in (-2.6, 0.6)]
+    ball = {"name": "Hero", "radius": 1, "position": [0.1, 1], "restitution": 0.2}
+    world = nbody.World(uniform(ball, walls=tiles))
+    play(world, 60, 1)
+    assert world.is_supported("Hero")
+    world.set_velocity("Hero", [0, 5])
+    play(world, 60, 0.5)
+    assert not world.is_supported("Hero")
+    assert world.positions[0] == pytest.approx([0, 0.8 + 1.25, 0], abs=1e-5)
+
+
 def test_a_velocity_is_checked_before_it_is_taken():
     with pytest.raises(ValueError, match="follows a path"):
         nbody.World(GUARD).set_velocity("Guard", [1, 0])

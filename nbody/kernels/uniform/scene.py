@@ -59,6 +59,7 @@ BODY = np.dtype(
         ("burst_is_mixed", "?"),  # it has had a free partner
         ("is_hopping", "?"),
         ("lodges", "?"),  # its next segment is at rest
+        ("is_lodged", "?"),  # this one is
         ("action", "i1"),
         ("side", "i1", 3),  # of its support on each axis, on which the body is: +1 or -1
         ("support", "i4", 3),

@@ -128,8 +128,8 @@ def begin_segment(method: Any, scene: Scene, i: int, x: Pack, v: Pack, has_halte
         return
 
     _update_thrust(scene, i)
-    if body.lodges:
-        body.lodges = False
+    body.is_lodged, body.lodges = body.lodges, False
+    if body.is_lodged:
         set_law(scene, i, PARABOLA, zero(), zero())
         return
     forces = forces_on(scene, i, v)

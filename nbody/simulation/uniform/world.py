@@ -122,7 +122,6 @@ class World:
             raise ValueError(f"{name!r} follows a path, so it takes no thrust; use set_target")
         given = {"force": force} if heading is None else {"force": force, "heading": heading}
         push = np.array(self._checked(Thrust, given).vector()) / self._scenario.bodies.masses[index]
-
         self._check_in_scene(push)
 
         def obey() -> None:
@@ -147,8 +146,11 @@ class World:
 
     def is_supported(self, name: str) -> bool:
         """Whether it rests or slides on the ground, a wall or a body with a path."""
-        record = self._body(name)[1]
-        is_against_gravity = record["side"] * self._mover.scene.gravity[:, 0] < 0
+        index, record = self._body(name)
+        gravity, thrust = self._mover.scene.gravity[:, 0], self._mover.scene.goals[:, index]
+        if record["is_lodged"]:
+            return bool((gravity + thrust) @ gravity > 0)
+        is_against_gravity = record["side"] * gravity < 0
         return bool((is_against_gravity & (record["support"] != NOBODY)).any())
 
     def set_target(
