@@ -200,6 +200,7 @@ def review(scene: Scene, has_code: int) -> float:
     for i in scene.order[:active]:
         table[STEP, i] = (clock.time - table[STEPPED, i]) or math.inf
         table[STEPPED, i], table[WAIT, i] = clock.time, table[WAIT, i] - 1
+        # A look for a partner, new derivatives and the report of a collapse all read the trial.
         make_trial_present(scene.bodies, i)
     for number in range(roster.counts[0].groups - 1, -1, -1):
         group = roster.groups[number]
