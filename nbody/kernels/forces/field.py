@@ -13,7 +13,14 @@ from numba.np.unsafe.ndarray import to_fixed_tuple
 from numpy.typing import NDArray
 
 from nbody.kernels.forces.law import MOST_PARAMETERS, call_law
-from nbody.kernels.gravity import cost_of, evaluate, follow_velocities, forces_in, has_forces
+from nbody.kernels.gravity import (
+    acting_columns,
+    cost_of,
+    evaluate,
+    follow_velocities,
+    forces_in,
+    has_forces,
+)
 from nbody.kernels.gravity.quantities import Encounters, Potential
 from nbody.kernels.jit import helper, implements, inline, operation
 from nbody.kernels.simd import (
@@ -81,22 +88,26 @@ class Forces(NamedTuple):
     added: Table  # by body
 
 
-def blank_forces(count: int, masses: NDArray[np.float64], *times: float) -> Forces:
-    """`times` are its start, fixed step and first rate."""
+def blank_forces(
+    count: int, masses: NDArray[np.float64], start: float, fixed_step: float, first_rate: float
+) -> Forces:
     tables = (
         np.zeros(count, FORCE),
         np.zeros((count, MOST_PARAMETERS)),
         np.zeros((count, len(masses)), bool),
     )
-    start, fixed_step, first_rate = map(float, times)
-    return Forces(
-        *tables, masses.copy(), start, fixed_step, first_rate, new_table(_ADDED_ROWS, len(masses))
-    )
+    numbers = float(start), float(fixed_step), float(first_rate)
+    return Forces(*tables, masses.copy(), *numbers, new_table(_ADDED_ROWS, len(masses)))
 
 
 class Forced(NamedTuple):
     gravity: Any
     forces: Forces
+
+
+@inline
+def _scenario_time(forces: Forces, clock: Any) -> float:
+    return float(forces.start + clock.direction * (clock.time + clock.stage))
 
 
 @inline
@@ -147,7 +158,7 @@ def _find_added(
     forces: Forces, bodies: Table, clock: Any, sources: int, i: int, count: int
 ) -> None:
     """Fill a body's column of `added`, with that many derivatives."""
-    time = forces.start + clock.direction * (clock.time + clock.stage)
+    time = _scenario_time(forces, clock)
     for row in range(_ADDED_ROWS):
         forces.added[row, i] = 0.0
     for number in range(len(forces.records)):
@@ -177,7 +188,7 @@ def _probe(forces: Forces, bodies: Table, clock: Any, i: int) -> tuple[float, fl
 
     They show in how much the forces change with a small share of the time, position and velocity.
     """
-    time, gross, rates = forces.start + clock.direction * (clock.time + clock.stage), 0.0, 0.0
+    time, gross, rates = _scenario_time(forces, clock), 0.0, 0.0
     for number in range(len(forces.records)):
         address, source = forces.records[number].address, forces.records[number].source
         p = to_fixed_tuple(forces.parameters[number], MOST_PARAMETERS)
@@ -222,6 +233,15 @@ def _evaluate(gravity: Forced, quantity: Any, system: System, first: int, stop: 
 @implements(cost_of, Forced)
 def _cost(gravity: Forced, system: System, targets: int) -> int:
     return cost_of(gravity.gravity, system, targets)
+
+
+@implements(acting_columns, Forced)
+def _acting_columns(gravity: Forced, system: System) -> int:
+    """A force's source need have no mass."""
+    columns = system.sources
+    for number in range(len(gravity.forces.records)):
+        columns = max(columns, gravity.forces.records[number].source + 1)
+    return columns
 
 
 @implements(has_forces, Forced)

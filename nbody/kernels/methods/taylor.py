@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nbody.kernels.events.paths import Paths, set_term
-from nbody.kernels.gravity import evaluate, has_forces
-from nbody.kernels.gravity.quantities import Encounters
+from nbody.kernels.gravity import acting_columns, evaluate, has_forces
+from nbody.kernels.gravity.quantities import Encounters, derivatives_in
 from nbody.kernels.jit import inline
 from nbody.kernels.methods import trial_interval
 from nbody.kernels.simd import (
@@ -44,6 +44,7 @@ from nbody.kernels.system import (
 
 # An acceleration is good to this share of the gross pull, with room to spare.
 _ROUND_OFF = 1e-13
+# A step below this share of what the fly-bys ask for may have been set by round-off.
 _FAR_BELOW = 0.05
 
 
@@ -117,9 +118,9 @@ def predict(
     series: Series, evaluated: int, steps: Any, gravity: Any, system: System, active: int
 ) -> None:
     """The trial state that is needed to evaluate that many of a, j, snap and crackle."""
-    # Every source is needed, but a massless body only when it moves.
+    # A body that acts on no other is needed only when it moves.
     count = len(system.order)
-    in_bulk = count if active == count else system.sources
+    in_bulk = count if active == count else acting_columns(gravity, system)
     for i in range(0, in_bulk, len(system.lanes.bulk)):
         _predict(series, evaluated, steps, gravity, system, i, system.lanes.bulk)
     if in_bulk < count:
@@ -129,14 +130,32 @@ def predict(
 
 
 @inline
-def first_derivatives(
-    series: Series, forces: Any, evaluated: int, gravity: Any, system: System
+def renew_series(
+    series: Series, forces: Any, gravity: Any, system: System, first: int, stop: int
 ) -> None:
-    """Evaluate that many at the start, once WANTED_STEP is written.
+    """Of the bodies `order[first:stop]`: the derivatives that `forces` sums, and zeros above.
+
+    They go into the trial too, for a further pass to use.
+    """
+    evaluate(gravity, forces, system, first, stop)
+    table, summed = series.derivatives, 3 * (derivatives_in(forces) + 1)
+    for slot in range(first, stop):
+        i = system.order[slot]
+        for row in range(len(table)):
+            table[row, i] = forces.sums[row, slot] if row < summed else 0.0
+        store(system.bodies, TRIAL_ACCELERATION, i, vector(table, 0, i))
+        store(system.bodies, TRIAL_JERK, i, vector(table, 3, i))
+        store(system.bodies, TRIAL_SNAP, i, vector(table, 6, i))
+
+
+@inline
+def first_derivatives(series: Series, forces: Any, gravity: Any, system: System) -> None:
+    """Evaluate those that `forces` sums at the start, once WANTED_STEP is written.
 
     Gravity's snap and crackle need a and j, and so a second pass. With a force that depends on
     velocity, each derivative needs the one before.
     """
+    evaluated = derivatives_in(forces) + 1
     passes = 2 if evaluated > 2 else 1
     if has_forces(gravity):
         passes = evaluated
@@ -144,14 +163,7 @@ def first_derivatives(
             wanted = system.bodies[WANTED_STEP, i]
             system.bodies[TRIAL_INTERVAL, i] = wanted if wanted < math.inf else FIRST_FREE_STEP
     for _ in range(passes):
-        evaluate(gravity, forces, system, 0, len(system.order))
-        for slot in range(len(system.order)):
-            i = system.order[slot]
-            for n in range(evaluated):
-                store(series.derivatives, 3 * n, i, vector(forces.sums, 3 * n, slot))
-            store(system.bodies, TRIAL_ACCELERATION, i, vector(forces.sums, 0, slot))
-            store(system.bodies, TRIAL_JERK, i, vector(forces.sums, 3, slot))
-            store(system.bodies, TRIAL_SNAP, i, vector(series.derivatives, 6, i))
+        renew_series(series, forces, gravity, system, 0, len(system.order))
 
 
 @inline
@@ -226,10 +238,8 @@ def doubt_wanted_steps(
     for slot in range(active):
         i = system.order[slot]
         h, wanted = abs(trial_interval(steps, system, i, ONE_LANE)), system.bodies[WANTED_STEP, i]
-        term, a = (
-            power(h, last) * vector(series.derivatives, 3 * last, i),
-            vector(series.derivatives, 0, i),
-        )
+        a = vector(series.derivatives, 0, i)
+        term = power(h, last) * vector(series.derivatives, 3 * last, i)
         is_suspect = not 0.5 * h < wanted < math.inf
         if last > 3 and wanted < h:
             is_far_below_fly_by = (wanted / (_FAR_BELOW * series.eta)) ** 4 * fly_bys[slot] < 1

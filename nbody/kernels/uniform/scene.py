@@ -38,11 +38,13 @@ PLAN_VECTOR = 1
 
 # Kinds of body.
 FREE, FOLLOWER, FIXED = 0, 1, 2
-# Laws of drag, in the order of the scenario's choices.
-NO_DRAG, CLAMP, LINEAR, QUADRATIC = 0, 1, 2, 3
+# Laws of drag, in the order of the scenario's choices. Zero is none.
+CLAMP, LINEAR, QUADRATIC = 1, 2, 3
 # What a body's entry in the agenda is for.
 SEGMENT_ENDS, LOOK_AGAIN, CONTACT, LEAVES_SUPPORT = 0, 1, 2, 3
 NOBODY = -1
+# Where a size is needed, a point counts as this share of the scene's.
+POINT_SIZE = 1e-3
 
 BODY = np.dtype(
     [
@@ -57,6 +59,7 @@ BODY = np.dtype(
         ("burst_is_mixed", "?"),  # it has had a free partner
         ("is_hopping", "?"),
         ("lodges", "?"),  # its next segment is at rest
+        ("is_lodged", "?"),  # this one is
         ("action", "i1"),
         ("side", "i1", 3),  # of its support on each axis, on which the body is: +1 or -1
         ("support", "i4", 3),

@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nbody.kernels.arrays import Array
 from nbody.kernels.tableaus import TABLEAUS
 from nbody.kernels.uniform import scene as rows
 from nbody.kernels.uniform.agenda import new_agenda
@@ -18,14 +18,12 @@ from nbody.scenario.bodies import Bodies
 from nbody.scenario.uniform.geometry import obstacles
 from nbody.scenario.uniform.settings import UniformIntegrator, UniformSettings
 
-Array = NDArray[np.float64]
-
 _DEFAULT_ETA = 0.01
 
 
 def build_method(integrator: UniformIntegrator) -> Any:
     if integrator.dt is None:
-        return Exact(integrator.eta or _DEFAULT_ETA, 0.0)
+        return Exact(integrator.eta or _DEFAULT_ETA)
     return stepped(integrator.dt, TABLEAUS[integrator.method])
 
 
