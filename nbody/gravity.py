@@ -3,8 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from nbody.arrays import Array
 from nbody.kernels.gravity import evaluate_all
 from nbody.kernels.gravity.direct import direct_sum
 from nbody.kernels.gravity.quantities import Acceleration, ToJerk
@@ -14,8 +15,6 @@ from nbody.kernels.system import new_system
 from nbody.kernels.threads import thread_count, using_threads
 from nbody.scenario.bodies import coincident_pairs
 from nbody.scenario.solvers import DEFAULT_THETA, SOLVERS, solver_faults
-
-Array = NDArray[np.float64]
 
 
 class _Problem(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nbody.analysis.trial import Bench, Trial, distances
-from nbody.results.comparison import Array
+from nbody.arrays import Array
 from nbody.scenario.timescales import shortest_timescale
 from nbody.simulation.integration import Integration
 from nbody.simulation.parts import is_keplerian

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nbody.arrays import Array
 from nbody.errors import IntegrationError
-from nbody.results.comparison import Array
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule
 from nbody.simulation.background import in_background

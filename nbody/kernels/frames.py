@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nbody.arrays import Array
 from nbody.kernels.gravity import evaluate
 from nbody.kernels.gravity.quantities import Potential
 from nbody.kernels.jit import inline
@@ -13,13 +14,13 @@ from nbody.kernels.system import KICK, POSITION, SHIFT, VELOCITY, System
 
 
 class FrameBuffer(NamedTuple):
-    times: NDArray[np.float64]  # on the system's clock
+    times: Array  # on the system's clock
     progress: NDArray[np.int64]  # how many frames are filled, and how many are wanted
     # [term, frame, body, axis]. Adding the two terms is left to the reader, who may first move
     # the origin.
-    positions: NDArray[np.float64]
-    velocities: NDArray[np.float64]
-    potentials: NDArray[np.float64]  # [frame, body]
+    positions: Array
+    velocities: Array
+    potentials: Array  # [frame, body]
     potential: Potential
 
 

@@ -1,28 +1,19 @@
-"""Every compiler flag, the disk cache, and the dispatch that lets parts plug into the loop.
+"""The ways to compile a function, with every compiler flag.
 
 No kernel uses `fastmath`. It erases compensated sums and tests for NaN, and it lets the compiler
 round differently in the serial and the threaded copy of a loop. Vectors and fused multiply-adds
 are written out instead, with `nbody.kernels.simd`.
 """
 
-import hashlib
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from functools import cache, partial
-from pathlib import Path
-from typing import Any, ClassVar, Generic, ParamSpec, TypeVar, cast
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 import numba
 import numpy as np
-from filelock import FileLock
-from llvmlite import ir
-from numba.core import cgutils, event
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.runtime import rtsys
-from numba.extending import intrinsic, overload
-from platformdirs import user_cache_path
+from numba.extending import overload
 
+from nbody.kernels.cache import announcing, cache_directory, caching_in, enable_cache
 from nbody.kernels.linking import LinkOnly
 
 P = ParamSpec("P")
@@ -94,102 +85,15 @@ def implements(declaration: Callable[..., Any], *parts: type) -> Callable[[F], F
     return register
 
 
-@cache
-def kernels_hash() -> str:
-    digest = hashlib.sha256()
-    for source in sorted(Path(__file__).parent.rglob("*.py")):
-        digest.update(source.read_bytes())
-    return digest.hexdigest()[:16]
-
-
-@cache
-def _cache_directory() -> Path | None:
-    """Where compiled code is kept, or None if that place cannot be written.
-
-    Numba notices a change only in a kernel's own file, not in what the kernel calls or in the
-    flags, so the directory is named after a hash of all the kernel sources.
-    """
-    root = Path(numba.config.CACHE_DIR or user_cache_path())
-    directory = root / "nbody" / f"{kernels_hash()}-{numba.__version__}"
-    try:
-        directory.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=directory).close()
-    except OSError:
-        return None
-    return directory
-
-
-@contextmanager
-def _caching_in(directory: Path) -> Iterator[None]:
-    with global_compiler_lock:
-        users_directory, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(directory)
-        try:
-            yield
-        finally:
-            numba.config.CACHE_DIR = users_directory
-
-
-class _Announcer(event.Listener):  # type: ignore[misc]
-    """Makes each waiting announcement, if Numba finds nothing cached and starts to compile."""
-
-    waiting: ClassVar[list[Callable[[], None]]] = []
-
-    def on_start(self, _: Any) -> None:
-        while self.waiting:
-            self.waiting.pop()()
-
-    def on_end(self, _: Any) -> None:
-        pass
-
-
-@contextmanager
-def on_compiling(announce: Callable[[], None]) -> Iterator[None]:
-    """Call that once, on whichever thread, if any kernel has to be compiled in the meantime."""
-    _Announcer.waiting.append(announce)
-    try:
-        yield
-    finally:
-        with suppress(ValueError):
-            _Announcer.waiting.remove(announce)
-
-
-def _announcing() -> Any:
-    return event.install_listener("numba:compile", _Announcer())
-
-
 def callback(function: Callable[..., Any], signature: Any, is_ours: bool = True) -> Any:
     """Compile a function by itself, for kernels to call at its `address`.
 
     The caller's machine code then serves whichever function it is given, even a user's.
     """
-    if is_ours and (directory := _cache_directory()):
-        with suppress(OSError), _caching_in(directory), _announcing():
+    if is_ours and (directory := cache_directory()):
+        with suppress(OSError), caching_in(directory), announcing():
             return numba.cfunc(signature, error_model="numpy", _nrt=False, cache=True)(function)
     return numba.cfunc(signature, error_model="numpy")(function)
-
-
-_callbacks: dict[Any, Any] = {}
-
-
-def address_of(function: Callable[..., float], *examples: Any) -> int:
-    """Of its `callback` for arguments like those. Their classes must tell their types apart."""
-    key = function, *map(type, examples)
-    if key not in _callbacks:
-        signature = numba.float64(*map(numba.typeof, examples))
-        _callbacks.setdefault(key, callback(function, signature))
-    return int(_callbacks[key].address)
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def call_at(typing: Any, address: Any, like: Any, arguments: Any) -> Any:
-    """Call a `callback` with a tuple of exactly its argument types. Its result is `like` that."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        prototype = ir.FunctionType(values[1].type, map(context.get_value_type, arguments))
-        function = builder.inttoptr(values[0], prototype.as_pointer())
-        return builder.call(function, cgutils.unpack_tuple(builder, values[2]))
-
-    return like(numba.int64, like, arguments), generate
 
 
 def _type_key(value: Any) -> Any:
@@ -202,27 +106,13 @@ def _type_key(value: Any) -> Any:
     return type(value)
 
 
-def _load_overload(cache: Any, signature: Any, context: Any) -> Any:
-    """As Numba does, but without importing all that it could compile, which includes SciPy."""
-    rtsys.initialize(context)
-    with cache._guard_against_spurious_io_errors():
-        return cache._load_overload(signature, context)
-
-
 class Kernel(Generic[P, R]):
     """Decorates an entry point from Python: cached on disk, and run without the GIL."""
 
     def __init__(self, function: Callable[P, R]) -> None:
         self._dispatcher = numba.njit(**_FLAGS, nogil=True)(function)
         self._entry_points: dict[Any, Callable[P, R]] = {}
-        if directory := _cache_directory():
-            with _caching_in(directory):
-                self._dispatcher.enable_caching()
-            # Numba takes no lock on its cache: two processes that finish different parts at the
-            # same time could each file their code under the other's signature.
-            cache = self._dispatcher._cache
-            cache.save_overload = FileLock(directory / "lock")(cache.save_overload)
-            cache.load_overload = partial(_load_overload, cache)
+        enable_cache(self._dispatcher)
 
     def compiled_for(self, *arguments: Any) -> Callable[P, R]:
         """The machine code for arguments of exactly these types. It does not check them again."""
@@ -235,7 +125,7 @@ class Kernel(Generic[P, R]):
         if signature not in self._dispatcher.overloads:
             # Cached code that calls a threaded helper crashes unless the thread pool is loaded.
             numba.get_num_threads()
-            with _announcing():
+            with announcing():
                 try:
                     self._dispatcher.compile(signature)
                 except OSError:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from nbody.arrays import Array
 from nbody.kernels.jit import inline
 from nbody.kernels.simd import (
     FEW_LANES,
@@ -94,9 +95,9 @@ class System(NamedTuple):
 
 
 def new_system(
-    gm: NDArray[np.float64],
-    positions: NDArray[np.float64],
-    velocities: NDArray[np.float64],
+    gm: Array,
+    positions: Array,
+    velocities: Array,
     origin: ArrayLike = 0.0,
     drift: ArrayLike = 0.0,
     in_step: bool = True,

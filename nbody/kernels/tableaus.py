@@ -10,15 +10,17 @@ and the last row, which has no stage of its own, is the end of the step. Stage 0
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
+
+from nbody.arrays import Array
 
 
 class Tableau(NamedTuple):
     order: int
-    nodes: NDArray[np.float64]  # (stages + 1,)
-    position: NDArray[np.float64]  # (stages + 1, stages)
+    nodes: Array  # (stages + 1,)
+    position: Array  # (stages + 1, stages)
     # A diagonal entry makes a stage implicit, but only if the force depends on velocity.
-    velocity: NDArray[np.float64]
+    velocity: Array
 
 
 def _partitioned(order: int, drifts: ArrayLike, kicks: ArrayLike) -> Tableau:

@@ -1,9 +1,9 @@
 """Trigonometry in degrees."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Array = NDArray[np.float64]
+from nbody.arrays import Array
 
 # An angle this little short of a whole turn is zero but for rounding.
 _ROUNDING = 1e-11

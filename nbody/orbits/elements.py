@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nbody.orbits.angles import Array, cos_sin, signed, unsigned
+from nbody.arrays import Array
+from nbody.orbits.angles import cos_sin, signed, unsigned
 from nbody.orbits.universal import stumpff
 
 # An eccentricity, or the sine of an angle, that rounding alone could have made.

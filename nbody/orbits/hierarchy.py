@@ -1,9 +1,8 @@
 """What a body goes round, when nobody has said."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nbody.orbits.angles import Array
+from nbody.arrays import Array, Indices
 
 # A companion with this share of a body's mass makes a binary of it.
 _COMPANION = 0.05
@@ -17,7 +16,7 @@ def barycenter(masses: Array, vectors: Array) -> Array:
     return np.asarray(np.where(weights > 0, weights * vectors, 0.0).sum(-2))
 
 
-def center_of(body: int, gm: Array, positions: Array, velocities: Array) -> NDArray[np.intp]:
+def center_of(body: int, gm: Array, positions: Array, velocities: Array) -> Indices:
     """The indices of the bodies whose barycentre it orbits; none if nothing else has gravity.
 
     The first is the one with the strongest tide, among the heavier bodies to which it is bound

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nbody.orbits.angles import Array, cos_sin, signed, turned
+from nbody.arrays import Array
+from nbody.orbits.angles import cos_sin, signed, turned
 from nbody.orbits.universal import in_plane_at_time
 
 State = tuple[Array, Array]

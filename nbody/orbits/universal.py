@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from nbody.orbits.angles import Array
+from nbody.arrays import Array
 
 _SERIES_BELOW = 4.0
 _SERIES_TERMS = 13

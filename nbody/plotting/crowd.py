@@ -4,9 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
+from nbody.arrays import Array, Indices
 from nbody.plotting.style import COLORS, Theme, shortened
 from nbody.plotting.subject import Subject
-from nbody.plotting.tracks import Array, Indices, Leap
+from nbody.plotting.tracks import Leap
 
 # A body stands out from a crowd if it has this many times the crowd's middle mass.
 _HEAVY = 1000

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullFormatter
 
+from nbody.arrays import Array
 from nbody.plotting.style import COLORS, label_axes, with_unit
 from nbody.plotting.subject import FRAMES_FOR_A_LINE
-from nbody.plotting.tracks import Array
 from nbody.results.run import Run
 
 # Axes of values that stay the same to this share would show only rounding.

@@ -10,9 +10,9 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, LogNorm, to_rgb
 from numpy.typing import NDArray
 
+from nbody.arrays import Array
 from nbody.plotting.stage import Stage
 from nbody.plotting.style import DARK, label_axes, unit_after
-from nbody.plotting.tracks import Array
 
 _PIXELS_ACROSS = 640
 # In pixels. Each body is spread over the narrowest of these that holds enough neighbours.

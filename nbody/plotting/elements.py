@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
+from nbody.arrays import Array
 from nbody.orbits.elements import Elements
 from nbody.plotting.curves import (
     draw_curve,
@@ -18,7 +19,6 @@ from nbody.plotting.curves import (
 from nbody.plotting.request import CannotPlot
 from nbody.plotting.style import Entries, add_legend, add_note, shortened, theme_of, with_unit
 from nbody.plotting.subject import Subject
-from nbody.plotting.tracks import Array
 from nbody.results.elements import center_in, elements_of
 from nbody.results.run import setup_of
 

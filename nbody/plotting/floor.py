@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from nbody.arrays import Array
 from nbody.plotting.stage import Stage
 from nbody.plotting.style import PLAIN_TEXT, unit_after
-from nbody.plotting.tracks import Array
 
 _ANGLES = np.linspace(0, 2 * np.pi, 181)
 _CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES), 0 * _ANGLES])

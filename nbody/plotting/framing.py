@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from nbody.arrays import Array
 from nbody.orbits.hierarchy import barycenter
 from nbody.plotting.reference import states_of
 from nbody.plotting.subject import Subject
-from nbody.plotting.tracks import Array, Track
+from nbody.plotting.tracks import Track
 
 _SHARE_IN_VIEW = 0.99
 # A crowd's view reaches at most this many times as far as three quarters of it.

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
+from nbody.arrays import Array
 from nbody.plotting.curves import (
     draw_curve,
     first_of,
@@ -18,7 +19,6 @@ from nbody.plotting.request import CannotPlot
 from nbody.plotting.scenery import draw_ground
 from nbody.plotting.style import Entries, add_legend, shortened, theme_of, with_unit
 from nbody.plotting.subject import Subject
-from nbody.plotting.tracks import Array
 from nbody.results.records import Event
 from nbody.scenario.uniform.geometry import up_axis
 

@@ -3,12 +3,12 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from nbody.arrays import Array
 from nbody.plotting.events import mark_events
 from nbody.plotting.scene import Scene
 from nbody.plotting.stage import Actor, Stage
 from nbody.plotting.style import PLAIN_TEXT, add_legend, label_axes, shortened, theme_of
 from nbody.plotting.subject import Subject
-from nbody.plotting.tracks import Array
 from nbody.results.run import setup_of
 
 _FAINTEST = 0.6

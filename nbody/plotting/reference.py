@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from nbody.arrays import Array, Indices
 from nbody.orbits.hierarchy import barycenter
 from nbody.plotting.style import shortened
-from nbody.plotting.tracks import Array, Indices, States
+from nbody.plotting.tracks import States
 from nbody.results.run import Run, blocks_of, read
 from nbody.scenario.selection import selected
 from nbody.scenario.view import View

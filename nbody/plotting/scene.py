@@ -7,12 +7,13 @@ from matplotlib.collections import EllipseCollection, LineCollection
 from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 
+from nbody.arrays import Array
 from nbody.plotting.density import DensityImage
 from nbody.plotting.floor import Floor
 from nbody.plotting.scenery import Shapes, draw_obstacles
 from nbody.plotting.stage import Stage
 from nbody.plotting.style import DARK, Entries, shortened
-from nbody.plotting.tracks import UNSEEN, Array
+from nbody.plotting.tracks import UNSEEN
 from nbody.results.run import radii_at, setup_of
 
 _BANDS = 24

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import EllipseCollection
 from matplotlib.patches import Rectangle
 
+from nbody.arrays import Array
 from nbody.plotting.style import COLORS, LIGHT
-from nbody.plotting.tracks import Array
 from nbody.scenario.bodies import Bodies
 from nbody.scenario.uniform.geometry import GROUND, obstacles, up_axis, up_sign
 

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nbody.arrays import Array
 from nbody.plotting.crowd import Crowd, standing_out
 from nbody.plotting.events import by_kind
 from nbody.plotting.framing import bulk_of, without_escapes
 from nbody.plotting.request import CannotPlot
 from nbody.plotting.style import Theme, with_unit
 from nbody.plotting.subject import Subject
-from nbody.plotting.tracks import Array, Track
+from nbody.plotting.tracks import Track
 from nbody.results.records import Event
 from nbody.results.run import setup_of
 from nbody.scenario.uniform.geometry import obstacles, up_axis

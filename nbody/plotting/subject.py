@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from nbody.arrays import Array, Indices
 from nbody.plotting.reference import Reference, states_of
 from nbody.plotting.request import CannotPlot, requested_view
 from nbody.plotting.style import COLORS, DARK, LIGHT, THEMES, Theme, unit_after
-from nbody.plotting.tracks import Array, Indices, Leap, States, Track, trace, with_corners
+from nbody.plotting.tracks import Leap, States, Track, trace, with_corners
 from nbody.results.records import Event
 from nbody.results.run import Run, read, setup_of
 from nbody.scenario.selection import selected

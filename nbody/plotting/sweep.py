@@ -8,6 +8,7 @@ from matplotlib import colormaps, colors
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
+from nbody.arrays import Array
 from nbody.plotting.fonts import find_fonts
 from nbody.plotting.style import (
     COLORS,
@@ -19,7 +20,6 @@ from nbody.plotting.style import (
     set_title,
     shortened,
 )
-from nbody.plotting.tracks import Array
 from nbody.results.table import Table
 
 # MEGNO grows without bound, and all that is this far above 2 is plainly chaotic.

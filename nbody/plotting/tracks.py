@@ -3,10 +3,8 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
-Indices = NDArray[np.intp]
+from nbody.arrays import Array, Flags
 
 # How far a chord may differ from what the velocities at its ends imply, as a share of the path.
 # On a circle this allows a turn of about a radian between frames.
@@ -36,7 +34,7 @@ class Leap:
         self._leaving, self._arriving = duration * before.velocities, duration * after.velocities
         self._length = (_size(self._leaving) + _size(self._arriving)) / 2
 
-    def is_traced(self, extent: float = 0.0) -> NDArray[np.bool_]:
+    def is_traced(self, extent: float = 0.0) -> Flags:
         """Joining frames that are too far apart would draw a path that the body never took.
 
         Given the extent of the whole track, it lets pass what is too small to see.
@@ -69,10 +67,10 @@ class Track(NamedTuple):
     places: Array
     curve: Array  # NaN in its gaps
     frames: Array  # the position in each
-    is_traced: NDArray[np.bool_]  # for each interval
+    is_traced: Flags  # for each interval
 
     @property
-    def is_loose(self) -> NDArray[np.bool_]:
+    def is_loose(self) -> Flags:
         """The frames that the curve leaves out."""
         return np.asarray(~(np.append(self.is_traced, False) | np.append(False, self.is_traced)))
 

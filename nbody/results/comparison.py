@@ -4,12 +4,12 @@ from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
+
+from nbody.arrays import Array
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Array = NDArray[np.float64]
 
 _HEADINGS = ["method", "setting", "steps", "forces", "time (ms)", "position", "energy", "order"]
 

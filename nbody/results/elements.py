@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nbody.arrays import Indices
 from nbody.orbits.elements import Elements, elements_from
 from nbody.orbits.hierarchy import barycenter, center_of
 from nbody.results.run import Run, blocks_of, index_in, setup_of
@@ -25,7 +25,7 @@ def elements_of(
     return Elements(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def center_in(run: Run, name: str, around: str | Sequence[str] | None) -> NDArray[np.intp]:
+def center_in(run: Run, name: str, around: str | Sequence[str] | None) -> Indices:
     """The indices of the bodies named; by default, of those that it goes round at the start."""
     setup, body = setup_of(run), index_in(run, name)
     if setup.settings["mode"] != "nbody" or not setup.settings["gravity"]["G"]:

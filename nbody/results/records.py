@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nbody.arrays import Array
 from nbody.scenario.bodies import Bodies, Start
 from nbody.version import __version__
 
@@ -15,16 +15,16 @@ from nbody.version import __version__
 class Frames(NamedTuple):
     """Consecutive frames. The fields have the names that they have in the run file."""
 
-    time: NDArray[np.float64]
-    position: NDArray[np.float64]
-    velocity: NDArray[np.float64]
-    mass: NDArray[np.float64]
-    energy: NDArray[np.float64]
-    energy_error: NDArray[np.float64]
-    momentum_error: NDArray[np.float64]
-    angular_momentum_error: NDArray[np.float64]
-    megno: NDArray[np.float64]
-    lyapunov_time: NDArray[np.float64]
+    time: Array
+    position: Array
+    velocity: Array
+    mass: Array
+    energy: Array
+    energy_error: Array
+    momentum_error: Array
+    angular_momentum_error: Array
+    megno: Array
+    lyapunov_time: Array
 
 
 class Variable(NamedTuple):
@@ -88,7 +88,7 @@ def merged_radius(first: float, second: float) -> float:
     return float(np.cbrt(first**3 + second**3)) if first and second else first + second
 
 
-def radii_after(bodies: Bodies, events: Iterable[Event]) -> NDArray[np.float64]:
+def radii_after(bodies: Bodies, events: Iterable[Event]) -> Array:
     """Zero for a body that has merged into another."""
     radii = dict(zip(bodies.names, bodies.radii.tolist(), strict=True))
     for event in events:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nbody.arrays import Array, Indices
 from nbody.results.records import Event, Outcome, Setup, radii_after
 from nbody.results.stored import StoredArray
 from nbody.results.summary import summary_of
@@ -51,61 +51,61 @@ class Run:
         self.events = list(events)
         self.status = outcome.status
 
-    def _whole(self, variable: str) -> NDArray[np.float64]:
+    def _whole(self, variable: str) -> Array:
         if variable not in self._wholes:
             array = self._arrays[variable]
             is_large = isinstance(array, StoredArray) and array.nbytes > LAZY_BYTES
             self._wholes[variable] = array.mapped() if is_large else np.asarray(array)
-        whole: NDArray[np.float64] = self._wholes[variable]
+        whole: Array = self._wholes[variable]
         return whole
 
     @property
-    def times(self) -> NDArray[np.float64]:
+    def times(self) -> Array:
         """(frames,)"""
         return self._whole("time")
 
     @property
-    def positions(self) -> NDArray[np.float64]:
+    def positions(self) -> Array:
         """(frames, bodies, 3)"""
         return self._whole("position")
 
     @property
-    def velocities(self) -> NDArray[np.float64]:
+    def velocities(self) -> Array:
         """(frames, bodies, 3)"""
         return self._whole("velocity")
 
     @property
-    def masses(self) -> NDArray[np.float64]:
+    def masses(self) -> Array:
         """(frames, bodies)"""
         return self._whole("mass")
 
     @property
-    def energy(self) -> NDArray[np.float64]:
+    def energy(self) -> Array:
         """(frames,) kinetic plus potential, with the softened potential if there is softening."""
         return self._whole("energy")
 
     @property
-    def energy_error(self) -> NDArray[np.float64]:
+    def energy_error(self) -> Array:
         """(frames,) |E − E₀|/|E₀|, in the barycentric frame."""
         return self._whole("energy_error")
 
     @property
-    def momentum_error(self) -> NDArray[np.float64]:
+    def momentum_error(self) -> Array:
         """(frames,) |P − P₀|/Σm|v|, in the barycentric frame."""
         return self._whole("momentum_error")
 
     @property
-    def angular_momentum_error(self) -> NDArray[np.float64]:
+    def angular_momentum_error(self) -> Array:
         """(frames,) |L − L₀|/Σm|r||v|, in the barycentric frame."""
         return self._whole("angular_momentum_error")
 
     @property
-    def megno(self) -> NDArray[np.float64]:
+    def megno(self) -> Array:
         """(frames,) It tends to 2 if the motion is regular. NaN without `megno: true`."""
         return self._whole("megno")
 
     @property
-    def lyapunov_time(self) -> NDArray[np.float64]:
+    def lyapunov_time(self) -> Array:
         """(frames,) The estimate so far. One that is longer than the run means no chaos is seen."""
         return self._whole("lyapunov_time")
 
@@ -204,17 +204,17 @@ class Track:
         self._index = index
 
     @cached_property
-    def positions(self) -> NDArray[np.float64]:
+    def positions(self) -> Array:
         """(frames, 3)"""
         return read(self._run, "position", np.s_[:, self._index])
 
     @cached_property
-    def velocities(self) -> NDArray[np.float64]:
+    def velocities(self) -> Array:
         """(frames, 3)"""
         return read(self._run, "velocity", np.s_[:, self._index])
 
     @cached_property
-    def masses(self) -> NDArray[np.float64]:
+    def masses(self) -> Array:
         """(frames,)"""
         return read(self._run, "mass", np.s_[:, self._index])
 
@@ -225,14 +225,12 @@ def index_in(run: Run, name: str) -> int:
     return run._index_of[name]
 
 
-def read(run: Run, variable: str, part: Any) -> NDArray[np.float64]:
+def read(run: Run, variable: str, part: Any) -> Array:
     """Part of a variable, without reading the rest of it from the file."""
     return np.asarray(run._arrays[variable][part])
 
 
-def blocks_of(
-    run: Run, frames: range, bodies: NDArray[np.intp]
-) -> Iterator[list[NDArray[np.float64]]]:
+def blocks_of(run: Run, frames: range, bodies: Indices) -> Iterator[list[Array]]:
     """Their masses, positions and velocities, for as many frames at a time as fit in memory."""
     is_few = len(bodies) <= _MOST_READ_SINGLY
     step = max(_STATES_AT_ONCE // len(bodies if is_few else run.names), 1)
@@ -247,7 +245,7 @@ def blocks_of(
         ]
 
 
-def radii_at(run: Run, frame: int) -> NDArray[np.float64]:
+def radii_at(run: Run, frame: int) -> Array:
     is_gone = np.isnan(read(run, "position", frame)[:, 0])
     mergers = (e for e in run.events if e.action == "merge" and is_gone[run._index_of[e.bodies[1]]])
     return radii_after(run._setup.bodies, mergers)

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
+from nbody.arrays import Array
 from nbody.errors import RunFileError
 
 DOUBLE = np.dtype("<f8")
@@ -78,17 +79,17 @@ class StoredArray(NDArrayOperatorsMixin):
     def __len__(self) -> int:
         return self.shape[0]
 
-    def _numbers(self, piece: Piece, start: int, size: int) -> NDArray[np.float64]:
+    def _numbers(self, piece: Piece, start: int, size: int) -> Array:
         data = piece.file.read(piece.offset + start, size)
         if len(data) < size:
             raise piece.file.damaged("it ends too soon")
         return np.frombuffer(data, DOUBLE)
 
-    def _rows(self, piece: Piece, first: int, count: int) -> NDArray[np.float64]:
+    def _rows(self, piece: Piece, first: int, count: int) -> Array:
         start = (first - piece.first) * self._row_bytes
         return self._numbers(piece, start, count * self._row_bytes).reshape(-1, *self.shape[1:])
 
-    def blocks(self) -> Iterator[NDArray[np.float64]]:
+    def blocks(self) -> Iterator[Array]:
         """All the frames in order, against their checksums."""
         most = max(1, _BLOCK_BYTES // self._row_bytes)
         for piece, stop in zip(self.pieces, self._starts[1:], strict=True):
@@ -126,7 +127,7 @@ class StoredArray(NDArrayOperatorsMixin):
             return self._picked(unique.tolist(), rest)[back]
         return np.asarray(self)[key]
 
-    def _picked(self, frames: Sequence[int], rest: list[Any]) -> NDArray[np.float64]:
+    def _picked(self, frames: Sequence[int], rest: list[Any]) -> Array:
         """Of frames in rising order."""
         own = (slice(None), *rest)
         picked = np.empty((len(frames), *np.empty((0, *self.shape[1:]))[own].shape[1:]))

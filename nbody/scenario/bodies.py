@@ -8,15 +8,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from nbody.arrays import Array, Indices
 from nbody.orbits.hierarchy import barycenter
 
 
 @dataclass(frozen=True, eq=False)
 class Bodies:
     names: tuple[str, ...]  # empty strings, until unnamed bodies are numbered
-    masses: NDArray[np.float64]  # (bodies,)
-    positions: NDArray[np.float64]  # (bodies, 3)
-    velocities: NDArray[np.float64]
+    masses: Array  # (bodies,)
+    positions: Array  # (bodies, 3)
+    velocities: Array
     # What else a mode knows of them: an array for each trait, and JSON values for a few, by index.
     traits: dict[str, NDArray[Any]] = field(default_factory=dict)
     plans: dict[int, dict[str, Any]] = field(default_factory=dict)
@@ -30,7 +31,7 @@ class Bodies:
         return len(self.names)
 
     @property
-    def radii(self) -> NDArray[np.float64]:
+    def radii(self) -> Array:
         return self.trait("radius")
 
     def trait(self, key: str) -> NDArray[Any]:
@@ -66,7 +67,7 @@ class Bodies:
             taken.add(names[index])
         return replace(self, names=tuple(names))
 
-    def reordered(self, order: NDArray[np.intp]) -> "Bodies":
+    def reordered(self, order: Indices) -> "Bodies":
         names = tuple(self.names[index] for index in order.tolist())
         states = self.masses[order], self.positions[order], self.velocities[order]
         return Bodies(names, *states, {key: trait[order] for key, trait in self.traits.items()})
@@ -74,13 +75,13 @@ class Bodies:
     def without(self, index: int) -> "Bodies":
         return self.reordered(np.delete(np.arange(len(self)), index))
 
-    def barycenter(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def barycenter(self) -> tuple[Array, Array]:
         """Its position and velocity; zero if there is no mass."""
         if not self.masses.any():
             return np.zeros(3), np.zeros(3)
         return barycenter(self.masses, self.positions), barycenter(self.masses, self.velocities)
 
-    def moved(self, position: NDArray[np.float64], velocity: NDArray[np.float64]) -> Self:
+    def moved(self, position: Array, velocity: Array) -> Self:
         return replace(
             self, positions=self.positions + position, velocities=self.velocities + velocity
         )
@@ -116,9 +117,7 @@ def repeated_names(bodies: Bodies) -> Iterator[int]:
         seen.add(name)
 
 
-def coincident_pairs(
-    positions: NDArray[np.float64], masses: NDArray[np.float64]
-) -> Iterator[tuple[int, int]]:
+def coincident_pairs(positions: Array, masses: Array) -> Iterator[tuple[int, int]]:
     """Pairs of bodies at one point, of which at least one has mass, the lower index first."""
     if np.diff(np.sort(positions[:, 0])).all():  # far quicker, and the usual case
         return

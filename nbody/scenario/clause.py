@@ -4,9 +4,7 @@ its centre."""
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
-import numpy as np
-from numpy.typing import NDArray
-
+from nbody.arrays import Flags
 from nbody.scenario.bodies import Bodies
 from nbody.scenario.section import Fault, Section
 from nbody.scenario.selection import Selection, no_such_body, selected, unmatched
@@ -44,7 +42,7 @@ class Clause(Section):
         """The body that positions and velocities are relative to, if any."""
         return getattr(self, self.center_key, None)
 
-    def covers(self, names: tuple[str, ...]) -> NDArray[np.bool_]:
+    def covers(self, names: tuple[str, ...]) -> Flags:
         return selected(self.bodies, names) & ~selected([self.center or ""], names)
 
     def unknown_names(self, names: tuple[str, ...]) -> Iterator[Fault]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nbody.orbits.angles import Array
+from nbody.arrays import Array
 from nbody.orbits.hierarchy import barycenter
 from nbody.scenario.bodies import Bodies
 from nbody.scenario.selection import selected

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nbody.orbits.angles import Array
+from nbody.arrays import Array
 
 MOST_FOR_EVERY_PAIR = 10_000
 _ROWS_AT_ONCE = 32

@@ -6,7 +6,8 @@ from typing import Annotated, Any, ClassVar, Self
 import numpy as np
 from pydantic import PlainValidator, ValidationInfo, model_validator
 
-from nbody.orbits.angles import Array, signed
+from nbody.arrays import Array
+from nbody.orbits.angles import signed
 from nbody.orbits.states import Conic, State
 from nbody.scenario.dates import Dates, checked_date, is_date
 from nbody.scenario.rivals import PERIS, PHASES, SIZES

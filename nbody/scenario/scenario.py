@@ -4,9 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
-import numpy as np
-from numpy.typing import NDArray
-
+from nbody.arrays import Array
 from nbody.scenario.document import Document
 from nbody.scenario.examples import find_scenario
 from nbody.scenario.resolve import Resolved, resolve
@@ -53,16 +51,16 @@ class Scenario:
         return list(self._bodies.names)
 
     @property
-    def masses(self) -> NDArray[np.float64]:
+    def masses(self) -> Array:
         return self._bodies.masses
 
     @property
-    def positions(self) -> NDArray[np.float64]:
+    def positions(self) -> Array:
         """(bodies, 3), as given: before `center` moves them."""
         return self._bodies.positions
 
     @property
-    def velocities(self) -> NDArray[np.float64]:
+    def velocities(self) -> Array:
         return self._bodies.velocities
 
     def __repr__(self) -> str:

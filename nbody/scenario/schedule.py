@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nbody.arrays import Array
 from nbody.errors import ScenarioError
 from nbody.scenario.document import Document
 from nbody.scenario.settings import CommonSettings
@@ -29,7 +29,7 @@ class Schedule:
     def direction(self) -> float:
         return -1.0 if self.end < self.start else 1.0
 
-    def times(self, first: int, stop: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def times(self, first: int, stop: int) -> tuple[Array, Array]:
         """For those frames, the time elapsed since the start, and the time."""
         index = np.arange(first, min(stop, self.frames))
         elapsed = index * self.every if self.every else index * self.span / max(self.frames - 1, 1)

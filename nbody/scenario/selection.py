@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import Annotated, Any
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import PlainValidator
 
+from nbody.arrays import Flags
 from nbody.scenario.text import suggestion
 from nbody.scenario.values import checked_name, is_list
 
@@ -33,7 +33,7 @@ def _matches(pattern: str, name: str) -> bool:
     return True
 
 
-def selected(patterns: Sequence[str] | None, names: Sequence[str]) -> NDArray[np.bool_]:
+def selected(patterns: Sequence[str] | None, names: Sequence[str]) -> Flags:
     """None picks every body. A body's own name, such as `Sgr A*`, is no pattern."""
     if patterns is None:
         return np.ones(len(names), bool)

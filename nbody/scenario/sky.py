@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from nbody.arrays import Array
 from nbody.errors import Problem
-from nbody.orbits.angles import Array, turned
+from nbody.orbits.angles import turned
 from nbody.scenario.dates import Dates, date_text
 from nbody.scenario.units import AU_DAY, TIME, Units
 

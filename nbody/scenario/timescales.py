@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nbody.arrays import Array
 from nbody.scenario.bodies import Bodies
-
-Array = NDArray[np.float64]
 
 _MOST_PAIRS = 1_000_000
 _PAIRS_AT_ONCE = 50_000

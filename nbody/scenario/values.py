@@ -10,9 +10,9 @@ from decimal import Decimal
 from typing import Annotated, Any
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import AfterValidator, BeforeValidator, PlainValidator
 
+from nbody.arrays import Array
 from nbody.scenario.shapes import NUMBER, SWITCH, TEXT, VECTOR, Shape, either, list_of
 from nbody.scenario.text import parse_number, quote, suggestion
 
@@ -110,7 +110,7 @@ def checked_direction(value: Any) -> tuple[float, float, float]:
     return vector
 
 
-def _array(value: Any, convert: Callable[[Any], Any]) -> NDArray[np.float64]:
+def _array(value: Any, convert: Callable[[Any], Any]) -> Array:
     """Checked all at once if it is a sound array; else item by item, to say which is at fault."""
     _refuse_units(value)
     if not is_list(value):
@@ -133,7 +133,7 @@ def _array(value: Any, convert: Callable[[Any], Any]) -> NDArray[np.float64]:
     return np.array(items, dtype=np.float64)
 
 
-def checked_numbers(value: Any) -> NDArray[np.float64]:
+def checked_numbers(value: Any) -> Array:
     return _array(value, checked_number)
 
 
@@ -141,7 +141,7 @@ def is_list_of_lists(value: Any) -> bool:
     return getattr(value, "ndim", 0) > 1 or (is_list(value) and is_list(next(iter(value), None)))
 
 
-def _vectors(value: Any) -> NDArray[np.float64]:
+def _vectors(value: Any) -> Array:
     if is_list(value) and not len(value):
         return np.zeros((0, 3))
     if not is_list_of_lists(value):

@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nbody.arrays import Array
 from nbody.errors import AccuracyWarning, Problem
 from nbody.kernels.threads import thread_count
 from nbody.results.records import Event, Frames, radii_after
@@ -63,16 +63,16 @@ class Simulation:
         return list(self._bodies.names)
 
     @property
-    def masses(self) -> NDArray[np.float64]:
+    def masses(self) -> Array:
         return self._bodies.masses
 
     @property
-    def positions(self) -> NDArray[np.float64]:
+    def positions(self) -> Array:
         """(bodies, 3), read-only."""
         return self._bodies.positions
 
     @property
-    def velocities(self) -> NDArray[np.float64]:
+    def velocities(self) -> Array:
         """(bodies, 3), read-only."""
         return self._bodies.velocities
 

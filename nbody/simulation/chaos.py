@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from nbody.arrays import Array, Indices
 from nbody.kernels.events.tangent import DEVIATION, Tangent
-from nbody.simulation.lookout import Array
 
 _ROWS = np.s_[DEVIATION : DEVIATION + 6]
 
@@ -18,9 +18,7 @@ def start_deviation(tangent: Tangent) -> None:
     tangent.table[_ROWS, :count] = deviation
 
 
-def hand_over(
-    old: Tangent, old_bodies: NDArray[np.intp], new: Tangent, bodies: NDArray[np.intp]
-) -> None:
+def hand_over(old: Tangent, old_bodies: Indices, new: Tangent, bodies: Indices) -> None:
     """The bodies that are left keep their part of the deviation."""
     order = np.argsort(old_bodies)
     columns = order[np.searchsorted(old_bodies, bodies, sorter=order)]

@@ -7,6 +7,7 @@ from itertools import chain, takewhile
 import numpy as np
 from numpy.typing import NDArray
 
+from nbody.arrays import Flags
 from nbody.kernels.events.pair import TOUCHING
 from nbody.kernels.events.rules import ANY_PAIR
 from nbody.results.records import MOST_EVENTS, Event
@@ -55,7 +56,7 @@ class Chronicle:
         if len(self.pending):
             self._release(leg, self.pending["time"] <= until)
 
-    def _release(self, leg: Leg, is_due: NDArray[np.bool_]) -> None:
+    def _release(self, leg: Leg, is_due: Flags) -> None:
         is_due = is_due & ~self._acts[self.pending["rule"]]
         due, self.pending = self.pending[is_due], self.pending[~is_due]
         due = np.sort(due, order=["time", "rule", "first", "second"])

@@ -6,10 +6,10 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
+from nbody.arrays import Array
 from nbody.kernels.events.pair import TOUCHING
 from nbody.results.records import Event, merged_radius
 from nbody.scenario.bodies import Bodies
-from nbody.simulation.lookout import Array
 
 Pair: TypeAlias = tuple[int, int]
 

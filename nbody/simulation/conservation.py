@@ -4,13 +4,11 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nbody.arrays import Array, squared
 from nbody.scenario.bodies import Bodies
 from nbody.simulation.forces import is_anchored
 from nbody.simulation.leg import Leg, States
-
-Array = NDArray[np.float64]
 
 # Below this fraction of K + |U|, the energy counts as zero and is no scale for its own error.
 _ZERO_ENERGY = 1e-5
@@ -85,7 +83,7 @@ class Conservation:
     def measure(self, states: States) -> tuple[Array, list[Array | None]]:
         """The energy, and the three relative errors: (frames,) each, or None if not conserved."""
         added = self._force_energies(states)
-        own = 0.5 * (_squared(states.velocities) + states.potentials) + added
+        own = 0.5 * (squared(states.velocities) + states.potentials) + added
         errors = [
             np.maximum(_length(drifts).max(1), floor) if drifts.shape[1] else None
             for drifts, floor in zip(self._drifts(states, added), self._floors, strict=True)
@@ -160,10 +158,5 @@ class Conservation:
         )
 
 
-def _squared(vectors: Array) -> Array:
-    squares: Array = np.einsum("...c,...c->...", vectors, vectors)
-    return squares
-
-
 def _length(vectors: Array) -> Array:
-    return np.sqrt(_squared(vectors))
+    return np.sqrt(squared(vectors))

@@ -1,6 +1,5 @@
 """Takes an engine to the end of its schedule, and hands the frames to a recorder."""
 
-import math
 import threading
 import warnings
 from collections.abc import Iterable
@@ -41,7 +40,7 @@ def _outcome_of(engine: Engine, stop: BaseException | None) -> Outcome:
         body_steps=engine.body_steps,
         threads=engine.threads,
         wall_time=engine.wall_time,
-        force_error=getattr(engine, "force_error", math.nan),
+        force_error=engine.force_error,
     )
 
 

@@ -29,6 +29,10 @@ class Engine(Protocol):
         """Of the forces on all the bodies; those made for frames are not counted."""
 
     @property
+    def force_error(self) -> float:
+        """NaN unless the forces are approximate."""
+
+    @property
     def events(self) -> Sequence[Event]:
         """So far. Later ones are only ever added to its end."""
 

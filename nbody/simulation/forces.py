@@ -3,13 +3,13 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nbody.arrays import Array, Flags, Indices
 from nbody.errors import ScenarioError
 from nbody.kernels.forces import LAWS
 from nbody.kernels.forces.custom import custom_law
 from nbody.kernels.forces.field import NO_SOURCE, Forced, blank_forces
-from nbody.kernels.forces.law import Array, Law
+from nbody.kernels.forces.law import Law
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule
 
@@ -21,7 +21,7 @@ class Acting(NamedTuple):
     law: Law
     parameters: tuple[float, ...]
     source: int
-    acts_on: NDArray[np.bool_]
+    acts_on: Flags
     has_unknown_rate: bool
     window: tuple[float, float]  # as time elapsed
 
@@ -69,7 +69,7 @@ def next_switch(forces: list[Acting], elapsed: float) -> float:
     return min((t for force in forces for t in force.window if t > elapsed), default=np.inf)
 
 
-def acting_now(forces: list[Acting], elapsed: float, columns: NDArray[np.intp]) -> list[Acting]:
+def acting_now(forces: list[Acting], elapsed: float, columns: Indices) -> list[Acting]:
     """With the bodies numbered by column. A force ends with its source."""
     acting = []
     for force in forces:

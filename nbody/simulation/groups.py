@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from nbody.arrays import Array
 from nbody.kernels.groups.roster import new_roster
 from nbody.kernels.methods.grouped import grouped
 from nbody.scenario.bodies import Bodies
@@ -19,9 +20,7 @@ _TOLERANCE, _LOOSEST = 1e-8, 1e-6
 _SHARE_OF_ESCAPE = 1e-3
 
 
-def _limits(
-    settings: Settings, names: tuple[str, ...]
-) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+def _limits(settings: Settings, names: tuple[str, ...]) -> tuple[NDArray[np.int64], Array]:
     """Each body's kind, and the size of the widest group that it may be in.
 
     Bodies of a kind feel the same potentials and escape alike. It is negative where a centre of

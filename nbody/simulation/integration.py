@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from nbody.arrays import Array
 from nbody.errors import IntegrationError
 from nbody.kernels.loop import COLLAPSE, Status
 from nbody.results.records import ERRORS, Event, Frames
@@ -19,7 +20,7 @@ from nbody.simulation.chronicle import Chronicle
 from nbody.simulation.collisions import Moment
 from nbody.simulation.conservation import Conservation, Conserved, Ledger
 from nbody.simulation.leg import Leg, States, plan_run
-from nbody.simulation.lookout import SIGHTING, Array
+from nbody.simulation.lookout import SIGHTING
 
 # Legs in a row that take no time, beyond one for each body, before the bodies count as jammed.
 _MOST_IDLE_LEGS = 1000

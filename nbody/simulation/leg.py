@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nbody.arrays import Array
 from nbody.errors import IntegrationError
 from nbody.kernels.events.search import Search
 from nbody.kernels.events.tangent import new_tangent
@@ -21,7 +22,7 @@ from nbody.scenario.schedule import Schedule
 from nbody.scenario.settings import Settings
 from nbody.scenario.timescales import shortest_timescale
 from nbody.simulation import chaos, failures, forces, lookout
-from nbody.simulation.lookout import SIGHTING, Array
+from nbody.simulation.lookout import SIGHTING
 from nbody.simulation.parts import build_method, build_steps, ready, with_defaults, worth_saving
 from nbody.simulation.solvers import build_solver
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.polynomial.polynomial import polyder, polyval
 from numpy.typing import NDArray
 
+from nbody.arrays import Array, Flags, Indices
 from nbody.kernels.events import pair
 from nbody.kernels.events.neighbors import new_neighbors
 from nbody.kernels.events.paths import BARYCENTER, CLOCK, END, ORIGIN, START, TERMS, new_paths
@@ -15,8 +16,6 @@ from nbody.kernels.events.swept import new_swept
 from nbody.scenario.bodies import Bodies
 from nbody.scenario.checks import can_touch
 from nbody.scenario.settings import Settings
-
-Array = NDArray[np.float64]
 
 # What the kernel logs, in a leg's own time and columns until `Leg.sightings` converts it.
 SIGHTING = np.dtype(
@@ -39,7 +38,7 @@ _MOST_WITHOUT_A_TREE = 500
 class Rule(NamedTuple):
     kind: str
     action: str
-    covers: NDArray[np.bool_]
+    covers: Flags
     center: int  # a body, a point beyond the bodies, or ANY_PAIR
     gauge: Gauge
     distance: float = np.inf
@@ -84,7 +83,7 @@ def rules_of(settings: Settings, bodies: Bodies, direction: float, is_anchored: 
 def new_search(
     rules: list[Rule],
     everyone: int,
-    columns: NDArray[np.intp],
+    columns: Indices,
     radii: Array,
     order: int,
     origin: Array,

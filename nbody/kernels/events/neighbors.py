@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nbody.arrays import Array
 from nbody.kernels.events.paths import END, START, Paths, bound_terms, duration, term
 from nbody.kernels.jit import inline
 from nbody.kernels.simd import (
@@ -34,14 +35,14 @@ class Neighbors(NamedTuple):
     """Bodies with any reach have the first columns, since two without need not be compared."""
 
     spheres: Table
-    reach: NDArray[np.float64]  # by body: no event of a pair is at over the sum of theirs
+    reach: Array  # by body: no event of a pair is at over the sum of theirs
     column_of: NDArray[np.int64]
     body_in: NDArray[np.int64]
     reaching: int  # how many bodies have any
     found: NDArray[np.int64]
 
 
-def new_neighbors(reach: NDArray[np.float64]) -> Neighbors:
+def new_neighbors(reach: Array) -> Neighbors:
     body_in, spheres = np.argsort(reach == 0, kind="stable"), new_table(5, len(reach))
     spheres[_RADIUS] = np.nan
     reaching = int(np.count_nonzero(reach))

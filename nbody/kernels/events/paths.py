@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nbody.arrays import Array
 from nbody.kernels.jit import inline
 from nbody.kernels.simd import Pack, Table, fma, new_table, norm, store, vector
 from nbody.kernels.system import (
@@ -37,9 +38,7 @@ class Paths(NamedTuple):
     origin: Table  # its position and velocity, in column 0
 
 
-def new_paths(
-    count: int, order: int, origin: NDArray[np.float64], drift: NDArray[np.float64]
-) -> Paths:
+def new_paths(count: int, order: int, origin: Array, drift: Array) -> Paths:
     """For a method of that order. The scenario's origin is at `origin` + `drift` × clock time."""
     degree = max(order + 1, 5)
     table = new_table(TERMS + 3 * (degree + 1), 2 * (count + 3))

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nbody.arrays import Array, Flags
 from nbody.kernels.events.neighbors import Neighbors, enter, withdraw
 from nbody.kernels.events.pair import RULE_NUMBER, TIME, Log, Pair, search_pair
 from nbody.kernels.events.paths import Paths
@@ -15,11 +16,11 @@ from nbody.kernels.jit import spliced
 
 class Search(NamedTuple):
     rules: Any  # RULE records
-    covers: NDArray[np.bool_]  # [rule, body]
-    radii: NDArray[np.float64]
+    covers: Flags  # [rule, body]
+    radii: Array
     paths: Paths
     neighbors: Neighbors
-    is_waiting: NDArray[np.bool_]  # by path: new, and yet to be searched
+    is_waiting: Flags  # by path: new, and yet to be searched
     log: Log
     workspace: Swept  # finds the neighbours instead, unless it is empty
 

@@ -9,12 +9,12 @@ travel together, as in a disc. A cell keeps the range of each coordinate of each
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nbody.kernels.arrays import Array
+from nbody.arrays import Array, Flags
+from nbody.kernels.addresses import address_of, call_at
 from nbody.kernels.events.neighbors import Neighbors
 from nbody.kernels.events.paths import Paths, bound_terms, duration, term
-from nbody.kernels.jit import address_of, call_at, inline
+from nbody.kernels.jit import inline
 from nbody.kernels.simd import component, norm
 from nbody.kernels.tree.morton import FIRST, NEXT, STOP, Cells, divide, most_cells, new_cells
 
@@ -95,7 +95,7 @@ def _are_apart(a: Array, b: Array) -> bool:
     return are_apart
 
 
-def _near(swept: Swept, neighbors: Neighbors, is_waiting: NDArray[np.bool_], i: int) -> float:
+def _near(swept: Swept, neighbors: Neighbors, is_waiting: Flags, i: int) -> float:
     links, order = swept.cells.links, swept.cells.order
     own, reach = swept.corners[i], neighbors.reach
     cell = count = 0
@@ -121,6 +121,6 @@ def bound_paths(swept: Swept, paths: Paths, neighbors: Neighbors) -> None:
 
 
 @inline
-def paths_near(swept: Swept, neighbors: Neighbors, is_waiting: NDArray[np.bool_], i: int) -> int:
+def paths_near(swept: Swept, neighbors: Neighbors, is_waiting: Flags, i: int) -> int:
     """How many of the bodies that are not waiting it may meet, listed in `neighbors.found`."""
     return int(call_at(swept.near_address, 0.0, (swept, neighbors, is_waiting, i)))

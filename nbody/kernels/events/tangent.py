@@ -9,8 +9,8 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nbody.arrays import Array
 from nbody.kernels.events.paths import Paths, state_at
 from nbody.kernels.jit import helper
 from nbody.kernels.richardson import extrapolation_weights
@@ -40,7 +40,7 @@ GROWTH = np.dtype(
 
 class Tangent(NamedTuple):
     table: Table
-    gm: NDArray[np.float64]  # empty if no deviation is followed
+    gm: Array  # empty if no deviation is followed
     sources: int
     softening_squared: float
     timescale: float  # makes a velocity a length, in the size of the deviation
@@ -48,9 +48,7 @@ class Tangent(NamedTuple):
     log: Any  # and one for each frame
 
 
-def new_tangent(
-    gm: NDArray[np.float64], softening: float, timescale: float, frames: int
-) -> Tangent:
+def new_tangent(gm: Array, softening: float, timescale: float, frames: int) -> Tangent:
     numbers = int(np.count_nonzero(gm)), float(softening) ** 2, float(timescale)
     records = np.zeros(1, GROWTH), np.zeros(frames, GROWTH)
     return Tangent(new_table(_PLACE + 3, len(gm)), gm.copy(), *numbers, *records)

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba.np.unsafe.ndarray import to_fixed_tuple
-from numpy.typing import NDArray
 
+from nbody.arrays import Array, Flags
 from nbody.kernels.forces.law import MOST_PARAMETERS, call_law
 from nbody.kernels.gravity import (
     acting_columns,
@@ -62,7 +62,7 @@ _GROSS = _RATES + 1
 _ADDED_ROWS = _GROSS + 1
 
 
-def _stencils() -> NDArray[np.float64]:
+def _stencils() -> Array:
     """[k, n, point]: for the nth derivative at the middle of 2k + 1 points, a unit apart."""
     weights = np.zeros((_MOST_DERIVATIVES + 1, _MOST_DERIVATIVES, 2 * _MOST_DERIVATIVES + 1))
     for k in range(1, _MOST_DERIVATIVES + 1):
@@ -79,9 +79,9 @@ _STENCILS = _stencils()
 
 class Forces(NamedTuple):
     records: Any  # FORCE records
-    parameters: NDArray[np.float64]  # [force, parameter]
-    acts_on: NDArray[np.bool_]  # [force, body]
-    masses: NDArray[np.float64]
+    parameters: Array  # [force, parameter]
+    acts_on: Flags  # [force, body]
+    masses: Array
     start: float  # the scenario's time when the clock reads zero
     fixed_step: float  # or infinity
     first_rate: float  # keeps the first step short, for a force whose own rate is unknown
@@ -89,7 +89,7 @@ class Forces(NamedTuple):
 
 
 def blank_forces(
-    count: int, masses: NDArray[np.float64], start: float, fixed_step: float, first_rate: float
+    count: int, masses: Array, start: float, fixed_step: float, first_rate: float
 ) -> Forces:
     tables = (
         np.zeros(count, FORCE),

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from nbody.kernels.arrays import Array
+from nbody.arrays import Array
 from nbody.kernels.forces.law import Law, Parameters
 from nbody.kernels.simd import Pack, component, dot, join, norm, parts, xyz
 

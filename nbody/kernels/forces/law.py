@@ -14,8 +14,9 @@ from typing import Any, TypeAlias
 
 from numba import types
 
-from nbody.kernels.arrays import Array as Array
-from nbody.kernels.jit import call_at, callback, inline
+from nbody.arrays import Array
+from nbody.kernels.addresses import call_at
+from nbody.kernels.jit import callback, inline
 from nbody.kernels.simd import Pack, join
 from nbody.kernels.simd.pack import pack_type
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nbody.kernels.arrays import Array
+from nbody.arrays import Array
 from nbody.kernels.forces.law import Law, Parameters
 from nbody.kernels.simd import Pack, cross, join, norm, xyz
 

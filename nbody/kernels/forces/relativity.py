@@ -6,7 +6,7 @@ for a binary pulsar as well as a planet.
 
 import numpy as np
 
-from nbody.kernels.arrays import Array
+from nbody.arrays import Array
 from nbody.kernels.forces.law import Law, Parameters
 from nbody.kernels.simd import Pack, dot, join, norm
 

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
-from nbody.kernels.arrays import Array, Indices
+from nbody.arrays import Array, Indices
+from nbody.kernels.addresses import address_of, call_at
 from nbody.kernels.gravity import cost_of, evaluate
 from nbody.kernels.gravity.quantities import Potential, StepToAcceleration
-from nbody.kernels.jit import Kernel, address_of, call_at, helper, implements, operation
+from nbody.kernels.jit import Kernel, helper, implements, operation
 from nbody.kernels.system import GM, POSITION, SHIFT, System
 from nbody.kernels.threads import share_out
 from nbody.kernels.tree import moments

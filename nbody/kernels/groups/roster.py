@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nbody.arrays import Array
 from nbody.kernels.jit import inline
 from nbody.kernels.simd import Pack, Table, new_table
 from nbody.kernels.system import between
@@ -66,10 +67,10 @@ class Roster(NamedTuple):
 
 
 def new_roster(
-    gm: NDArray[np.float64],
-    radii: NDArray[np.float64],
+    gm: Array,
+    radii: Array,
     kinds: NDArray[np.int64],
-    widest: NDArray[np.float64],
+    widest: Array,
     extent: float,
     tolerance: float,
     first_step: float,

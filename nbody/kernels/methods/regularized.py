@@ -8,8 +8,8 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nbody.arrays import Array
 from nbody.kernels.events.paths import CLOCK, Paths, begin_path, follow_clock, set_term, term
 from nbody.kernels.forces.field import Forces, added_acceleration, blank_forces
 from nbody.kernels.gravity import forces_in
@@ -77,7 +77,7 @@ class Regularized(NamedTuple):
     state: Table
     scratch: Table  # a state, for frames
     change: Table  # over the next step
-    next: NDArray[np.float64]
+    next: Array
     no_forces: Forces
 
 
@@ -91,7 +91,7 @@ class _World(NamedTuple):
     lead: float  # of the state's time zero, over the clock
 
 
-def regularized(gm: NDArray[np.float64], eta: float, can_touch: bool) -> Regularized:
+def regularized(gm: Array, eta: float, can_touch: bool) -> Regularized:
     """Bodies that `can_touch` are followed only as far as their paths can be searched."""
     state, scratch = new_table(STATE_ROWS, len(gm)), new_table(STATE_ROWS, len(gm))
     change, no_forces = new_table(CHANGE_ROWS, len(gm)), blank_forces(0, gm, 0, 0, 0)

@@ -3,9 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
+from nbody.arrays import Array
 from nbody.kernels.events.paths import Paths, set_term
 from nbody.kernels.gravity import acting_columns, evaluate, has_forces
 from nbody.kernels.gravity.quantities import Encounters, derivatives_in
@@ -223,7 +221,7 @@ def want_step(series: Series, fly_bys: Pack, h: Pack, system: System, i: int) ->
 @inline
 def doubt_wanted_steps(
     series: Series,
-    fly_bys: NDArray[np.float64],
+    fly_bys: Array,
     steps: Any,
     gravity: Any,
     system: System,

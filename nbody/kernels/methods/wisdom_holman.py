@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nbody.arrays import Array
 from nbody.kernels.events.paths import Paths, trace_trial
 from nbody.kernels.gravity import follow_velocities, has_forces
 from nbody.kernels.gravity.quantities import StepToAcceleration
@@ -81,7 +82,7 @@ class WisdomHolman(NamedTuple):
     eta: float  # it wants that share of the fly-by time, which only serves to warn
     is_keplerian: bool  # nothing disturbs the orbits
     hierarchy: Hierarchy
-    corrector: NDArray[np.float64]  # [stage, drift or kick], in steps
+    corrector: Array  # [stage, drift or kick], in steps
     kept: Table
     trial: Table
     forces: StepToAcceleration
@@ -89,7 +90,7 @@ class WisdomHolman(NamedTuple):
 
 
 def wisdom_holman(
-    gm: NDArray[np.float64],
+    gm: Array,
     inside_out: NDArray[np.int64],
     step: float,
     eta: float,
@@ -103,7 +104,7 @@ def wisdom_holman(
     return WisdomHolman(float(step), float(eta), is_keplerian, hierarchy, corrector, *tables)
 
 
-def _hierarchy(gm: NDArray[np.float64], inside_out: NDArray[np.int64]) -> Hierarchy:
+def _hierarchy(gm: Array, inside_out: NDArray[np.int64]) -> Hierarchy:
     constants, is_source = new_table(3, len(gm)), gm[inside_out] > 0
     is_source[0] = True
     sources, orbiting = inside_out[is_source], inside_out[1:]
@@ -115,7 +116,7 @@ def _hierarchy(gm: NDArray[np.float64], inside_out: NDArray[np.int64]) -> Hierar
     return Hierarchy(sources, shell, constants, new_table(3, len(sources)))
 
 
-def _corrector() -> NDArray[np.float64]:
+def _corrector() -> Array:
     """Of order 11. Kicks ±b made after drifts ±a generate 2b sinh(ax); these sum to the series."""
     powers = np.arange(1, 2 * len(_CORRECTOR_SERIES), 2)
     drifts = 0.2 * (powers + 1)

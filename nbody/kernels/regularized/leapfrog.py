@@ -9,8 +9,8 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nbody.arrays import Array
 from nbody.kernels.jit import inline, operation
 from nbody.kernels.methods import MOST_IMPLICIT_PASSES
 from nbody.kernels.simd import Pack, Table, dot, fma, new_table, store, vector
@@ -35,10 +35,10 @@ _LEAST_SHARE = 0.01
 
 
 class Few(NamedTuple):
-    gm: NDArray[np.float64]  # those that have any come first
+    gm: Array  # those that have any come first
     sources: int  # zero if no pair attracts; s is then the time
-    weights: NDArray[np.float64]  # the stand-in masses, as shares of the largest mass
-    excess: NDArray[np.float64]  # by which they exceed the true shares
+    weights: Array  # the stand-in masses, as shares of the largest mass
+    excess: Array  # by which they exceed the true shares
     work: Table
 
 
@@ -58,7 +58,7 @@ def _first_of(few: Few, count: int) -> Few:
 first_of = inline(_first_of)
 
 
-def new_few(gm: NDArray[np.float64]) -> Few:
+def new_few(gm: Array) -> Few:
     blank = Few(gm.copy(), 0, np.zeros(len(gm)), np.zeros(len(gm)), new_table(12, len(gm)))
     return _first_of(blank, len(gm))
 

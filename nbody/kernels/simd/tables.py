@@ -7,11 +7,11 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
-from numpy.typing import NDArray
 
+from nbody.arrays import Array
 from nbody.kernels.simd.pack import from_registers, pack_type, register_type, shape, to_registers
 
-Table: TypeAlias = NDArray[np.float64]
+Table: TypeAlias = Array
 
 Lanes: TypeAlias = tuple[int, ...]
 """How many bodies to load at once, as the length of a tuple, which the compiler can see."""

@@ -2,7 +2,7 @@
 
 import math
 
-from nbody.kernels.arrays import Array, Indices
+from nbody.arrays import Array, Indices
 from nbody.kernels.jit import helper, inline
 from nbody.kernels.tree.morton import FIRST, NEXT, STOP
 

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros
 
-from nbody.kernels.arrays import Array, Indices
-from nbody.kernels.jit import address_of, call_at, helper, inline
+from nbody.arrays import Array, Indices
+from nbody.kernels.addresses import address_of, call_at
+from nbody.kernels.jit import helper, inline
 
 # Columns of Cells.links. A cell holds the points `order[FIRST:STOP]`.
 FIRST, STOP, NEXT = range(3)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nbody.kernels.arrays import Array, Indices
+from nbody.arrays import Array, Indices
 from nbody.kernels.jit import helper, inline
 from nbody.kernels.tree.moments import (
     CELL_COLUMNS,

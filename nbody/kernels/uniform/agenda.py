@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nbody.arrays import Array
 from nbody.kernels.jit import inline
 
 
 class Agenda(NamedTuple):
-    times: NDArray[np.float64]
+    times: Array
     tickets: NDArray[np.int64]  # when each time was set; the last holds the count so far
     winners: NDArray[np.int32]  # node n has children 2n and 2n + 1; the bodies are the leaves
 

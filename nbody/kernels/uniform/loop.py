@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from nbody.arrays import Array
 from nbody.kernels.frames import FILLED, WANTED
 from nbody.kernels.jit import Kernel, inline, spliced
 from nbody.kernels.simd import component, dot, vector
@@ -168,10 +169,10 @@ def advance(
     method: Any,
     scene: Scene,
     changed: NDArray[np.int64],
-    times: NDArray[np.float64],
+    times: Array,
     progress: NDArray[np.int64],
-    positions: NDArray[np.float64],
-    velocities: NDArray[np.float64],
+    positions: Array,
+    velocities: Array,
 ) -> int:
     """Fill frames, [frame, body, axis], for one slice of work at most; return a Status.
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nbody.arrays import Flags
 from nbody.kernels.jit import helper, inline
 from nbody.kernels.simd import Pack, Table, component, dot, maximum, minimum, store, vector
 
@@ -27,7 +28,7 @@ class Tree(NamedTuple):
     changes: NDArray[np.int64]  # one number: since the leaves were sorted
 
 
-def new_tree(is_member: NDArray[np.bool_], is_solid: NDArray[np.bool_]) -> Tree:
+def new_tree(is_member: Flags, is_solid: Flags) -> Tree:
     members = np.flatnonzero(is_member)
     leaves = 1 << max(len(members) - 1, 0).bit_length()
     boxes = np.zeros((2 * leaves, 7)).T

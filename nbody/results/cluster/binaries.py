@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nbody.orbits.angles import Array
+from nbody.arrays import Array
 from nbody.orbits.elements import elements_from
 from nbody.results.cluster.pairing import Hierarchy
 from nbody.results.cluster.points import Gravity

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from nbody.orbits.angles import Array
-from nbody.results.cluster.points import Flags, Gravity, Points, squared
+from nbody.arrays import Array, Flags, squared
+from nbody.results.cluster.points import Gravity, Points
 
 # After these, none may come back, so that the search ends even if two keep changing places.
 _ROUNDS_WITH_RETURNS = 20

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from nbody.arrays import Array, Flags, Indices
 from nbody.errors import AccuracyWarning
-from nbody.orbits.angles import Array
 from nbody.results.cluster.binaries import Binary
 from nbody.results.cluster.binding import Energies
-from nbody.results.cluster.points import Flags, Gravity, Indices, Points
+from nbody.results.cluster.points import Gravity, Points
 from nbody.results.cluster.shape import Core, radii_holding
 from nbody.results.cluster.snapshot import Snapshot, presence
 from nbody.results.run import Run, no_such_frame, read, setup_of

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from nbody.orbits.angles import Array
-from nbody.results.cluster.points import Flags, Gravity, Indices, Points
+from nbody.arrays import Array, Flags, Indices
+from nbody.results.cluster.points import Gravity, Points
 
 _NEIGHBORS = 6
 # The heaviest eighth also look among themselves, then the heaviest eighth of those, and so on.

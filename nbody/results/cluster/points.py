@@ -3,14 +3,10 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from nbody.orbits.angles import Array
+from nbody.arrays import Array, Indices, squared
 from nbody.scenario.energy import shell_binding_energy
-
-Indices = NDArray[np.intp]
-Flags = NDArray[np.bool_]
 
 # Few enough to stay in the processor's cache.
 _PAIRS_AT_ONCE = 2**16
@@ -92,10 +88,6 @@ class Gravity(NamedTuple):
             values += self.softening**2
         with np.errstate(divide="ignore"):
             return np.reciprocal(np.sqrt(values, out=values), out=values)
-
-
-def squared(vectors: Array) -> Array:
-    return np.asarray(np.einsum("...k,...k->...", vectors, vectors))
 
 
 def _weighted_sums(rows: Array, weights: Array) -> Array:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from nbody.orbits.angles import Array
-from nbody.results.cluster.points import Points, squared
+from nbody.arrays import Array, squared
+from nbody.results.cluster.points import Points
 
 _NEIGHBORS = 6
 # Keeps the rounding of a sum from deciding whether 5 of 10 equal masses are half.

@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from nbody.arrays import Flags
 from nbody.results.cluster.binaries import Binary, binaries_of
 from nbody.results.cluster.binding import Energies, binding_of, bound_tracers
 from nbody.results.cluster.pairing import hierarchy_of
-from nbody.results.cluster.points import Flags, Gravity, Points
+from nbody.results.cluster.points import Gravity, Points
 from nbody.results.cluster.shape import core_of
 from nbody.results.cluster.systems import systems_of
 

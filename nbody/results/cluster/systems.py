@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from nbody.arrays import Flags, Indices
 from nbody.results.cluster.pairing import Hierarchy
-from nbody.results.cluster.points import Flags, Gravity, Indices, Points
+from nbody.results.cluster.points import Gravity, Points
 
 
 def systems_of(hierarchy: Hierarchy, gravity: Gravity) -> tuple[Points, Indices]:

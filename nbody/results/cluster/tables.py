@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from nbody.orbits.angles import Array
+from nbody.arrays import Array
 from nbody.results import csv
 from nbody.results.cluster.binaries import Binary
 from nbody.results.cluster.cluster import SHARES, Cluster, run_of

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import model_validator
 
+from nbody.arrays import Array
 from nbody.errors import Problem
-from nbody.orbits.angles import Array
 from nbody.orbits.hierarchy import barycenter
 from nbody.orbits.states import State
 from nbody.scenario import orbit as rules

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from platformdirs import user_cache_path
 
-from nbody.orbits.angles import Array
+from nbody.arrays import Array
 from nbody.scenario.ephemeris.de440 import BODIES
 from nbody.scenario.units import AU_DAY, SPEED, SPEED_OF_LIGHT, Units
 from nbody.version import __version__

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nbody.orbits.angles import Array
+from nbody.arrays import Array
 from nbody.scenario.dates import J2000_JD, date_text
 from nbody.scenario.ephemeris.de440 import BARYCENTER, Body
 from nbody.scenario.sky import in_frame

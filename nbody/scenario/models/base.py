@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Self
 import numpy as np
 from pydantic import model_validator
 
-from nbody.orbits.angles import Array
+from nbody.arrays import Array
 from nbody.scenario.bodies import Bodies, radius_trait
 from nbody.scenario.entries.base import Context, Entry
 from nbody.scenario.section import fault_in, measured

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import model_validator
 
-from nbody.orbits.angles import Array
+from nbody.arrays import Array
 from nbody.orbits.hierarchy import barycenter
 from nbody.scenario.energy import binding_energy
 from nbody.scenario.entries.base import Context, Entry, Group

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import model_validator
 
-from nbody.orbits.angles import Array, turned
+from nbody.arrays import Array
+from nbody.orbits.angles import turned
 from nbody.orbits.states import Conic
 from nbody.scenario.entries.base import Context, Entry, Group
 from nbody.scenario.entries.placement import Movable, center_for

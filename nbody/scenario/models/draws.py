@@ -5,10 +5,9 @@ from typing import Annotated, Any
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 from pydantic import PlainValidator
 
-from nbody.orbits.angles import Array
+from nbody.arrays import Array, Indices
 from nbody.scenario.shapes import NUMBER, Shape, either, list_of
 from nbody.scenario.values import checked_number, is_list
 
@@ -42,7 +41,7 @@ def power_law(shares: Array, slope: float, least: float, most: float) -> Array:
 
 
 def by_rejection(
-    rng: Generator, count: int, propose: Callable[[NDArray[np.intp]], tuple[Array, Array]]
+    rng: Generator, count: int, propose: Callable[[Indices], tuple[Array, Array]]
 ) -> Array:
     """`propose` gives a value for each of those indices, and its chance of being kept."""
     values, waiting = np.empty(count), np.arange(count)

@@ -8,10 +8,10 @@ from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 from pydantic import model_validator
 
-from nbody.orbits.angles import Array, turned
+from nbody.arrays import Array, Indices
+from nbody.orbits.angles import turned
 from nbody.orbits.hierarchy import barycenter
 from nbody.scenario.entries.base import Context, Entry, Group
 from nbody.scenario.entries.placement import Orbiting
@@ -68,7 +68,7 @@ def _halo(rng: Generator, count: int, mass: float) -> Array:
     depths = np.interp(radii, _RADII, depth)
     most = 1.1 * np.interp(radii, _RADII, weight(depth[:, None], shares).max(1))
 
-    def propose(which: NDArray[np.intp]) -> tuple[Array, Array]:
+    def propose(which: Indices) -> tuple[Array, Array]:
         share = rng.random(len(which))
         return share, weight(depths[which], share) / most[which]
 

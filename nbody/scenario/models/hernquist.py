@@ -2,9 +2,8 @@
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
-from nbody.orbits.angles import Array
+from nbody.arrays import Array, Indices
 from nbody.scenario.models.cluster import Cluster, Sample
 from nbody.scenario.models.draws import by_rejection
 
@@ -29,7 +28,7 @@ class Hernquist(Cluster):
         depths = 1 / (1 + radii)
         most = _rising_part(depths)
 
-        def propose(which: NDArray[np.intp]) -> tuple[Array, Array]:
+        def propose(which: Indices) -> tuple[Array, Array]:
             """Kinetic energies, from v²/(1 − ε)^(5/2), whose integral can be inverted."""
             depth = depths[which]
             t = depth * rng.random(len(which)) ** (2 / 3)

@@ -5,10 +5,9 @@ from typing import Self
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 from pydantic import model_validator
 
-from nbody.orbits.angles import Array
+from nbody.arrays import Array, Indices
 from nbody.scenario.models.cluster import Cluster, Sample
 from nbody.scenario.models.draws import by_rejection
 from nbody.scenario.section import fault_in
@@ -67,7 +66,7 @@ class King(Cluster):
         # Two bounds on x²(e^(W(1 − x²)) − 1), where x is the share of the escape speed.
         most = np.minimum(np.expm1(depths) / 4, np.exp(depths - 1) / depths)
 
-        def propose(which: NDArray[np.intp]) -> tuple[Array, Array]:
+        def propose(which: Indices) -> tuple[Array, Array]:
             x = rng.random(len(which))
             return x, x * x * np.expm1(depths[which] * (1 - x * x)) / most[which]
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from numpy.random import Generator
 
-from nbody.orbits.angles import Array
+from nbody.arrays import Array
 from nbody.scenario.entries.base import Context
 from nbody.scenario.models.draws import power_law
 from nbody.scenario.section import Section, measured

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from nbody.orbits.angles import Array
+from nbody.arrays import Array
 from nbody.scenario.models.cluster import Cluster, Sample
 
 _SHARE_KEPT = 0.999  # out to 38.7 scale radii

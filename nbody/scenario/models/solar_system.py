@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import PlainValidator
 
-from nbody.orbits.angles import Array
+from nbody.arrays import Array
 from nbody.orbits.hierarchy import barycenter
 from nbody.scenario.bodies import Bodies
 from nbody.scenario.dates import Date, checked_date

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from nbody.arrays import Array, Flags
 from nbody.errors import Problem, ScenarioError
 from nbody.scenario.problems import MOST_PROBLEMS, warn_of
 from nbody.scenario.tables.cells import is_decimal_comma, is_number, split
@@ -150,7 +151,7 @@ class Rows:
             if column != SKIP
         }
 
-    def _floats(self, column: str, cells: list[str], lines: list[int]) -> NDArray[np.float64]:
+    def _floats(self, column: str, cells: list[str], lines: list[int]) -> Array:
         text = "\n".join(cells)
         self._has_point = self._has_point or "." in text
         if "," in text:
@@ -180,5 +181,5 @@ class Rows:
                 self._with_commas += [problem] * has_room
 
 
-def _is_sound(values: NDArray[np.float64]) -> NDArray[np.bool_]:
+def _is_sound(values: Array) -> Flags:
     return np.abs(values) <= LARGEST

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+
+from nbody.arrays import Array
 
 GROUND = "ground"
 
@@ -19,7 +20,7 @@ def up_sign(gravity: Sequence[float]) -> int:
     return -1 if gravity[up_axis(gravity)] > 0 else 1
 
 
-def obstacles(settings: Mapping[str, Any]) -> dict[str, NDArray[np.float64]]:
+def obstacles(settings: Mapping[str, Any]) -> dict[str, Array]:
     """The walls and the ground, each as its lowest and highest corner."""
     boxes = {}
     everywhere = np.array([[-np.inf] * 3, [np.inf] * 3])

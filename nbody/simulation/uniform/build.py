@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nbody.kernels.arrays import Array
+from nbody.arrays import Array
 from nbody.kernels.tableaus import TABLEAUS
 from nbody.kernels.uniform import scene as rows
 from nbody.kernels.uniform.agenda import new_agenda

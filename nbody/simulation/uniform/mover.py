@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from nbody.arrays import Array
 from nbody.errors import IntegrationError, ScenarioError
-from nbody.kernels.arrays import Array
 from nbody.kernels.frames import FILLED
 from nbody.kernels.uniform.loop import Status, advance
 from nbody.kernels.uniform.scene import NOBODY, Happening

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nbody.kernels.arrays import Array
+from nbody.arrays import Array
 from nbody.kernels.frames import frames_per_batch
 from nbody.kernels.tableaus import TABLEAUS
 from nbody.kernels.threads import thread_count
@@ -23,6 +23,7 @@ class UniformRun:
         thread_count(threads)  # checks it
         self.settings = scenario.settings
         self.threads = 1
+        self.force_error = np.nan
         self.wall_time = 0.0
         self.is_stopped = False
         self._bodies = bodies = scenario.bodies

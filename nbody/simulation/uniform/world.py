@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from nbody.arrays import Array
 from nbody.errors import AccuracyWarning, ScenarioError
-from nbody.kernels.arrays import Array
 from nbody.kernels.uniform.scene import FOLLOWER, NOBODY, POSITION
 from nbody.results.records import Event
 from nbody.scenario.document import Document
