@@ -21,8 +21,8 @@ HEAD = """\
 # Gallery
 
 Every bundled scenario, as `nbody run NAME --plot` draws it. [Pictures](pictures.md) says how to
-change the view, and how to animate it. `make gallery` writes this page and all the docs' images;
-`make gallery ONLY="halley compare"` redraws some.
+change the view, and how to animate it. `make gallery` writes this page and the docs' images, but
+for the benchmarks'; `make gallery ONLY="halley compare"` redraws some.
 
 | | |
 |---|---|

@@ -217,3 +217,10 @@ def test_frames_that_cannot_be_used(units, keys, message):
     Path("cut.h5").write_bytes(Path("run.h5").read_bytes()[:900])
     with pytest.raises(nbody.ScenarioError, match=message):
         nbody.Scenario({"units": units, "bodies": [{"file": "run.h5", **keys}]})
+
+
+def test_the_schema_offers_no_default_that_would_change_the_physics(cli):
+    keys = json.loads(cli("schema").stdout)["definitions"]["nbody"]["properties"]
+    assert "default" not in keys["gravity"]["properties"]["G"]
+    assert "default" not in keys["integrator"]["properties"]["method"]
+    assert keys["gravity"]["properties"]["softening"]["default"] == 0

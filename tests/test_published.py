@@ -111,7 +111,7 @@ def test_defaults_hold_the_energy_of_the_nbabel_cluster():
 
 def test_kozai_cycles_reach_the_quadrupole_limit():
     orbit = nbody.simulate("kozai").elements("Planet")
-    assert orbit.e.max() == pytest.approx(0.838, abs=0.003)
+    assert orbit.e.max() == pytest.approx(0.838, abs=0.002)
     assert orbit.i.min() == pytest.approx(39.23, abs=0.5)
 
 
@@ -127,7 +127,7 @@ def test_trappist_1_transits_when_it_was_seen_to():
     run = nbody.simulate(nbody.Scenario("trappist_1", {"events": [transits]}))
     for name, time in zip("bcdefgh", seen, strict=True):
         minutes = 1440 * min(abs(e.time - time) for e in run.events if e.bodies[0] == name)
-        assert minutes < (25 if name == "g" else 10), name
+        assert minutes < (20 if name == "g" else 7), name
 
 
 def swaps(run, name, other):

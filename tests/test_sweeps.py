@@ -87,9 +87,9 @@ def test_each_member_can_have_a_seed_for_its_model():
 def test_a_member_that_fails_is_a_row_with_its_cause():
     members = [{"bodies.Right.velocity": [0, 1]}, {}, {"bodies.Left.mass": -1}]
     members.append({"bodies.Right.velocity": [0, 1], "time.end": 1e9})
-    table = sweep(head_on(sweep={"most_steps": 1e5}), members=members)
+    table = sweep(head_on(sweep={"max_steps": 1e5}), members=members)
     assert table["status"].tolist() == ["finished", "failed", "invalid", "failed"]
-    for row, cause in enumerate(["t = 0.78539", "mass: must be zero or more", "most_steps"], 1):
+    for row, cause in enumerate(["t = 0.78539", "mass: must be zero or more", "max_steps"], 1):
         assert cause in table["failure"][row]
     assert np.isnan(table["Right.a"][1:]).all()
     assert table["end"][1] == pytest.approx(np.pi / 4)
@@ -292,3 +292,21 @@ def test_bare_values_are_labelled_with_the_scenarios_units():
     table = sweep(scenario, members=[member | {"time.end": 0, "bodies.0.velocity": [0, 1]}])
     units = [table.units.get(key) for key in table.parameters]
     assert units == ["au", None, "deg", "Msun", "km", "yr", None]
+
+
+def test_elements_are_about_what_each_body_goes_round_unless_that_is_given():
+    bodies = [
+        {"name": "A", "mass": 1},
+        {"name": "B", "mass": 0.5, "orbit": {"a": 0.1}},
+        {"name": "Planet", "mass": 1e-3, "orbit": {"around": ["A", "B"], "a": 5}},
+        {"name": "Moon", "mass": 0, "orbit": {"around": "Planet", "a": 0.01}},
+    ]
+    scenario, grid = {"bodies": bodies, "time": {"end": 0}}, {"name": ["only"]}
+    table = sweep(scenario, grid)
+    assert [table[f"{name}.a"][0] for name in ("B", "Planet", "Moon")] == pytest.approx(
+        [0.1, 5, 0.01]
+    )
+    table = sweep({**scenario, "sweep": {"around": ["A", "B"]}}, grid)
+    assert "B.a" not in table.columns
+    assert table["Planet.a"] == pytest.approx(5)
+    assert table["Moon.q"] > 1

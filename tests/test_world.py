@@ -188,3 +188,12 @@ def test_keys_walk_a_body_that_has_a_path():
 def test_play_without_a_window_says_so(cli):
     result = cli("play", "lander")
     assert (result.exit_code, "cannot open a window" in result.stderr) == (2, True)
+
+
+def test_a_world_says_when_a_collision_has_stopped_it():
+    balls = [{"radius": 0.5, "position": [x, 0], "velocity": [-x, 0]} for x in (-1, 1)]
+    world = nbody.World(uniform(*balls, gravity=0, collisions="stop"), max_catch_up=9)
+    world.advance(0.4)
+    assert not world.is_stopped
+    world.advance(0.4)
+    assert (world.is_stopped, world.time) == (True, pytest.approx(0.5))

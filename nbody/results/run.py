@@ -158,7 +158,7 @@ class Run:
 
     def animate(
         self,
-        path: str | os.PathLike[str],
+        output: str | os.PathLike[str],
         *,
         duration: float = 10,
         fps: float = 25,
@@ -171,14 +171,14 @@ class Run:
         from nbody.plotting import animation
 
         given = {"duration": duration, "fps": fps, "resolution": resolution, "trail": trail}
-        playback = animation.checked_playback(Path(path), self._setup.settings, given)
-        animation.animate(self, Path(path), playback, view, progress)
+        playback = animation.checked_playback(Path(output), self._setup.settings, given)
+        animation.animate(self, Path(output), playback, view, progress)
 
-    def view(self, path: str | os.PathLike[str], **view: Any) -> None:
+    def view(self, output: str | os.PathLike[str], **view: Any) -> None:
         """Write a web page with a 3-D view as `nbody view` does. The view is as for `plot`."""
         from nbody.plotting import page
 
-        page.write_page(self, Path(path), view)
+        page.write_page(self, Path(output), view)
 
     def _repr_html_(self) -> str:
         from nbody.plotting import notebook

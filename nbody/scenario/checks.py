@@ -8,7 +8,7 @@ from nbody.scenario.bodies import Bodies, coincident_pairs
 from nbody.scenario.clause import Scene
 from nbody.scenario.document import Document, KeyPath
 from nbody.scenario.entries.base import Group
-from nbody.scenario.methods import METHODS, TEXTBOOK_METHODS
+from nbody.scenario.methods import METHODS
 from nbody.scenario.problems import refuse, warn_of
 from nbody.scenario.settings import Gravity, Settings
 from nbody.scenario.solvers import DEFAULT_THETA
@@ -129,7 +129,7 @@ def _tree_faults(settings: Settings) -> Iterator[tuple[KeyPath, str]]:
     integrator, name = settings.integrator, settings.integrator.method
     if settings.megno:
         yield ("megno",), "needs every pair of bodies, and so `gravity.solver: direct`"
-    if name not in (*TEXTBOOK_METHODS, "wisdom_holman"):
+    if METHODS[name].default_eta:
         why = "needs the jerk, which the tree does not give"
         why = "sums every pair of bodies itself" if METHODS[name].has_own_steps else why
         advice = f"use {_TREE_METHOD}, yoshida4 or rk4 with a `dt`, or `gravity.solver: direct`"

@@ -16,21 +16,22 @@ ScenarioLike: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | Scenario
 class Scenario:
     """A scenario that has been read and checked.
 
-    `source` is a path, an example's name, a dict or another Scenario. `changes` sets keys on top
-    of it, as in `{"time.end": 50, "bodies.Planet.mass": 0}`. Raises ScenarioError.
+    `scenario` is a path, an example's name, a dict or another Scenario. `changes` sets keys on
+    top of it, as in `{"time.end": 50, "bodies.Planet.mass": 0}`. Raises ScenarioError.
     """
 
     _resolved: Resolved
 
-    def __init__(self, source: ScenarioLike, changes: Mapping[str, Any] | None = None) -> None:
-        if isinstance(source, Scenario):
-            document = source._resolved.document.copy()
-        elif isinstance(source, Mapping):
-            document = Document(source)
-        elif isinstance(source, str | os.PathLike):
-            document = read_yaml(find_scenario(os.fspath(source)))
+    def __init__(self, scenario: ScenarioLike, changes: Mapping[str, Any] | None = None) -> None:
+        if isinstance(scenario, Scenario):
+            document = scenario._resolved.document.copy()
+        elif isinstance(scenario, Mapping):
+            document = Document(scenario)
+        elif isinstance(scenario, str | os.PathLike):
+            document = read_yaml(find_scenario(os.fspath(scenario)))
         else:
-            raise TypeError(f"a scenario is a path, a name or a dict, not {type(source).__name__}")
+            given = type(scenario).__name__
+            raise TypeError(f"a scenario is a path, a name or a dict, not {given}")
         for key, value in (changes or {}).items():
             document.change(key, value)
         self._resolved = resolve(document)._replace(document=document.copy())

@@ -19,6 +19,9 @@ from nbody.scenario.section import ByKind, Section
 from nbody.scenario.shapes import Schema, Shape, either, list_of
 from nbody.scenario.values import OneOf
 
+# Their defaults depend on the rest of the scenario, so an editor must not fill one in.
+_WORKED_OUT = "G", "seed", "method"
+
 
 def json_schema() -> Schema:
     definitions = {}
@@ -73,15 +76,15 @@ def _section(section: type[Section], /, **overruled: Schema) -> Schema:
     required = [key for key, field in fields.items() if field.is_required()]
     return {
         "type": "object" if required else ["object", "null"],
-        "properties": {key: _field(field) for key, field in fields.items()} | overruled,
+        "properties": {key: _field(field, key) for key, field in fields.items()} | overruled,
         "required": required,
         "additionalProperties": False,
     }
 
 
-def _field(field: FieldInfo) -> Schema:
+def _field(field: FieldInfo, key: str = "") -> Schema:
     schema = _value(field.annotation, field.metadata)
-    has_plain_default = isinstance(field.default, str | float | int)
+    has_plain_default = isinstance(field.default, str | float | int) and key not in _WORKED_OUT
     return {**schema, "default": field.default} if has_plain_default else schema
 
 

@@ -12,7 +12,7 @@ from nbody.scenario.selection import Selection
 from nbody.scenario.shapes import Shape, list_of
 from nbody.scenario.text import parse_number, quote
 from nbody.scenario.units import split_unit
-from nbody.scenario.values import Name, WholeNumber, checked_number, is_list, one_of_these
+from nbody.scenario.values import WholeNumber, checked_number, is_list, one_of_these
 
 _MOST_MEMBERS = 10_000_000
 _OBJECT = {"type": "object"}
@@ -147,8 +147,8 @@ class Sweep(Section):
     draws: WholeNumber | None = None
     seed: WholeNumber = 0
     elements: Selection | None = None  # the bodies whose last orbits are in the table
-    around: Name | None = None
-    most_steps: WholeNumber | None = None
+    around: Selection | None = None
+    max_steps: WholeNumber | None = None
 
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
@@ -157,7 +157,7 @@ class Sweep(Section):
         for key, least, most in (
             ("draws", 1, math.inf),
             ("seed", 0, 2**32 - 1),
-            ("most_steps", 1, math.inf),
+            ("max_steps", 1, math.inf),
         ):
             if getattr(self, key) is not None and not least <= getattr(self, key) <= most:
                 raise fault_in(

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from nbody.errors import IntegrationError, Problem, ScenarioError
+from nbody.orbits.hierarchy import barycenter
 from nbody.results.recorder import Recorder, Standing
 from nbody.results.records import Frames
 from nbody.scenario.document import Document, KeyPath
@@ -38,9 +39,9 @@ class Job:
 
     document: Document
     name: str | None
-    orbiting: tuple[str, ...]  # the bodies whose elements are wanted
-    around: str
-    most_steps: float
+    # The bodies whose elements are wanted, and what each is around.
+    orbiting: dict[str, tuple[str, ...]]
+    max_steps: float
     keep: Path | None
     version: str = __version__
 
@@ -119,8 +120,8 @@ class _Minder:
     def pause(self, standing: Callable[[], Standing]) -> None:
         if self._cancelled and self._cancelled.is_set():
             raise Cancelled
-        if self._engine.steps > self._job.most_steps:
-            raise IntegrationError(self.now, (), "it took more steps than `sweep.most_steps`")
+        if self._engine.steps > self._job.max_steps:
+            raise IntegrationError(self.now, (), "it took more steps than `sweep.max_steps`")
         if self.file:
             self.file.pause(standing)
 
@@ -150,7 +151,14 @@ def _orbits(job: Job, scenario: Resolved, last: Frames) -> list[list[float]]:
     states = np.column_stack([last.mass[-1], last.position[-1], last.velocity[-1]])
     # A member may lack a body that the scenario has.
     states = np.vstack([states, np.full(7, np.nan)])
-    own = states[[index_of.get(name, -1) for name in job.orbiting]]
-    orbits = own + states[index_of.get(job.around, -1)] * (1, -1, -1, -1, -1, -1, -1)
-    orbits[:, 0] *= scenario.settings.gravity.G
-    return list(orbits.tolist())
+    orbits, centers = [], {}
+    for name, around in job.orbiting.items():
+        if around not in centers:
+            center = states[[index_of.get(other, -1) for other in around]]
+            centers[around] = np.append(
+                center[:, 0].sum(), -barycenter(center[:, 0], center[:, 1:])
+            )
+        orbit = states[index_of.get(name, -1)] + centers[around]
+        orbit[0] *= scenario.settings.gravity.G
+        orbits.append(orbit.tolist())
+    return orbits

@@ -13,13 +13,15 @@ from typing import Any
 import numpy as np
 
 from nbody.errors import AccuracyWarning, IntegrationError, Problem, ScenarioError
+from nbody.orbits.hierarchy import center_of
 from nbody.results.destination import check_writable
 from nbody.results.table import Table
 from nbody.results.table_files import read_table, write_table
+from nbody.scenario.problems import refuse
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.scenario import Scenario, ScenarioLike, unpack
 from nbody.scenario.schedule import Schedule, plan_frames
-from nbody.scenario.selection import no_such_body, selected, unmatched
+from nbody.scenario.selection import selected, unmatched
 from nbody.scenario.sweep import Sweep
 from nbody.simulation.background import deferred_interrupts, in_background
 from nbody.simulation.compiling import mention_compiling
@@ -136,26 +138,42 @@ def _with_sweep(scenario: ScenarioLike, keys: dict[str, Any], seed: int | None) 
     return resolved
 
 
-def _job(scenario: Resolved, plan: Sweep, keep: Path | None) -> Job:
-    document, names = scenario.document, scenario.bodies.names
-    around = plan.around or names[scenario.bodies.masses.argmax()]
-    faults = [("elements", cause) for cause in unmatched(plan.elements, names)]
-    faults += [("around", no_such_body(around, names))] * (around not in names)
-    has_orbits = scenario.settings.mode == "nbody" and scenario.settings.gravity.G
-    faults += [("elements", "needs bodies that attract each other")] * bool(
-        plan.elements and not has_orbits
-    )
-    if faults:
-        raise ScenarioError(*(document.problem(("sweep", key), cause) for key, cause in faults))
+def _orbiting(scenario: Resolved, plan: Sweep) -> dict[str, tuple[str, ...]]:
+    """What each body is around: by default what it goes round at the start, as in a Run."""
+    bodies, names = scenario.bodies, scenario.bodies.names
+    G = scenario.settings.gravity.G if scenario.settings.mode == "nbody" else 0
+    faults = [
+        (key, cause)
+        for key in ("elements", "around")
+        for cause in unmatched(getattr(plan, key), names)
+    ]
+    faults += [("elements", "needs bodies that attract each other")] * bool(plan.elements and not G)
+    refuse(scenario.document.problem(("sweep", key), cause) for key, cause in faults)
     is_wanted = selected(plan.elements, names)
-    is_wanted &= bool(plan.elements or (has_orbits and len(names) <= _MOST_BODIES_WITH_ELEMENTS))
-    orbiting = tuple(names[body] for body in np.flatnonzero(is_wanted) if names[body] != around)
+    if not plan.elements:
+        is_wanted &= bool(G) and len(names) <= _MOST_BODIES_WITH_ELEMENTS
+        is_wanted[selected(plan.around, names) if plan.around else bodies.masses.argmax()] = False
+    given, gm = np.flatnonzero(selected(plan.around, names)), G * bodies.masses
+    orbiting = {}
+    for body in np.flatnonzero(is_wanted).tolist():
+        center = (
+            given[given != body]
+            if plan.around
+            else center_of(body, gm, bodies.positions, bodies.velocities)
+        )
+        if len(center):
+            orbiting[names[body]] = tuple(names[other] for other in center)
+    return orbiting
+
+
+def _job(scenario: Resolved, plan: Sweep, keep: Path | None) -> Job:
+    document, orbiting = scenario.document, _orbiting(scenario, plan)
     values = {key: value for key, value in document.values.items() if key != "sweep"}
     # Files are found from the scenario's folder, which need not be a worker's.
     document = replace(
         document, values=values, file=(document.file or Path("dict")).absolute(), lines={}
     )
-    return Job(document, scenario.settings.name, orbiting, around, plan.most_steps or np.inf, keep)
+    return Job(document, scenario.settings.name, orbiting, plan.max_steps or np.inf, keep)
 
 
 def _check_keys(job: Job, plan: Sweep) -> None:

@@ -69,6 +69,11 @@ class World:
         return float(self._scenario.settings.time.start + self._mover.state["now"])
 
     @property
+    def is_stopped(self) -> bool:
+        """By a collision, under `collisions: stop`. It then goes no further."""
+        return self._mover.is_stopped
+
+    @property
     def names(self) -> list[str]:
         return list(self._index_of)
 
