@@ -361,7 +361,7 @@ def test_a_sweep_whose_members_mostly_stop_shows_how_long_they_survived():
     assert [ax.get_xlabel(), ax.get_ylabel(), bar.get_ylabel()] == [
         "bodies.Rock.orbit.a (au)",
         "bodies.Rock.orbit.mean_anomaly (deg)",
-        "survived until (yr)",
+        "survived for (yr)",
     ]
 
 

@@ -220,3 +220,34 @@ def test_changes_leave_their_source_alone():
 def test_more_frames_than_memory_holds_are_refused():
     with pytest.raises(nbody.ScenarioError, match="GB of memory"):
         nbody.simulate(kepler(output={"frames": 1e13}))
+
+
+def test_a_change_reaches_dotted_names_unsaid_parts_and_short_forms():
+    bodies = [
+        {"name": "KOI-351", "mass": 1, "radius": 0.1},
+        {"name": "KOI-351.01", "mass": 0, "position": [1, 0]},
+    ]
+    changes = {
+        "bodies.KOI-351.01.mass": 0.5,
+        "bodies.KOI-351.01.position.2": 3,
+        "bodies.KOI-351.velocity.1": 2,
+        "collisions.restitution": 0.5,
+    }
+    scenario = nbody.Scenario({"bodies": bodies, "collisions": "bounce"}, changes)
+    assert scenario.masses.tolist() == [1, 0.5]
+    assert scenario.positions[1].tolist() == [1, 0, 3]
+    assert scenario.velocities[0].tolist() == [0, 2, 0]
+
+
+def test_one_radius_of_a_cluster_takes_another_away():
+    def stars(changes, **size):
+        return nbody.Scenario({"bodies": [{"model": "plummer", "n": 9, **size}]}, changes).positions
+
+    changed = stars({"bodies.0.scale_radius": 2}, virial_radius=5)
+    assert np.array_equal(changed, stars({}, scale_radius=2))
+
+
+def test_the_bodies_of_a_run_are_not_relabelled_in_other_units():
+    run = nbody.simulate({"units": "solar", "bodies": [{"mass": 1}], "time": {"end": 0}})
+    with pytest.raises(nbody.ScenarioError, match="units: cannot change"):
+        nbody.Scenario(run.scenario, {"units": "si"})

@@ -70,7 +70,8 @@ def test_a_finished_sweep_is_read_and_not_run_again():
     before = Path(stored("sweep_1.h5")).read_bytes()
     table = nbody.sweep(SWEEP, output="sweep_1")
     assert table["Planet.e"] == pytest.approx([0.1, 0.2, 0.3], abs=1e-7)
-    assert [file.read_bytes() for file in Path().iterdir()] == [before]
+    assert Path("sweep_1.h5").read_bytes() == before
+    assert len(Path("sweep_1.csv").read_text().splitlines()) == 4
 
 
 def test_a_stopped_sweep_keeps_its_row():
@@ -83,9 +84,10 @@ def test_a_stopped_sweep_keeps_its_row():
 @pytest.mark.parametrize("name", ["sweep_1.h5", "sweep_1.progress"])
 def test_rows_from_another_version_are_mentioned(name, monkeypatch):
     stored(name)
-    monkeypatch.setattr("nbody.sweeps.sweep.__version__", "99.0")
-    with pytest.warns(nbody.AccuracyWarning, match=r"nbody 0\.1\.0 worked out, and this is 99\.0"):
-        nbody.sweep(SWEEP, output="sweep_1", workers=1)
+    monkeypatch.setattr("nbody.sweeps.outputs.__version__", "99.0")
+    for _ in "finishing", "reading":
+        with pytest.warns(nbody.AccuracyWarning, match=r"0\.1\.0 worked out, and this is 99\.0"):
+            nbody.sweep(SWEEP, output="sweep_1", workers=1)
 
 
 def test_a_sweep_is_not_taken_for_a_run():

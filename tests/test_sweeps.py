@@ -310,3 +310,45 @@ def test_elements_are_about_what_each_body_goes_round_unless_that_is_given():
     assert "B.a" not in table.columns
     assert table["Planet.a"] == pytest.approx(5)
     assert table["Moon.q"] > 1
+
+
+@pytest.mark.parametrize("old_end", [1, 2])
+def test_a_forced_sweep_that_is_stopped_goes_on_over_the_older_table(old_end, monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    grid, files = {SPEED: [1, 1.1]}, {"output": "table", "keep": "runs"}
+    sweep(launch(old_end), grid, **files)
+    write("runs/2024.h5", "not a member")
+    with monkeypatch.context() as patch:
+        patch.setattr("nbody.sweeps.sweep.rows_of", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            sweep(launch(2), grid, **files, force=True)
+    assert sweep(launch(2), grid, **files)["end"].tolist() == [2, 2]
+    assert sorted(file.stem for file in Path("runs").iterdir()) == ["0", "1", "2024"]
+    assert not Path("table.progress").exists()
+
+
+def test_a_finished_sweep_is_read_with_or_without_its_runs_but_does_not_pretend_to_have_them():
+    grid = {SPEED: [1, 1.1]}
+    table = sweep(launch(1), grid, output="table", keep="runs")
+    Path("runs").rename("moved")
+    assert_same(sweep(launch(1), grid, output="table"), table)
+    assert_same(sweep(launch(1), grid, output="table", keep="moved"), table)
+    with pytest.raises(FileExistsError, match="not all in runs"):
+        sweep(launch(1), grid, output="table", keep="runs")
+
+
+def test_a_map_is_grey_where_any_member_failed_and_counts_time_from_the_start():
+    scenario = {**head_on(), "time": {"start": 100, "end": 99}}
+    grid = {"bodies.Right.position.0": [3, 4], "name": ["a", "b"], "bodies.Right.mass": [1, 50]}
+    table = sweep(scenario, grid)
+    # From rest, they meet after π/2 √(r³/2M): 0.81 for the heavy one at 3, and over 1 for the rest.
+    assert table["duration"][:2] == pytest.approx([1, np.pi / 2 * np.sqrt(27 / 102)])
+    cells = table.plot(value="duration").collections[0].get_array()
+    assert cells.filled(0).tolist() == [[0, 1], [0, 1]]
+
+
+def test_a_swept_key_takes_away_its_rival_even_one_that_was_set():
+    scenario = nbody.Scenario(launch(1), {"integrator.eta": 0.01})
+    assert sweep(scenario, {"integrator.dt": [0.01]})["steps"].tolist() == [100]

@@ -45,7 +45,7 @@ if TYPE_CHECKING:
 @click.option("--workers", type=click.IntRange(min=1), metavar="N", help="Default: every core.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on that Dask scheduler's workers.")
 @set_option
-@click.option("--force", is_flag=True, help="Start over, and replace the table if it exists.")
+@click.option("--force", is_flag=True, help="Start over, and replace the table and its kept runs.")
 @json_option
 def sweep(
     scenario: str,
@@ -67,7 +67,8 @@ def sweep(
     axes = {key: _axis(given) for key, given in key_values("--grid", grid).items()}
     laws = key_values("--random", random)
 
-    from nbody.sweeps.sweep import sweep, table_path
+    from nbody.sweeps.outputs import table_path
+    from nbody.sweeps.sweep import sweep
 
     path = table_path(output or f"{Path(scenario).stem}-sweep")
     is_drawn = plot is not None or value is not None
@@ -120,4 +121,4 @@ def _report(table: "Table", files: list[Path], as_json: bool) -> None:
     click.echo(f"{len(table):,} members: " + ", ".join(f"{n:,} {s}" for s, n in statuses.items()))
     if failure:
         click.echo(f"the first failure: {failure}")
-    click.echo(f"wrote {', '.join(map(str, files))}")
+    click.echo(f"results in {', '.join(map(str, files))}")

@@ -15,7 +15,7 @@ def draw_errors(subject: Subject, ax: Axes) -> None:
     curves = {
         "energy": (run.energy_error, colors[3]),
         "momentum": (run.momentum_error, colors[1]),
-        "angular momentum": (run.angular_momentum_error, colors[2]),
+        "angular momentum": (run.angular_momentum_error, colors[6]),
     }
     curves = {label: curve for label, curve in curves.items() if not np.isnan(curve[0]).all()}
     if not curves:

@@ -27,6 +27,18 @@ _MEGNO_RANGE = (1.5, 6.0)
 _BLANK, _NONE = "0.8", "none"
 
 
+class _Unknown(NamedTuple):
+    but_for: list[str]  # these statuses
+    why: str
+
+
+# An orbit that ends early has had no time to show its chaos, and a run that fails was not lost.
+_UNKNOWN = {
+    "megno": _Unknown(["finished"], "ended early"),
+    "duration": _Unknown(["finished", "stopped"], "failed"),
+}
+
+
 class _Scale(NamedTuple):
     """A column as numbers. Text is numbered: a parameter's as given, a result's by the alphabet."""
 
@@ -46,7 +58,7 @@ def _spans_decades(values: Array) -> bool:
 
 
 def _scale(table: Table, column: str) -> _Scale:
-    values, label = table[column], "survived until" if column == "end" else shortened(column, 50)
+    values, label = table[column], "survived for" if column == "duration" else shortened(column, 50)
     if unit := table.units.get(column):
         label = label_in(unit, label)
     if values.dtype != object:
@@ -61,7 +73,7 @@ def _scale(table: Table, column: str) -> _Scale:
 def _best_value(table: Table) -> str:
     # Measures at the last frame cannot be compared between runs that end at different times.
     if np.count_nonzero(table["status"] == "stopped") > np.isfinite(table["end"]).sum() / 2:
-        return "end"
+        return "duration"
     choices = ["megno", "event_time", *(key for key in table.columns if key.endswith(".e"))]
     results = [key for key in choices if key in table.columns and key not in table.parameters]
     return next(
@@ -72,6 +84,9 @@ def _best_value(table: Table) -> str:
 def plot(table: Table, ax: Axes | None, value: str | None) -> Axes:
     value = value or _best_value(table)
     shown = _scale(table, value)
+    if value in _UNKNOWN:
+        is_known = np.isin(table["status"], _UNKNOWN[value].but_for)
+        shown = shown._replace(values=np.where(is_known, shown.values, np.nan))
     varied = [key for key in table.parameters if len(set(table[key])) > 1] or table.parameters[:1]
     scales = [_scale(table, key) for key in varied[:2]]
     if ax is None:
@@ -121,9 +136,7 @@ def _draw_map(ax: Axes, x: _Scale, y: _Scale, shown: _Scale, table: Table, value
         entries = [(Patch(color=color), shortened(word)) for color, word in named]
     elif value == "megno":
         style["norm"] = colors.Normalize(*_MEGNO_RANGE)
-        # An orbit that came to an early end has had no time to show its chaos.
-        values = np.where(table["status"] == "finished", values, np.nan)
-    elif value == "end" and _spans_decades(values[values > 0]) and not (values < 0).any():
+    elif value == "duration" and _spans_decades(values[values > 0]):
         style["norm"] = colors.LogNorm()
         # Bodies that touch at the start end a run at zero, for which that scale has no colour.
         values = np.maximum(values, values[values > 0].min())
@@ -134,6 +147,8 @@ def _draw_map(ax: Axes, x: _Scale, y: _Scale, shown: _Scale, table: Table, value
     is_grid = len(xs) * len(ys) <= len(table) and np.isfinite([*xs, *ys]).all()
     if is_grid:
         cells = _cells(row * len(xs) + column, values, len(xs) * len(ys), bool(shown.words))
+        if value in _UNKNOWN:  # a mean of the others would pass for that of all
+            cells[(row * len(xs) + column)[np.isnan(values)]] = np.nan
         edges = _edges(xs, x.is_log), _edges(ys, y.is_log)
         drawn: Any = ax.pcolormesh(*edges, cells.reshape(len(ys), -1), rasterized=True, **style)
     else:
@@ -145,9 +160,11 @@ def _draw_map(ax: Axes, x: _Scale, y: _Scale, shown: _Scale, table: Table, value
         more = f", first {len(entries)} of {len(shown.words):,}" * (len(entries) < len(shown.words))
         add_legend(ax, entries, shown.label + more)
         return
-    label = ("mean " if is_grid and len(xs) * len(ys) < len(table) else "") + shown.label
+    is_mean = is_grid and len(xs) * len(ys) < len(table)
+    label = f"mean {shown.label}" if is_mean else shown.label
     if np.isnan(values).any():
-        label += "; grey: " + ("ended early" if value == "megno" else _NONE)
+        why = "any " * bool(is_mean) + _UNKNOWN[value].why if value in _UNKNOWN else _NONE
+        label += f"; grey: {why}"
     bar = ax.figure.colorbar(drawn, ax=ax, extend="both" if value == "megno" else "neither")
     bar.set_label(label, **PLAIN_TEXT)
 

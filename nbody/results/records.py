@@ -110,7 +110,7 @@ class Setup(NamedTuple):
 
     @property
     def start(self) -> Start:
-        return Start(self.bodies, self.start_date, self.reference_frame)
+        return Start(self.bodies, self.settings["units"], self.start_date, self.reference_frame)
 
     def units_of(self, quantities: Mapping[str, str | None]) -> dict[str, str | None]:
         return {key: quantity and self.units[quantity] for key, quantity in quantities.items()}

@@ -11,7 +11,6 @@ from nbody.results import csv
 from nbody.results.destination import Destination, naming
 from nbody.results.sealing import new_hdf5
 from nbody.results.table import Table
-from nbody.version import __version__
 
 FORMAT = "nbody sweep"
 FORMAT_VERSION = 1
@@ -22,16 +21,21 @@ def _dataset_name(column: str) -> str:
     return column.replace("%", "%25").replace("/", "%2F")
 
 
-def write_table(table: Table, path: Path, fingerprint: str) -> None:
-    """The HDF5 file comes last, since it marks the sweep as finished."""
+def write_csv(table: Table, path: Path) -> None:
+    """Beside the HDF5 file of that path."""
     units = {column: table.units.get(column) for column in table.columns}
     rows = zip(*table.columns.values(), strict=True)
     csv.write_lines(csv.lines(units, rows), len(table), path.with_suffix(".csv"), force=True)
+
+
+def write_table(table: Table, path: Path, fingerprint: str, versions: set[str]) -> None:
+    """`versions` made its rows. The HDF5 file comes last, since it marks the sweep as finished."""
+    write_csv(table, path)
     with closing(Destination(path, force=True)) as destination:
         with naming(path), new_hdf5(destination.partial) as root:
             _write_columns(root, table)
             root.attrs.update(format=FORMAT, format_version=FORMAT_VERSION, name=table.name)
-            root.attrs.update(nbody_version=__version__, sweep=fingerprint)
+            root.attrs.update(nbody_version=" ".join(sorted(versions)), sweep=fingerprint)
             root.attrs["parameters"] = json.dumps(table.parameters)
         destination.publish()
 
@@ -49,8 +53,8 @@ def _write_columns(root: Any, table: Table) -> None:
             dataset.dims[0].attach_scale(root["member"])
 
 
-def read_table(path: Path, fingerprint: str) -> tuple[Table, str] | None:
-    """If that file is the finished table of this very sweep: it, and the version that made it."""
+def read_table(path: Path, fingerprint: str) -> tuple[Table, set[str]] | None:
+    """If that file is the finished table of this very sweep: it, and the versions that made it."""
     try:
         with path.open("rb") as file, h5py.File(file) as root:
             if (
@@ -64,6 +68,6 @@ def read_table(path: Path, fingerprint: str) -> tuple[Table, str] | None:
             }
             units = {key: d.attrs["units"] for key, d in datasets.items() if "units" in d.attrs}
             table = Table(root.attrs["name"], columns, units, json.loads(root.attrs["parameters"]))
-            return table, root.attrs["nbody_version"]
+            return table, set(root.attrs["nbody_version"].split())
     except (OSError, KeyError):
         return None

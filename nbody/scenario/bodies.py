@@ -99,6 +99,7 @@ class Start:
     """What a run file keeps of `bodies`. It stands as their one entry."""
 
     bodies: Bodies
+    units: Any  # as a scenario gives them
     date: str
     frame: str
 

@@ -1,6 +1,6 @@
 """A scenario before it is checked: nested values, and the line that each came from."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from nbody.errors import Problem, ScenarioError
-from nbody.scenario.rivals import rivals_of
+from nbody.scenario.keys import SHORT_FORMS, VECTORS, rivals_of
 
 KeyPath: TypeAlias = tuple[str | int, ...]
 
@@ -52,29 +52,46 @@ class Document:
         if not parts:
             self.changed.append(path)
             return value
+        node = _spelled_out(node, str(path[-1]) if path else "", parts[0])
         if isinstance(node, list | tuple):
-            index, items = self._index(node, path, parts[0]), list(node)
-            items[index] = self._with_change(node[index], (*path, index), parts[1:], value)
+            (index, rest), items = self._entry(node, path, parts), list(node)
+            items[index] = self._with_change(node[index], (*path, index), rest, value)
             return items
         if node is not None and not isinstance(node, Mapping):
             raise ScenarioError(self.problem(path, f"has no part {parts[0]!r} to change"))
         # A change takes away the keys that would contradict it.
-        rivals = rivals_of(str(path[-1]), parts[0]) if path else []
-        rivals = [key for key in rivals if (*path, key) not in self.changed]
+        rivals = [key for key in rivals_of(parts[0]) if (*path, key) not in self.changed]
         path = (*path, parts[0])
         if node is None or parts[0] not in node:
             self.changed.append(path)
         kept = {key: item for key, item in (node or {}).items() if key not in rivals}
         return {**kept, parts[0]: self._with_change(kept.get(parts[0]), path, parts[1:], value)}
 
-    def _index(self, items: list[Any] | tuple[Any, ...], path: KeyPath, part: str) -> int:
-        for index, item in enumerate(items):
-            if isinstance(item, Mapping) and str(item.get("name", item.get("model"))) == part:
-                return index
-        if part.isdecimal() and int(part) < len(items):
-            return int(part)
+    def _entry(
+        self, items: Sequence[Any], path: KeyPath, parts: list[str]
+    ) -> tuple[int, list[str]]:
+        """The index of the one that the first parts name, and the parts after those."""
+        names = [
+            str(i.get("name", i.get("model"))) if isinstance(i, Mapping) else None for i in items
+        ]
+        for count in range(len(parts), 0, -1):  # a name may hold dots
+            if (name := ".".join(parts[:count])) in names:
+                return names.index(name), parts[count:]
+        if (part := parts[0]).isdecimal() and int(part) < len(items):
+            return int(part), parts[1:]
         cause = f"has no entry {part!r} to change; give a name, or a number below {len(items)}"
         raise ScenarioError(self.problem(path, cause))
+
+
+def _spelled_out(node: Any, key: str, part: str) -> Any:
+    """The value of that key, with the part that a short form or a default leaves unsaid."""
+    if key in SHORT_FORMS and not isinstance(node, Mapping | None):
+        return {SHORT_FORMS[key]: node}
+    if key in VECTORS and part in ("0", "1", "2") and isinstance(node, list | tuple | None):
+        vector = list(node or (0, 0))
+        is_flat = len(vector) == 2 and not isinstance(vector[0], list | tuple | np.ndarray)
+        return [*vector, 0] if is_flat and part == "2" else vector
+    return node
 
 
 def _copied(value: Any) -> Any:

@@ -10,7 +10,7 @@ from nbody.arrays import Array
 from nbody.orbits.angles import signed
 from nbody.orbits.states import Conic, State
 from nbody.scenario.dates import Dates, checked_date, is_date
-from nbody.scenario.rivals import PERIS, PHASES, SIZES
+from nbody.scenario.keys import PERIS, PHASES, SIZES
 from nbody.scenario.section import Fault, Measured, Section, fault_in, measured
 from nbody.scenario.selection import Selection
 from nbody.scenario.shapes import DATE, NUMBER, Shape, either, list_of

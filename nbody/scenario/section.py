@@ -17,6 +17,7 @@ from pydantic_core import ErrorDetails, PydanticCustomError
 
 from nbody.errors import Problem, ScenarioError
 from nbody.scenario.document import Document, KeyPath
+from nbody.scenario.keys import SHORT_FORMS
 from nbody.scenario.text import parse_number, quote, suggestion
 from nbody.scenario.units import Dimension, Units
 
@@ -66,8 +67,9 @@ def measured(dimension: Dimension) -> BeforeValidator:
     return BeforeValidator(Measured(dimension))
 
 
-def or_just(key: str) -> BeforeValidator:
-    """Lets the value of a section's first key stand for the section, as in `collisions: merge`."""
+def may_be_short(section: str) -> BeforeValidator:
+    """For one of the SHORT_FORMS."""
+    key = SHORT_FORMS[section]
     return BeforeValidator(
         lambda given: given if isinstance(given, Mapping | None) else {key: given}
     )

@@ -9,7 +9,7 @@ from nbody.scenario.dates import TimeOrDate, is_date
 from nbody.scenario.events import AnyTrigger, Collisions
 from nbody.scenario.forces import AnyForce
 from nbody.scenario.methods import METHODS
-from nbody.scenario.section import Section, fault_in, measured, or_just
+from nbody.scenario.section import Section, fault_in, may_be_short, measured
 from nbody.scenario.shapes import Shape, either, texts_named
 from nbody.scenario.solvers import SOLVERS, solver_faults
 from nbody.scenario.sweep import Sweep
@@ -153,5 +153,7 @@ class Settings(CommonSettings):
     gravity: Gravity = Field(default_factory=Gravity)
     integrator: Integrator = Field(default_factory=Integrator)
     forces: Annotated[list[AnyForce], LIST] = Field(default_factory=list)
-    collisions: Annotated[Collisions, or_just("outcome")] = Field(default_factory=Collisions)
+    collisions: Annotated[Collisions, may_be_short("collisions")] = Field(
+        default_factory=Collisions
+    )
     events: Annotated[list[AnyTrigger], LIST] = Field(default_factory=list)

@@ -23,6 +23,7 @@ def _quantities(scenario: Resolved, sweep: Sweep, job: Job) -> dict[str, str]:
     return {
         "status": _TEXT,
         "end": "time",
+        "duration": "time",
         "steps": _COUNT,
         "energy_error": "ratio",
         **({"megno": "ratio", "lyapunov_time": "time"} if has_megno else {}),

@@ -36,7 +36,7 @@ def _described(value: Any) -> Any:
 def fingerprint_of(scenario: Resolved, plan: Sweep, job: Job) -> str:
     """Of the keys as written, the code of custom forces, and the files that members read."""
     values = {k: v for k, v in job.document.values.items() if k not in _LABELS}
-    keys = values, plan.model_dump(exclude_defaults=True), str(job.keep)
+    keys = values, plan.model_dump(exclude_defaults=True)
     digest = hashlib.sha256(json.dumps(keys, default=_described).encode())
     assert job.document.file
     files = set(scenario.document.tables)

@@ -46,7 +46,7 @@ class Job:
     version: str = __version__
 
     def scenario(self, changes: Changes) -> Resolved:
-        document = replace(self.document, changed=list(self.document.changed), tables=set())
+        document = replace(self.document, changed=[], tables=set())
         keys_by_place: dict[KeyPath, str] = {}
         for key, value in changes.items():
             document.change(key, value)
@@ -93,6 +93,8 @@ def _row(job: Job, number: int, changes: Changes, cancelled: threading.Event | N
         row |= {"end": float(last.time[-1]), "energy_error": minder.energy_error}
         row |= {key: float(getattr(last, key)[-1]) for key in ("megno", "lyapunov_time")}
         row |= {"orbits": _orbits(job, scenario, last)} if job.orbiting else {}
+    if "end" in row:
+        row["duration"] = abs(row["end"] - scenario.settings.time.start)
     return row
 
 

@@ -16,6 +16,9 @@ from nbody.scenario.section import validate
 
 def resolve_one(given: Any, context: Context) -> Group:
     if isinstance(given, Start):
+        if given.units != context.units.given:
+            cause = "cannot change in a run's scenario; to convert its bodies, use it as a `file`"
+            raise ScenarioError(Problem(cause, "units"))
         if given.date:
             context.sky.date, context.sky.frame = checked_date(given.date), given.frame
         return context.group(given.bodies)

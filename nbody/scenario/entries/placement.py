@@ -16,9 +16,9 @@ from nbody.scenario.bodies import Bodies
 from nbody.scenario.dates import Dates
 from nbody.scenario.earlier import AlreadyReported, Center
 from nbody.scenario.entries.base import Context, Entry
+from nbody.scenario.keys import SIZES
 from nbody.scenario.orbit import Orbit
 from nbody.scenario.problems import refuse
-from nbody.scenario.rivals import SIZES
 from nbody.scenario.section import fault_in, measured
 from nbody.scenario.units import AU_DAY, LENGTH, SPEED, TIME
 from nbody.scenario.values import Vector

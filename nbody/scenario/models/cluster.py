@@ -12,15 +12,15 @@ from nbody.orbits.hierarchy import barycenter
 from nbody.scenario.energy import binding_energy
 from nbody.scenario.entries.base import Context, Entry, Group
 from nbody.scenario.entries.placement import Orbiting
+from nbody.scenario.keys import CLUSTER_SIZES
 from nbody.scenario.models.base import SeededModel
 from nbody.scenario.models.binaries import Binaries
 from nbody.scenario.models.draws import directions
 from nbody.scenario.models.mass_function import MassFunction
-from nbody.scenario.section import fault_in, measured, or_just
+from nbody.scenario.section import fault_in, may_be_short, measured
 from nbody.scenario.units import LENGTH, MASS
 from nbody.scenario.values import NotNegative, Positive
 
-_SIZES = ("virial_radius", "half_mass_radius", "scale_radius")
 # The outer fifth, of a cluster with enough bodies for that not to show.
 _BALANCED_SHARE = 0.2
 _FEWEST_TO_BALANCE = 50
@@ -37,7 +37,7 @@ class Sample(NamedTuple):
 class Cluster(SeededModel, Orbiting):
     fewest: ClassVar = 2
     elsewhere: ClassVar = Entry.elsewhere | {
-        "radius": f"could be several things; give one of {', '.join(_SIZES)}, or body_radius"
+        "radius": f"could be several things; give one of {', '.join(CLUSTER_SIZES)}, or body_radius"
     }
 
     mass: Annotated[Positive, measured(MASS)] | None = None  # of all of it
@@ -45,12 +45,12 @@ class Cluster(SeededModel, Orbiting):
     half_mass_radius: Annotated[Positive, measured(LENGTH)] | None = None
     scale_radius: Annotated[Positive, measured(LENGTH)] | None = None
     virial_ratio: NotNegative = 0.5  # K/|U|
-    mass_function: Annotated[MassFunction, or_just("kind")] | None = None
-    binaries: Annotated[Binaries, or_just("share")] | None = None
+    mass_function: Annotated[MassFunction, may_be_short("mass_function")] | None = None
+    binaries: Annotated[Binaries, may_be_short("binaries")] | None = None
 
     @model_validator(mode="after")
     def _one_size(self) -> Self:
-        given = [key for key in _SIZES if getattr(self, key)]
+        given = [key for key in CLUSTER_SIZES if getattr(self, key)]
         if len(given) > 1:
             raise fault_in(given[1], f"and `{given[0]}` both give the size; keep one of them")
         if self.n == 2 and self._pairs:

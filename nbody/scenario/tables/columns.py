@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from nbody.scenario.keys import PHASES
 from nbody.scenario.orbit import ELEMENTS, repeats
-from nbody.scenario.rivals import PHASES
 from nbody.scenario.text import quote, suggestion
 from nbody.scenario.units import GM, LENGTH, MASS, SPEED, Dimension
 from nbody.scenario.values import is_list

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import Field, PlainValidator, ValidationInfo, model_validator
 
 from nbody.scenario.methods import TEXTBOOK_METHODS
-from nbody.scenario.section import Section, fault_in, measured, or_just
+from nbody.scenario.section import Section, fault_in, may_be_short, measured
 from nbody.scenario.settings import CommonSettings, UnitsKey
 from nbody.scenario.units import ACCELERATION, FORCE, LENGTH, MASS, NAMED, TIME
 from nbody.scenario.values import (
@@ -106,6 +106,8 @@ class UniformSettings(CommonSettings):
     gravity: Annotated[Any, PlainValidator(_gravity)] = 0.0
     ground: Annotated[Number, measured(LENGTH)] | None = None
     walls: Annotated[list[Wall], LIST] = Field(default_factory=list)
-    collisions: Annotated[Collisions, or_just("outcome")] = Field(default_factory=Collisions)
+    collisions: Annotated[Collisions, may_be_short("collisions")] = Field(
+        default_factory=Collisions
+    )
     integrator: UniformIntegrator = Field(default_factory=UniformIntegrator)
     controls: Controls = Field(default_factory=Controls)

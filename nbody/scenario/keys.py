@@ -1,0 +1,17 @@
+"""What a change to a scenario must know of its keys, before any is validated."""
+
+# Each set says one thing in different ways, so only one of it may be given.
+SIZES = ("a", "q", "period")
+PERIS = ("peri", "peri_longitude")
+PHASES = ("true_anomaly", "mean_anomaly", "mean_longitude", "pericenter_time")
+CLUSTER_SIZES = ("virial_radius", "half_mass_radius", "scale_radius")
+_RIVALS = (("every", "frames"), ("dt", "eta"), SIZES, PERIS, PHASES, CLUSTER_SIZES)
+
+# The value of one key may stand for these sections, as in `collisions: merge`.
+SHORT_FORMS = {"collisions": "outcome", "binaries": "share", "mass_function": "kind"}
+# Their parts are zero unless given.
+VECTORS = ("position", "velocity")
+
+
+def rivals_of(key: str) -> list[str]:
+    return [other for keys in _RIVALS if key in keys for other in keys if other != key]

@@ -1,0 +1,87 @@
+"""From a scenario and a call's arguments to the job that every member shares."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nbody.errors import Problem, ScenarioError
+from nbody.orbits.hierarchy import center_of
+from nbody.scenario.problems import refuse
+from nbody.scenario.resolve import Resolved
+from nbody.scenario.scenario import Scenario, ScenarioLike, unpack
+from nbody.scenario.schedule import plan_frames
+from nbody.scenario.selection import selected, unmatched
+from nbody.scenario.sweep import Sweep
+from nbody.sweeps.member import Job
+
+_MOST_BODIES_WITH_ELEMENTS = 12
+_WRONG_KEY = ("is not a key", "is a key of", "has no entry", "has no part")
+
+
+def with_sweep(scenario: ScenarioLike, keys: dict[str, Any], seed: int | None) -> Resolved:
+    checked = scenario if isinstance(scenario, Scenario) else Scenario(scenario)
+    own = dict(unpack(checked).document.values.get("sweep") or {})
+    given = {key: value for key, value in {**keys, "seed": seed}.items() if value is not None}
+    if given.keys() - {"draws", "seed"}:
+        own = {key: value for key, value in own.items() if key not in keys}
+    resolved = unpack(Scenario(checked, {"sweep": own | given}) if given else checked)
+    if not (resolved.settings.sweep and resolved.settings.sweep.varied):
+        cause = "varies nothing; give a `grid`, `members` or `random`, as in --grid time.end=1:9:5"
+        raise ScenarioError(resolved.document.problem(("sweep",), cause))
+    if not any(key.split(".")[0] == "time" for key in resolved.settings.sweep.varied):
+        plan_frames(resolved.settings, len(resolved.bodies), resolved.document)
+    return resolved
+
+
+def _orbiting(scenario: Resolved, plan: Sweep) -> dict[str, tuple[str, ...]]:
+    """What each body is around: by default what it goes round at the start, as in a Run."""
+    bodies, names = scenario.bodies, scenario.bodies.names
+    G = scenario.settings.gravity.G if scenario.settings.mode == "nbody" else 0
+    faults = [
+        (key, cause)
+        for key in ("elements", "around")
+        for cause in unmatched(getattr(plan, key), names)
+    ]
+    faults += [("elements", "needs bodies that attract each other")] * bool(plan.elements and not G)
+    refuse(scenario.document.problem(("sweep", key), cause) for key, cause in faults)
+    is_wanted = selected(plan.elements, names)
+    if not plan.elements:
+        is_wanted &= bool(G) and len(names) <= _MOST_BODIES_WITH_ELEMENTS
+        is_wanted[selected(plan.around, names) if plan.around else bodies.masses.argmax()] = False
+    given, gm = np.flatnonzero(selected(plan.around, names)), G * bodies.masses
+    orbiting = {}
+    for body in np.flatnonzero(is_wanted).tolist():
+        center = (
+            given[given != body]
+            if plan.around
+            else center_of(body, gm, bodies.positions, bodies.velocities)
+        )
+        if len(center):
+            orbiting[names[body]] = tuple(names[other] for other in center)
+    return orbiting
+
+
+def job_for(scenario: Resolved, plan: Sweep, keep: Path | None) -> Job:
+    document, orbiting = scenario.document, _orbiting(scenario, plan)
+    values = {key: value for key, value in document.values.items() if key != "sweep"}
+    # Files are found from the scenario's folder, which need not be a worker's.
+    document = replace(
+        document, values=values, file=(document.file or Path("dict")).absolute(), lines={}
+    )
+    return Job(document, scenario.settings.name, orbiting, plan.max_steps or np.inf, keep)
+
+
+def check_keys(job: Job, plan: Sweep) -> None:
+    """A value that will not do is a row of the table, but a misspelt key would be every row."""
+    for key in plan.varied:
+        if key.split(".")[0] in ("units", "mode", "sweep"):
+            raise ScenarioError(Problem("must be the same for the whole table", key))
+    try:
+        job.scenario(plan.changes(0))
+    except ScenarioError as error:
+        if wrong := [
+            p._replace(file=None) for p in error.problems if p.cause.startswith(_WRONG_KEY)
+        ]:
+            raise ScenarioError(*wrong) from None
