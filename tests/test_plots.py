@@ -3,6 +3,7 @@
 import io
 import tracemalloc
 from html.parser import HTMLParser
+from itertools import pairwise
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -377,3 +378,10 @@ def test_the_gallery_has_every_bundled_scenario():
     page = Path(ROOT / "docs" / "gallery.md").read_text("utf-8")
     missing = [p.stem for p in (ROOT / "scenarios").glob("*.yaml") if f"/{p.stem}.png" not in page]
     assert not missing, "run `make gallery`"
+
+
+def test_the_labels_of_a_long_time_axis_do_not_collide():
+    ax = nbody.simulate("outer_solar_system").plot(kind="energy")
+    ax.figure.canvas.draw()
+    boxes = [label.get_window_extent() for label in ax.get_xticklabels()]
+    assert min(b.x0 - a.x1 for a, b in pairwise(boxes)) > 10

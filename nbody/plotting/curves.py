@@ -54,6 +54,7 @@ def marker_for(frames: int) -> str:
 
 def label_against_time(ax: Axes, run: Run, label: str) -> None:
     label_axes(ax, with_unit("time", run, "time"), label)
+    ax.locator_params(axis="x", nbins=6)  # more would collide, with six digits each
 
 
 def use_log_axis_if_wide(ax: Axes, values: Array) -> None:
