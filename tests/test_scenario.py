@@ -251,3 +251,17 @@ def test_the_bodies_of_a_run_are_not_relabelled_in_other_units():
     run = nbody.simulate({"units": "solar", "bodies": [{"mass": 1}], "time": {"end": 0}})
     with pytest.raises(nbody.ScenarioError, match="units: cannot change"):
         nbody.Scenario(run.scenario, {"units": "si"})
+
+
+def test_a_later_change_takes_away_the_rival_of_an_earlier_one():
+    first = nbody.Scenario("two_body", {"output.frames": 2, "time.end": 10})
+    assert nbody.simulate(nbody.Scenario(first, {"output.every": 5})).times.tolist() == [0, 5, 10]
+
+
+def test_a_change_reaches_a_part_of_an_array_but_does_not_guess_between_entries():
+    velocity, model = np.zeros(3), {"model": "plummer", "n": 2}
+    scenario = {"bodies": [{"mass": 1, "velocity": velocity}, model, model]}
+    assert nbody.Scenario(scenario, {"bodies.0.velocity.1": 2}).velocities[0].tolist() == [0, 2, 0]
+    assert not velocity.any()
+    with pytest.raises(nbody.ScenarioError, match="2 entries 'plummer'"):
+        nbody.Scenario(scenario, {"bodies.plummer.mass": 2})

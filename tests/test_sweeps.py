@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+import types
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from processes import interrupt, posix_only, started, wait_for
 from systems import head_on, kepler, uniform, write
 
 import nbody
+from nbody.sweeps.dispatch import rows_of
 
 SPEED = "bodies.Planet.velocity.1"
 
@@ -203,7 +205,7 @@ def test_a_stopped_sweep_goes_on_without_redoing_members(cli):
     assert "another sweep" in cli(*arguments, "--seed", "1").stderr
     assert_same(sweep("s.yaml", output="s-sweep", keep="runs"), expected)
     assert kept == {k: Path(f"runs/{k}.h5").stat().st_mtime_ns for k in kept}
-    assert len(list(Path("runs").iterdir())) == 16
+    assert len(list(Path("runs").glob("[!.]*"))) == 16
 
 
 @posix_only
@@ -310,22 +312,18 @@ def test_elements_are_about_what_each_body_goes_round_unless_that_is_given():
     assert "B.a" not in table.columns
     assert table["Planet.a"] == pytest.approx(5)
     assert table["Moon.q"] > 1
+    bodies[1]["mass"] = 0.01  # too light to count as part of the centre, but for the sweep
+    assert sweep(scenario, {"bodies.B.mass": [1]})["Planet.a"] == pytest.approx(5)
 
 
 @pytest.mark.parametrize("old_end", [1, 2])
 def test_a_forced_sweep_that_is_stopped_goes_on_over_the_older_table(old_end, monkeypatch):
-    def interrupted(*_):
-        raise KeyboardInterrupt
-
     grid, files = {SPEED: [1, 1.1]}, {"output": "table", "keep": "runs"}
     sweep(launch(old_end), grid, **files)
     write("runs/2024.h5", "not a member")
-    with monkeypatch.context() as patch:
-        patch.setattr("nbody.sweeps.sweep.rows_of", interrupted)
-        with pytest.raises(KeyboardInterrupt):
-            sweep(launch(2), grid, **files, force=True)
+    stopped_after_a_row(monkeypatch, launch(2), grid, **files, force=True)
     assert sweep(launch(2), grid, **files)["end"].tolist() == [2, 2]
-    assert sorted(file.stem for file in Path("runs").iterdir()) == ["0", "1", "2024"]
+    assert sorted(file.stem for file in Path("runs").glob("*.h5")) == ["0", "1", "2024"]
     assert not Path("table.progress").exists()
 
 
@@ -352,3 +350,70 @@ def test_a_map_is_grey_where_any_member_failed_and_counts_time_from_the_start():
 def test_a_swept_key_takes_away_its_rival_even_one_that_was_set():
     scenario = nbody.Scenario(launch(1), {"integrator.eta": 0.01})
     assert sweep(scenario, {"integrator.dt": [0.01]})["steps"].tolist() == [100]
+
+
+@pytest.mark.parametrize("where", [{"output": "stars.csv"}, {"keep": "runs"}])
+def test_not_even_force_replaces_an_input(where):
+    Path("runs").mkdir()
+    nbody.simulate(launch(0), "runs/0.h5")
+    write("stars.csv", "mass,x,y\n0,9,9")
+    members = [{"bodies": [{"file": "runs/0.h5"}, {"file": "stars.csv"}]}]
+    with pytest.raises(nbody.ScenarioError, match="both an input and an output"):
+        sweep(launch(1), members=members, force=True, **where)
+    assert Path("runs/0.h5").exists()
+    assert Path("stars.csv").read_text() == "mass,x,y\n0,9,9"
+
+
+def stopped_after_a_row(monkeypatch, *arguments, **keys):
+    def one_row(job, members, *others):
+        yield from rows_of(job, members[:1], *others)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("nbody.sweeps.sweep.rows_of", one_row)
+        with pytest.raises(KeyboardInterrupt):
+            sweep(*arguments, **keys)
+
+
+@pytest.mark.parametrize("name", ["table.h5", "table.csv"])
+def test_going_on_spares_what_took_the_name_meanwhile(name, monkeypatch):
+    stopped_after_a_row(monkeypatch, launch(1), {SPEED: [1, 1.1]}, output="table")
+    write(name, "mine")
+    with pytest.raises(FileExistsError):
+        sweep(launch(1), {SPEED: [1, 1.1]}, output="table")
+    assert (Path(name).read_text(), Path("table.progress").exists()) == ("mine", True)
+
+
+def test_another_sweeps_runs_are_not_taken_for_this_ones(monkeypatch):
+    grid = {SPEED: [1, 1.1]}
+    stopped_after_a_row(monkeypatch, launch(1), grid, output="table", keep="runs")
+    sweep(launch(2), {SPEED: [1, 1.1, 1.2]}, keep="runs", force=True)
+    with pytest.raises(FileExistsError, match="run files already"):
+        sweep(launch(1), grid, output="table", keep="runs")
+    sweep(launch(1), grid, output="table", keep="others")
+    assert [nbody.load(f"others/{k}.h5").times[-1] for k in range(2)] == [1, 1]
+    with pytest.raises(FileExistsError, match="not all in runs"):
+        sweep(launch(1), grid, output="table", keep="runs")
+    sweep(launch(1), grid, keep="runs", force=True)
+    assert not Path("runs/2.h5").exists()
+
+
+def test_a_key_that_a_later_one_would_replace_is_refused():
+    with pytest.raises(nbody.ScenarioError, match=f"twice, since it replaces {SPEED}"):
+        sweep(launch(1), {SPEED: [1, 1.1], "bodies.Planet.velocity": [[0, 1]]})
+
+
+def test_a_changed_file_of_a_member_or_constant_of_a_module_is_another_sweep():
+    config = types.ModuleType("config")
+    scenario = launch(0, forces=[lambda t, x, v: (config.pull, 0.0, 0.0)])
+
+    def run(pull, x):
+        config.pull = pull
+        write("body.csv", f"mass,x,y\n0,{x},0")
+        sweep(scenario, members=[{"bodies.1": {"file": "body.csv"}}], output="table")
+
+    for same in (0.0, 1), (0.0, 1):
+        run(*same)
+    for changed in (0.1, 1), (0.0, 2):
+        with pytest.raises(FileExistsError):
+            run(*changed)

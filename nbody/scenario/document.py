@@ -20,15 +20,22 @@ class Document:
     lines: dict[KeyPath, int] = field(default_factory=dict)
     changed: list[KeyPath] = field(default_factory=list)
     tables: set[Path] = field(default_factory=set)  # the other files that it reads
+    inherited: int = 0  # how many of the changes were made before it was copied
 
     @property
     def files(self) -> set[Path]:
         return self.tables | ({self.file} if self.file else set())
 
+    def path_of(self, name: str) -> Path:
+        """Of a file that it names, relative to its own."""
+        folder = self.file.parent if self.file else Path()
+        return folder / (Path(name).expanduser() if name[:2] == "~/" else name)
+
     def copy(self) -> "Document":
         """One that later edits to the caller's dict or arrays do not reach."""
         values = self.values if self.file else _copied(self.values)
-        return Document(values, self.file, self.lines, list(self.changed), set(self.tables))
+        changed = list(self.changed)
+        return Document(values, self.file, self.lines, changed, set(self.tables), len(changed))
 
     def problem(self, path: KeyPath, cause: str) -> Problem:
         """A problem at `path`, on its line or on that of the nearest key that encloses it."""
@@ -59,8 +66,10 @@ class Document:
             return items
         if node is not None and not isinstance(node, Mapping):
             raise ScenarioError(self.problem(path, f"has no part {parts[0]!r} to change"))
-        # A change takes away the keys that would contradict it.
-        rivals = [key for key in rivals_of(parts[0]) if (*path, key) not in self.changed]
+        # A change takes away the keys that would contradict it, unless they came along with it.
+        rivals = [
+            key for key in rivals_of(parts[0]) if (*path, key) not in self.changed[self.inherited :]
+        ]
         path = (*path, parts[0])
         if node is None or parts[0] not in node:
             self.changed.append(path)
@@ -76,6 +85,9 @@ class Document:
         ]
         for count in range(len(parts), 0, -1):  # a name may hold dots
             if (name := ".".join(parts[:count])) in names:
+                if names.count(name) > 1:
+                    cause = f"has {names.count(name)} entries {name!r}; give the number of one"
+                    raise ScenarioError(self.problem(path, cause))
                 return names.index(name), parts[count:]
         if (part := parts[0]).isdecimal() and int(part) < len(items):
             return int(part), parts[1:]
@@ -87,6 +99,8 @@ def _spelled_out(node: Any, key: str, part: str) -> Any:
     """The value of that key, with the part that a short form or a default leaves unsaid."""
     if key in SHORT_FORMS and not isinstance(node, Mapping | None):
         return {SHORT_FORMS[key]: node}
+    if key in VECTORS and getattr(node, "ndim", 0) == 1:
+        node = list(node)
     if key in VECTORS and part in ("0", "1", "2") and isinstance(node, list | tuple | None):
         vector = list(node or (0, 0))
         is_flat = len(vector) == 2 and not isinstance(vector[0], list | tuple | np.ndarray)

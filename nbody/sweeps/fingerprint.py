@@ -2,9 +2,12 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import is_dataclass
-from types import CodeType
+from numbers import Number
+from pathlib import Path
+from types import CodeType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -14,6 +17,7 @@ from nbody.scenario.sweep import Sweep
 from nbody.sweeps.member import Job
 
 _LABELS = "name", "description", "view"
+_FILE_KEYS = "file", "kernel"
 
 
 def _described(value: Any) -> Any:
@@ -25,7 +29,13 @@ def _described(value: Any) -> Any:
     if code := getattr(function := getattr(value, "py_func", value), "__code__", None):
         cells = [cell.cell_contents for cell in function.__closure__ or ()]
         used = [*cells, *(function.__globals__.get(name) for name in code.co_names)]
+        # Numba takes a module's constants as they are when it compiles.
+        modules = [vars(item) for item in used if isinstance(item, ModuleType)]
+        constants = (module.get(name) for module in modules for name in code.co_names)
+        used += [c for c in constants if isinstance(c, Number | tuple | np.ndarray)]
         return code, function.__defaults__, [item for item in used if item is not value]
+    if isinstance(value, ModuleType):
+        return value.__name__
     if is_dataclass(value):
         return vars(value)
     if hasattr(value, "tolist"):
@@ -33,17 +43,30 @@ def _described(value: Any) -> Any:
     return type(value).__name__ if " at 0x" in repr(value) else repr(value)
 
 
-def fingerprint_of(scenario: Resolved, plan: Sweep, job: Job) -> str:
+def _file_names(key: str, value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        for inner, item in value.items():
+            yield from _file_names(inner, item)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _file_names(key, item)
+    elif key.rpartition(".")[2] in _FILE_KEYS:
+        yield str(value)
+
+
+def files_read(scenario: Resolved, plan: Sweep, job: Job) -> set[Path]:
+    """By the scenario as written, or by any member."""
+    draws = {key: draw.values for key, draw in plan.random.items()}
+    names = set(_file_names("", [*plan.members, plan.grid, draws]))
+    return scenario.document.tables | set(map(job.document.path_of, names))
+
+
+def fingerprint_of(plan: Sweep, job: Job, files: set[Path]) -> str:
     """Of the keys as written, the code of custom forces, and the files that members read."""
     values = {k: v for k, v in job.document.values.items() if k not in _LABELS}
     keys = values, plan.model_dump(exclude_defaults=True)
     digest = hashlib.sha256(json.dumps(keys, default=_described).encode())
-    assert job.document.file
-    files = set(scenario.document.tables)
-    if any(key.endswith("file") for key in plan.varied):
-        changes = (item for member in range(plan.count) for item in plan.changes(member).items())
-        files |= {job.document.file.parent / str(v) for key, v in changes if key.endswith("file")}
-    for path in sorted(path.absolute() for path in files):
+    for path in sorted({path.absolute() for path in files}):
         with suppress(OSError, ValueError), path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()

@@ -16,6 +16,7 @@ from nbody.sweeps.member import Row
 from nbody.version import __version__
 
 _SUFFIX = ".progress"
+_LONGEST_TITLE = 1000
 
 
 class Batch(NamedTuple):
@@ -28,34 +29,40 @@ def _line(value: Any) -> bytes:
     return b"%08x %b\n" % (zlib.crc32(text), text)
 
 
-def _title(key: str) -> bytes:
-    return _line({"format": "nbody sweep progress 1", "sweep": key})
+class Title(NamedTuple):
+    sweep: str  # its fingerprint
+    replaces: bool  # whatever table is there
+
+    @property
+    def line(self) -> bytes:
+        return _line({"format": "nbody sweep progress 1", **self._asdict()})
 
 
-def is_under_way(table: Path, key: str) -> bool:
-    """Whether that very sweep has begun there, and not ended."""
+def progress_at(table: Path, fingerprint: str) -> Title | None:
+    """If that very sweep has begun there, and not ended."""
     with suppress(OSError), table.with_suffix(_SUFFIX).open("rb") as file:
-        return file.read(len(_title(key))) == _title(key)
-    return False
+        first = file.readline(_LONGEST_TITLE)
+        titles = Title(fingerprint, False), Title(fingerprint, True)
+        return next((title for title in titles if title.line == first), None)
+    return None
 
 
 class Logbook:
-    def __init__(self, table: Path) -> None:
-        self._table, self._path = table, table.with_suffix(_SUFFIX)
+    def __init__(self, table: Path, title: Title) -> None:
+        self._table, self._path, self._title = table, table.with_suffix(_SUFFIX), title
         self._file = open_locked(self._path, table)
         self._is_worth_keeping = self._path.stat().st_size > 0
         self._synced = 0.0
 
-    def earlier_rows(self, key: str, force: bool) -> Iterator[Batch]:
+    def earlier_rows(self, force: bool) -> Iterator[Batch]:
         """Read them all before adding any. Raises FileExistsError if they are another sweep's."""
-        title = _title(key)
+        title = self._title.line
         with self._path.open("rb") as lines:
             first = lines.readline(len(title))
             if not force and not title.startswith(first):
                 cause = (
-                    "it holds the progress of another sweep, or of one with another --keep; "
-                    "choose another name, or start over with --force "
-                    "(force=True in Python)"
+                    "it holds the progress of another sweep; choose another name, or start over "
+                    "with --force (force=True in Python)"
                 )
                 raise FileExistsError(errno.EEXIST, cause, str(self._path))
             end = len(title) if first == title and not force else 0

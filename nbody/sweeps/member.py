@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from nbody.errors import IntegrationError, Problem, ScenarioError
-from nbody.orbits.hierarchy import barycenter
+from nbody.orbits.hierarchy import barycenter, center_of
 from nbody.results.recorder import Recorder, Standing
 from nbody.results.records import Frames
 from nbody.scenario.document import Document, KeyPath
 from nbody.scenario.resolve import Resolved, resolve
 from nbody.scenario.schedule import Schedule, plan_frames
+from nbody.scenario.selection import selected
 from nbody.simulation.driver import record
 from nbody.simulation.engine import Engine, start_engine
 from nbody.simulation.simulate import new_run_file
@@ -39,21 +40,29 @@ class Job:
 
     document: Document
     name: str | None
-    # The bodies whose elements are wanted, and what each is around.
-    orbiting: dict[str, tuple[str, ...]]
+    orbiting: tuple[str, ...]  # the bodies whose elements are wanted
+    around: list[str] | None
     max_steps: float
     keep: Path | None
     version: str = __version__
 
     def scenario(self, changes: Changes) -> Resolved:
-        document = replace(self.document, changed=[], tables=set())
+        document = replace(self.document, changed=[], inherited=0, tables=set())
         keys_by_place: dict[KeyPath, str] = {}
         for key, value in changes.items():
             document.change(key, value)
-            if (other := keys_by_place.setdefault(document.changed[-1], key)) != key:
-                raise ScenarioError(Problem(f"is a key of the sweep twice, also as {other}", key))
+            place = document.changed[-1]
+            for earlier, other in keys_by_place.items():
+                if earlier[: len(place)] == place:
+                    cause = f"is a key of the sweep twice, since it replaces {other}"
+                    raise ScenarioError(Problem(cause, key))
+            keys_by_place[place] = key
         scenario = resolve(document)
         return scenario._replace(settings=scenario.settings.model_copy(update={"name": self.name}))
+
+
+def kept_file(folder: Path, member: int) -> Path:
+    return folder / f"{member}.h5"
 
 
 def run_members(
@@ -138,7 +147,7 @@ def _run(
     minder = _Minder(job, engine, schedule, cancelled)
     with ExitStack() as stack:
         if job.keep:
-            path = job.keep / f"{number}.h5"
+            path = kept_file(job.keep, number)
             path.unlink(missing_ok=True)  # from a try that did not get as far as its row
             minder.file = stack.enter_context(new_run_file(path, engine, scenario, schedule, True))
         ending, _ = record(engine.frames(schedule), engine, minder)
@@ -149,18 +158,18 @@ def _run(
 
 def _orbits(job: Job, scenario: Resolved, last: Frames) -> list[list[float]]:
     """GM, position and velocity of each. Elements cost far less worked out all at once."""
-    index_of = {name: index for index, name in enumerate(scenario.bodies.names)}
-    states = np.column_stack([last.mass[-1], last.position[-1], last.velocity[-1]])
-    # A member may lack a body that the scenario has.
-    states = np.vstack([states, np.full(7, np.nan)])
-    orbits, centers = [], {}
-    for name, around in job.orbiting.items():
-        if around not in centers:
-            center = states[[index_of.get(other, -1) for other in around]]
-            centers[around] = np.append(
-                center[:, 0].sum(), -barycenter(center[:, 0], center[:, 1:])
-            )
-        orbit = states[index_of.get(name, -1)] + centers[around]
-        orbit[0] *= scenario.settings.gravity.G
-        orbits.append(orbit.tolist())
-    return orbits
+    start, G = scenario.bodies, scenario.settings.gravity.G
+    index_of = {name: index for index, name in enumerate(start.names)}
+    masses, states = last.mass[-1], np.hstack([last.position[-1], last.velocity[-1]])
+    given = np.flatnonzero(selected(job.around, start.names))
+    orbits = np.full((len(job.orbiting), 7), np.nan)
+    for orbit, name in zip(orbits, job.orbiting, strict=True):
+        if (body := index_of.get(name)) is None:
+            continue  # a member may lack a body that the scenario has
+        center = given[given != body]
+        if not job.around:
+            center = center_of(body, G * start.masses, start.positions, start.velocities)
+        if len(center):
+            orbit[0] = G * (masses[center].sum() + masses[body])
+            orbit[1:] = states[body] - barycenter(masses[center], states[center])
+    return list(orbits.tolist())

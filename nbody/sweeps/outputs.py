@@ -6,13 +6,12 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
-
-from nbody.errors import AccuracyWarning
+from nbody.errors import AccuracyWarning, Problem, ScenarioError
 from nbody.results.destination import check_writable
 from nbody.results.table import Table
 from nbody.results.table_files import read_table, write_csv, write_table
-from nbody.sweeps.logbook import Logbook, is_under_way
+from nbody.sweeps.kept import Kept
+from nbody.sweeps.logbook import Logbook, Title, progress_at
 from nbody.sweeps.member import Row
 from nbody.version import __version__
 
@@ -29,27 +28,33 @@ class Outputs:
     Raises FileExistsError rather than replace another sweep's files unasked.
     """
 
-    def __init__(self, path: Path | None, keep: Path | None, fingerprint: str, force: bool) -> None:
-        self._path, self._keep, self._fingerprint, self._force = path, keep, fingerprint, force
-        # Rows can be taken up again only along with their run files, wherever both have moved.
-        folder = os.path.relpath(keep, path.parent) if path and keep else ""
-        self._progress_key = f"{fingerprint} {folder}".strip()
-        # Such a sweep was already allowed to replace what is there, an older table included.
-        self._goes_on = bool(path and not force and is_under_way(path, self._progress_key))
+    def __init__(self, path: Path | None, kept: Kept | None, fingerprint: str, force: bool) -> None:
+        self._path, self._kept, self._fingerprint, self._force = path, kept, fingerprint, force
+        self._files = [path, path.with_suffix(".csv")] if path else []
+        self._earlier = progress_at(path, fingerprint) if path and not force else None
+        # A forced sweep that was stopped is still to replace the older table.
+        self._replaces = force or bool(self._earlier and self._earlier.replaces)
         self._logbook: Logbook | None = None
         self._versions: set[str] = set()
 
+    def spare(self, inputs: set[Path]) -> None:
+        """Raises ScenarioError if any of them would be replaced, even by force."""
+        outputs = [*self._files, *(self._kept.in_the_way() if self._kept else ())]
+        for file in {file.resolve() for file in outputs} & {file.resolve() for file in inputs}:
+            cause = "cannot be both an input and an output of the sweep"
+            raise ScenarioError(Problem(cause, file=str(file)))
+
     def finished(self) -> Table | None:
-        if self._force or self._goes_on or not self._path:
+        if self._replaces or not self._path:
             return None
         if not (found := read_table(self._path, self._fingerprint)):
             return None
         table, self._versions = found
-        ran = np.flatnonzero(np.isin(table["status"], ["finished", "stopped"]))
-        if self._keep and not self._kept().keys() >= set(ran.tolist()):
+        rows = ({"member": k, "status": status} for k, status in enumerate(table["status"]))
+        if self._kept and not all(map(self._kept.has_run_of, rows)):
             cause = (
-                f"it is finished, but its run files are not all in {self._keep.name}; leave out "
-                "--keep, or run it again with --force (force=True in Python)"
+                f"it is finished, but its run files are not all in {self._kept.folder.name}; leave "
+                "out --keep, or run it again with --force (force=True in Python)"
             )
             raise FileExistsError(errno.EEXIST, cause, str(self._path))
         if not self._path.with_suffix(".csv").exists():
@@ -59,27 +64,18 @@ class Outputs:
 
     def begin(self, members: int) -> Iterator[list[Row]]:
         """Gives the rows that an earlier call has left. Read them all before adding any."""
-        may_replace = self._force or self._goes_on
+        done = set()
         if self._path:
-            for file in self._path, self._path.with_suffix(".csv"):
-                check_writable(file, may_replace)
-            self._logbook = Logbook(self._path)
-            for batch in self._logbook.earlier_rows(self._progress_key, self._force):
-                self._versions.add(batch.nbody_version)
-                yield batch.rows
-        if self._kept() and not may_replace:
-            cause = "it has run files already; choose another folder, or replace them with --force"
-            raise FileExistsError(errno.EEXIST, cause, str(self._keep))
-        if self._keep:
-            self._keep.mkdir(parents=True, exist_ok=True)
-        for member, file in self._kept().items() if self._force else ():
-            if member < members:
-                file.unlink()
-
-    def _kept(self) -> dict[int, Path]:
-        files = self._keep.glob("*.h5") if self._keep else ()
-        numbered = (file for file in files if file.stem.isdecimal())
-        return {int(f.stem): f for f in numbered if f.stem == str(int(f.stem))}
+            check_writable(self._path, self._replaces)
+            self._logbook = Logbook(self._path, Title(self._fingerprint, self._replaces))
+            for rows, version in self._logbook.earlier_rows(self._force):
+                self._versions.add(version)
+                done |= {row["member"] for row in rows}
+                yield list(filter(self._kept.has_run_of, rows)) if self._kept else rows
+            # With every row there, a CSV file is what was written just before a kill.
+            check_writable(self._path.with_suffix(".csv"), self._replaces or len(done) == members)
+        if self._kept:
+            self._kept.claim(self._force, goes_on=bool(self._earlier))
 
     def add(self, rows: list[Row]) -> None:
         if rows:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from nbody.errors import Problem, ScenarioError
-from nbody.orbits.hierarchy import center_of
 from nbody.scenario.problems import refuse
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.scenario import Scenario, ScenarioLike, unpack
@@ -35,8 +34,8 @@ def with_sweep(scenario: ScenarioLike, keys: dict[str, Any], seed: int | None) -
     return resolved
 
 
-def _orbiting(scenario: Resolved, plan: Sweep) -> dict[str, tuple[str, ...]]:
-    """What each body is around: by default what it goes round at the start, as in a Run."""
+def _orbiting(scenario: Resolved, plan: Sweep) -> tuple[str, ...]:
+    """The bodies whose elements the table has."""
     bodies, names = scenario.bodies, scenario.bodies.names
     G = scenario.settings.gravity.G if scenario.settings.mode == "nbody" else 0
     faults = [
@@ -50,17 +49,7 @@ def _orbiting(scenario: Resolved, plan: Sweep) -> dict[str, tuple[str, ...]]:
     if not plan.elements:
         is_wanted &= bool(G) and len(names) <= _MOST_BODIES_WITH_ELEMENTS
         is_wanted[selected(plan.around, names) if plan.around else bodies.masses.argmax()] = False
-    given, gm = np.flatnonzero(selected(plan.around, names)), G * bodies.masses
-    orbiting = {}
-    for body in np.flatnonzero(is_wanted).tolist():
-        center = (
-            given[given != body]
-            if plan.around
-            else center_of(body, gm, bodies.positions, bodies.velocities)
-        )
-        if len(center):
-            orbiting[names[body]] = tuple(names[other] for other in center)
-    return orbiting
+    return tuple(names[body] for body in np.flatnonzero(is_wanted))
 
 
 def job_for(scenario: Resolved, plan: Sweep, keep: Path | None) -> Job:
@@ -70,7 +59,9 @@ def job_for(scenario: Resolved, plan: Sweep, keep: Path | None) -> Job:
     document = replace(
         document, values=values, file=(document.file or Path("dict")).absolute(), lines={}
     )
-    return Job(document, scenario.settings.name, orbiting, plan.max_steps or np.inf, keep)
+    return Job(
+        document, scenario.settings.name, orbiting, plan.around, plan.max_steps or np.inf, keep
+    )
 
 
 def check_keys(job: Job, plan: Sweep) -> None:

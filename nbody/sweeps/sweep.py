@@ -21,7 +21,8 @@ from nbody.simulation.engine import start_engine
 from nbody.simulation.progress import show_progress
 from nbody.sweeps.columns import Columns
 from nbody.sweeps.dispatch import rows_of
-from nbody.sweeps.fingerprint import fingerprint_of
+from nbody.sweeps.fingerprint import files_read, fingerprint_of
+from nbody.sweeps.kept import Kept
 from nbody.sweeps.member import Job
 from nbody.sweeps.outputs import Outputs, table_path
 from nbody.sweeps.planning import check_keys, job_for, with_sweep
@@ -58,7 +59,11 @@ def sweep(
     job = job_for(resolved, plan, Path(keep).absolute() if keep else None)
     check_keys(job, plan)
     path = None if output is None else table_path(output)
-    outputs = Outputs(path, job.keep, fingerprint_of(resolved, plan, job), force)
+    inputs = files_read(resolved, plan, job)
+    fingerprint = fingerprint_of(plan, job, inputs)
+    kept = Kept(job.keep, fingerprint, plan.count) if job.keep else None
+    outputs = Outputs(path, kept, fingerprint, force)
+    outputs.spare(inputs | resolved.document.files)
     if finished := outputs.finished():
         return finished
     columns = Columns(resolved, plan, job)

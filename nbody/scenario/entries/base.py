@@ -67,8 +67,7 @@ class Context:
 
     def input_file(self, name: str) -> Path:
         """Relative to the scenario. It is noted, so that no output replaces it."""
-        folder = self.document.file.parent if self.document.file else Path()
-        path = folder / (Path(name).expanduser() if name[:2] == "~/" else name)
+        path = self.document.path_of(name)
         self.document.tables.add(path)
         return path
 
