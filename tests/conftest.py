@@ -1,6 +1,7 @@
 import matplotlib
 import pytest
 from click.testing import CliRunner
+from matplotlib import pyplot
 
 from nbody.cli import main
 
@@ -10,6 +11,12 @@ matplotlib.use("agg")
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def with_figures_closed():
+    yield
+    pyplot.close("all")
 
 
 @pytest.fixture

@@ -10,16 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from matplotlib import pyplot
 from systems import kepler, outside_data, plain_energy, uniform
 
 import nbody
-
-
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    pyplot.close("all")
 
 
 def still(*bodies, output=None, **keys):

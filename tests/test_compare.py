@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from matplotlib import pyplot
 from systems import head_on, kepler, kepler_position, separation, uniform
 
 import nbody
@@ -64,7 +63,6 @@ def test_a_method_that_fails_is_a_row_that_says_why():
     assert result.rows[-1].failure is None
     assert "collapsed" in str(result)
     assert "hermite4 (failed)" in [text.get_text() for text in result.plot().legends[0].get_texts()]
-    pyplot.close("all")
 
 
 def test_a_game_loop_against_the_exact_motion():

@@ -3,7 +3,6 @@
 import re
 
 import pytest
-from matplotlib import pyplot
 from systems import ROOT, write
 
 import nbody
@@ -24,7 +23,6 @@ def blocks(language):
 @pytest.mark.parametrize("code", blocks("python"))
 def test_python_examples(code):
     exec(code, {})
-    pyplot.close("all")
 
 
 @pytest.mark.parametrize("text", blocks("yaml"))

@@ -21,12 +21,6 @@ from nbody.play import Game
 AWKWARD = ["_hidden", r"$\bad{x$", "</script><b>é&amp;"]
 
 
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    pyplot.close("all")
-
-
 def legend(ax):
     return [text.get_text() for text in ax.get_legend().get_texts()]
 

@@ -13,7 +13,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xarray
-from matplotlib import pyplot
 from processes import interrupt, posix_only, started, wait_for
 from systems import head_on, kepler, uniform, write
 
@@ -146,7 +145,6 @@ def test_a_line_and_a_map_show_the_table():
     grid = sweep(launch(1), {SPEED: [1, 1.1, 1.2], "bodies.Star.mass": [1, 0.8]})
     cells = grid.plot(value="Planet.e").collections[0].get_array()
     assert np.asarray(cells) == pytest.approx(np.outer([1.25, 1], [1, 1.21, 1.44]) - 1, abs=1e-7)
-    pyplot.close("all")
 
 
 def test_the_stability_map_has_both_kinds_of_orbit():

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 import xarray
-from matplotlib import pyplot
 from systems import uniform, write
 
 import nbody
@@ -107,7 +106,6 @@ def test_plots_have_units_and_events(kind, label):
         "halt",
     ]
     assert len(ax.patches) == {None: 2, "height": 1, "speed": 0}[kind]
-    pyplot.close("all")
 
 
 @pytest.mark.parametrize(("example", "kind"), [("two_body", "height"), ("skydiver", "energy")])

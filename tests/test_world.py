@@ -182,7 +182,6 @@ def test_keys_walk_a_body_that_has_a_path():
     press(game, "w", 0.5)
     press(game, "x", 0.5)
     assert game.world.positions[0] == pytest.approx([0, 5, 0])
-    pyplot.close("all")
 
 
 def test_play_without_a_window_says_so(cli):
