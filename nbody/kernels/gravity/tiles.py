@@ -154,7 +154,7 @@ def sum_tile(
 ) -> Pack:
     """Over the sources `first` to `stop`, for the register of targets from `i`."""
     bodies, count, (_, target_lanes, source_lanes) = system.bodies, len(system.order), system.lanes
-    scratch, staged, total = scratch_table(), derivatives_in(quantity), 0.0
+    scratch, staged, total = scratch_table(0.0), derivatives_in(quantity), 0.0
     _separate(
         staged,
         scratch,
@@ -180,7 +180,7 @@ def add_both_ways(
     quantity: Any, bodies: Table, i: int, first: int, stop: int, softening_squared: float
 ) -> None:
     """For the pairs of source `i` with the sources `first` to `stop`. The sums are by column."""
-    scratch, sums, total = scratch_table(), quantity.sums, 0.0
+    scratch, sums, total = scratch_table(0.0), quantity.sums, 0.0
     # The sums take up the cache here, so staging the derivatives too would be slower.
     _separate(0, scratch, bodies, i, i + 1, first, stop, softening_squared, ONE_LANE, FEW_LANES)
     for j in range(first, stop, len(FEW_LANES)):

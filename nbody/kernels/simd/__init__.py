@@ -40,6 +40,7 @@ from nbody.kernels.simd.tables import (
     scalars,
     scratch_table,
     store,
+    table_on_stack,
     vector,
     vectors,
 )
@@ -74,6 +75,7 @@ __all__ = [
     "scratch_table",
     "sqrt",
     "store",
+    "table_on_stack",
     "vector",
     "vectors",
     "xyz",

@@ -35,25 +35,29 @@ def new_table(rows: int, bodies: int) -> Table:
     return memory[start : start + rows * columns].reshape(rows, columns)
 
 
-@intrinsic
-def scratch_table(typing: Any) -> Any:
-    """A small table on the thread's stack, not cleared, which lasts until the caller returns."""
-    table_type = types.float64[:, ::1]
+def table_on_stack(rows: int, columns: int) -> Any:
+    """A function for kernels, of a number: a table of such numbers, not cleared.
+
+    It is on the thread's stack, and lasts until the caller returns.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        sizes = SCRATCH_ROWS, SCRATCH_COLUMNS + _CACHE_LINE
-        with builder.goto_entry_block():
-            memory = builder.alloca(ir.ArrayType(ir.DoubleType(), sizes[0] * sizes[1]))
-        memory.align = 8 * _CACHE_LINE
-        table = context.make_array(table_type)(context, builder)
-        data = builder.bitcast(memory, table.data.type)
-        lengths, strides = (list(map(cgutils.intp_t, each)) for each in (sizes, (8 * sizes[1], 8)))
+        data = cgutils.alloca_once(builder, values[0].type, size=rows * columns)
+        data.align = 8 * _CACHE_LINE
+        size = context.get_abi_sizeof(values[0].type)
+        table = context.make_array(signature.return_type)(context, builder)
+        lengths, strides = (
+            [*map(cgutils.intp_t, pair)] for pair in ((rows, columns), (columns * size, size))
+        )
         context.populate_array(
-            table, data=data, shape=lengths, strides=strides, itemsize=8, meminfo=None
+            table, data=data, shape=lengths, strides=strides, itemsize=size, meminfo=None
         )
         return table._getvalue()
 
-    return table_type(), generate
+    return intrinsic(lambda typing, like: (types.Array(like, 2, "C")(like), generate))
+
+
+scratch_table = table_on_stack(SCRATCH_ROWS, SCRATCH_COLUMNS + _CACHE_LINE)
 
 
 def _pointers(context: Any, builder: Any, table_type: Any, values: Any, pack: Any) -> list[Any]:

@@ -12,7 +12,6 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
-from numba.np.arrayobj import populate_array
 
 from nbody.kernels.simd.pack import splat
 
@@ -155,20 +154,3 @@ def loop_over(formula: Formula, skips_own: bool = False) -> Any:
         return types.void(sources, types.intp, targets, types.intp, types.float64), generate
 
     return intrinsic(typed)
-
-
-def table_on_stack(rows: int, columns: int) -> Any:
-    """A function for kernels, of a number: a table of such numbers, until its caller returns."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        data = cgutils.alloca_once(builder, values[0].type, size=rows * columns)
-        data.align = 64
-        size = context.get_abi_sizeof(values[0].type)
-        table = context.make_array(signature.return_type)(context, builder)
-        shape, strides = (
-            [*map(cgutils.intp_t, pair)] for pair in ((rows, columns), (columns * size, size))
-        )
-        populate_array(table, data, shape, strides, size, None)
-        return table._getvalue()
-
-    return intrinsic(lambda typing, like: (types.Array(like, 2, "C")(like), generate))

@@ -11,6 +11,7 @@ import numpy as np
 
 from nbody.arrays import Array, Indices
 from nbody.kernels.jit import helper, inline
+from nbody.kernels.simd import table_on_stack
 from nbody.kernels.tree.moments import (
     CELL_COLUMNS,
     GM,
@@ -32,7 +33,6 @@ from nbody.kernels.tree.registers import (
     SUM_COUNT,
     SUMS,
     TARGET_ROWS,
-    table_on_stack,
 )
 from nbody.kernels.tree.terms import (
     DEPTH,
