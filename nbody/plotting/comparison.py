@@ -68,8 +68,7 @@ def draw(comparison: Comparison, figure: Figure | None = None) -> Figure:
     if any((row.position_error or 0) > comparison.saturation for row in comparison.rows):
         for ax in in_time, by_step, by_cost:
             _shade_saturation(ax, comparison.saturation)
-        label = "saturated"
-        handles.append(Line2D([], [], color=_SATURATED, linewidth=8, label=label))
+        handles.append(Line2D([], [], color=_SATURATED, linewidth=8, label="saturated"))
     figure.legend(handles=handles, loc="outside right center", frameon=False)
     title = f"{shortened(comparison.name, 60)}: errors against {comparison.reference}".removeprefix(
         ": "

@@ -146,9 +146,10 @@ def _draw_map(ax: Axes, x: _Scale, y: _Scale, shown: _Scale, table: Table, value
     (xs, column), (ys, row) = (np.unique(s.values, return_inverse=True) for s in (x, y))
     is_grid = len(xs) * len(ys) <= len(table) and np.isfinite([*xs, *ys]).all()
     if is_grid:
-        cells = _cells(row * len(xs) + column, values, len(xs) * len(ys), bool(shown.words))
+        cell = row * len(xs) + column
+        cells = _cells(cell, values, len(xs) * len(ys), bool(shown.words))
         if value in _UNKNOWN:  # a mean of the others would pass for that of all
-            cells[(row * len(xs) + column)[np.isnan(values)]] = np.nan
+            cells[cell[np.isnan(values)]] = np.nan
         edges = _edges(xs, x.is_log), _edges(ys, y.is_log)
         drawn: Any = ax.pcolormesh(*edges, cells.reshape(len(ys), -1), rasterized=True, **style)
     else:

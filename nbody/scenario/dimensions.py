@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import Any, get_args
 
+from nbody.scenario.keys import parts_of
 from nbody.scenario.section import Measured, Section
 from nbody.scenario.units import Dimension
 
 
 def dimension_of(dotted_key: str) -> Dimension | None:
     """Of a key such as `bodies.Moon.orbit.a`, if its last word means the same in every section."""
-    words = dotted_key.replace("[", ".").replace("]", "").split(".")
-    word = next((word for word in reversed(words) if not word.isdecimal()), "")
+    word = next((word for word in reversed(parts_of(dotted_key)) if not word.isdecimal()), "")
     fields = (section.model_fields.get(word) for section in _descendants(Section))
     found = {_measured([field.annotation, *field.metadata]) for field in fields if field}
     return found.pop() if len(found) == 1 else None

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from nbody.errors import Problem, ScenarioError
-from nbody.scenario.keys import SHORT_FORMS, VECTORS, rivals_of
+from nbody.scenario.keys import SHORT_FORMS, VECTORS, parts_of, rivals_of
 
 KeyPath: TypeAlias = tuple[str | int, ...]
 
@@ -51,8 +51,7 @@ class Document:
 
     def change(self, dotted_key: str, value: Any) -> None:
         """Set a key such as `time.end`, `bodies.1.mass` or `bodies.Earth.mass`."""
-        parts = dotted_key.replace("[", ".").replace("]", "").split(".")
-        self.values = self._with_change(self.values, (), parts, value)
+        self.values = self._with_change(self.values, (), parts_of(dotted_key), value)
 
     def _with_change(self, node: Any, path: KeyPath, parts: list[str], value: Any) -> Any:
         """Copies what it changes, which may be the caller's dict or shared by a YAML alias."""

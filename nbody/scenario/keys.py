@@ -15,3 +15,8 @@ VECTORS = ("position", "velocity")
 
 def rivals_of(key: str) -> list[str]:
     return [other for keys in _RIVALS if key in keys for other in keys if other != key]
+
+
+def parts_of(dotted_key: str) -> list[str]:
+    """Of `bodies.1.mass`, or of `bodies[1].mass` as messages write it."""
+    return dotted_key.replace("[", ".").replace("]", "").split(".")

@@ -161,14 +161,16 @@ def _orbits(job: Job, scenario: Resolved, last: Frames) -> list[list[float]]:
     start, G = scenario.bodies, scenario.settings.gravity.G
     index_of = {name: index for index, name in enumerate(start.names)}
     masses, states = last.mass[-1], np.hstack([last.position[-1], last.velocity[-1]])
-    given = np.flatnonzero(selected(job.around, start.names))
+    gm = G * start.masses
+    given = np.flatnonzero(selected(job.around, start.names)) if job.around else None
     orbits = np.full((len(job.orbiting), 7), np.nan)
     for orbit, name in zip(orbits, job.orbiting, strict=True):
         if (body := index_of.get(name)) is None:
             continue  # a member may lack a body that the scenario has
-        center = given[given != body]
-        if not job.around:
-            center = center_of(body, G * start.masses, start.positions, start.velocities)
+        if given is None:
+            center = center_of(body, gm, start.positions, start.velocities)
+        else:
+            center = given[given != body]
         if len(center):
             orbit[0] = G * (masses[center].sum() + masses[body])
             orbit[1:] = states[body] - barycenter(masses[center], states[center])
