@@ -68,7 +68,7 @@ data.actors.forEach((actor, number) => {
 });
 data.groups.forEach((group, number) => addBodies(group, `group ${number}`, 0.75));
 for (const { name, symbol, color, places, points, notes } of data.events) {
-  const [unpacked, marker] = [unpack(points), { symbol, color, size: symbol === "x" ? 2.5 : 5 }];
+  const [unpacked, marker] = [unpack(points), { symbol, color, size: 5 }];
   const trace = { name, mode: "markers", marker, text: notes, hoverinfo: "text", showlegend: true };
   add(trace, (moment) => {
     const stop = countUpTo(places, data.places[moment]);

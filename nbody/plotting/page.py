@@ -28,7 +28,8 @@ _MOST_CROWD_STATES = 1_000_000
 _MOST_TRACK_POINTS = 40_000
 _TRAIL_SHARE = 0.15
 _FAR = 1000  # in sizes of the view
-_SYMBOLS = ("x", "diamond-open", "circle-open", "square-open", "cross")
+# Plotly draws these from a font, and its "x" is an emoji that many systems lack.
+_SYMBOLS = ("circle-open", "diamond-open", "square-open", "cross", "diamond", "square")
 
 
 def check_page_file(path: Path) -> None:
