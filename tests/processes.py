@@ -10,17 +10,22 @@ from pathlib import Path
 import pytest
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and terminals")
+windows_only = pytest.mark.skipif(os.name != "nt", reason="is about Windows")
 NBODY = [sys.executable, "-m", "nbody"]
 
 
 def command(*arguments, **environment):
     return subprocess.run(
-        [*NBODY, *arguments], capture_output=True, text=True, env=os.environ | environment
+        [*NBODY, *arguments],
+        capture_output=True,
+        text=True,
+        errors="replace",
+        env=os.environ | environment,
     )
 
 
 def wait_for(condition, process=None):
-    deadline = time.monotonic() + 120  # a guard against hanging
+    deadline = time.monotonic() + 300  # a guard against hanging
     while not (found := condition()):
         assert process is None or process.poll() is None, process.stderr.read()
         assert time.monotonic() < deadline
@@ -33,7 +38,8 @@ def started(*arguments, once=lambda: list(Path().glob("*.journal")), **options):
     # A test runner in the background ignores Ctrl-C, and its children would inherit that.
     listen = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    process = subprocess.Popen([*NBODY, *arguments], preexec_fn=listen, **streams | options)
+    streams["preexec_fn"] = listen if os.name == "posix" else None
+    process = subprocess.Popen([*NBODY, *arguments], **streams | options)
     try:
         wait_for(once, process)
     except BaseException:

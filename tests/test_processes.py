@@ -33,7 +33,9 @@ def test_only_the_first_run_compiles(tmp_path):
 
 
 def test_it_runs_where_no_cache_can_be_written():
-    result = command("run", "two_body", NUMBA_CACHE_DIR=write("a file", ""))
+    nowhere = dict.fromkeys(["NUMBA_CACHE_DIR", "XDG_CACHE_HOME"], str(Path("a file").resolve()))
+    write("a file", "")
+    result = command("run", "two_body", **nowhere)
     assert result.returncode == 0, result.stderr
 
 

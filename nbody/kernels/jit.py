@@ -6,35 +6,35 @@ are written out instead, with `nbody.kernels.simd`.
 """
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.extending import overload
 
-from nbody.kernels.cache import announcing, cache_directory, caching_in, enable_cache
-from nbody.kernels.linking import LinkOnly
+from nbody.kernels.compiling import announcing
+from nbody.kernels.internals import Compiler, best_compiler
+from nbody.machine import MachineError
 
 P = ParamSpec("P")
 R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
 
-# NumPy's error model gives inf and NaN instead of a branch at each division. The private
-# `_nrt=False` turns off reference counting, which would cost more than a two-body step; the
-# price is that kernels cannot allocate.
-_FLAGS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_INTERNAL = {**_FLAGS, "no_cpython_wrapper": True, "pipeline_class": LinkOnly}
+COMPILER = Compiler() if numba.config.DISABLE_JIT else best_compiler()
+_INTERNAL = COMPILER.flags | COMPILER.helper_flags
 _INLINE = {**_INTERNAL, "forceinline": True}
 
 
+def _check_enabled() -> None:
+    if numba.config.DISABLE_JIT:
+        raise MachineError(
+            "NUMBA_DISABLE_JIT is set, but nbody's kernels run only when compiled; unset it"
+        )
+
+
 def _compiled(function: F, **flags: Any) -> F:
-    """Numba would compile it again for each constant that it is called with."""
     dispatcher = numba.njit(**flags)(function)
-    template_for = dispatcher.get_call_template
-    dispatcher.get_call_template = lambda arguments, keywords: template_for(
-        tuple(map(numba.types.unliteral, arguments)), keywords
-    )
+    COMPILER.prepare_helper(dispatcher)
     return cast(F, dispatcher)
 
 
@@ -90,10 +90,11 @@ def callback(function: Callable[..., Any], signature: Any, is_ours: bool = True)
 
     The caller's machine code then serves whichever function it is given, even a user's.
     """
-    if is_ours and (directory := cache_directory()):
-        with suppress(OSError), caching_in(directory), announcing():
-            return numba.cfunc(signature, error_model="numpy", _nrt=False, cache=True)(function)
-    return numba.cfunc(signature, error_model="numpy")(function)
+    _check_enabled()
+    if not is_ours:
+        return numba.cfunc(signature, error_model="numpy")(function)
+    with announcing():
+        return COMPILER.callback(function, signature, COMPILER.flags)
 
 
 def _type_key(value: Any) -> Any:
@@ -110,26 +111,15 @@ class Kernel(Generic[P, R]):
     """Decorates an entry point from Python: cached on disk, and run without the GIL."""
 
     def __init__(self, function: Callable[P, R]) -> None:
-        self._dispatcher = numba.njit(**_FLAGS, nogil=True)(function)
+        self._function = function
         self._entry_points: dict[Any, Callable[P, R]] = {}
-        enable_cache(self._dispatcher)
 
     def compiled_for(self, *arguments: Any) -> Callable[P, R]:
         """The machine code for arguments of exactly these types. It does not check them again."""
         # Numba takes a millisecond to type the parts of a run, which a sweep pays for each member.
         if (key := _type_key(arguments)) not in self._entry_points:
-            self._entry_points[key] = self._compile(tuple(map(numba.typeof, arguments)))
-        return self._entry_points[key]
-
-    def _compile(self, signature: tuple[Any, ...]) -> Callable[P, R]:
-        if signature not in self._dispatcher.overloads:
-            # Cached code that calls a threaded helper crashes unless the thread pool is loaded.
-            numba.get_num_threads()
+            _check_enabled()
+            signature, flags = tuple(map(numba.typeof, arguments)), COMPILER.flags | {"nogil": True}
             with announcing():
-                try:
-                    self._dispatcher.compile(signature)
-                except OSError:
-                    # The code works even when a full disk keeps it out of the cache.
-                    if signature not in self._dispatcher.overloads:
-                        raise
-        return cast(Callable[P, R], self._dispatcher.overloads[signature].entry_point)
+                self._entry_points[key] = COMPILER.kernel(self._function, signature, flags)
+        return self._entry_points[key]

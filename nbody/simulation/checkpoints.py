@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nbody.kernels.cache import kernels_hash
+from nbody.kernels.compiling import kernels_hash
 from nbody.results.packing import pack, unpack
 from nbody.version import __version__
 

@@ -14,7 +14,7 @@ from nbody.kernels.events.watch import NoWatch, new_watch
 from nbody.kernels.frames import FILLED, WANTED, frame_buffer
 from nbody.kernels.loop import COLLAPSE, Status, advance
 from nbody.kernels.system import Layout, layout, new_system
-from nbody.kernels.threads import thread_count, using_threads
+from nbody.kernels.threads import start_threads, thread_count, using_threads
 from nbody.scenario.bodies import Bodies
 from nbody.scenario.methods import METHODS
 from nbody.scenario.resolve import Resolved
@@ -149,6 +149,7 @@ class Leg:
         return len(self._buffer.times)
 
     def compile(self) -> Callable[..., int]:
+        start_threads(self._plan.gravity.threads)
         return advance.compiled_for(*self.parts, self._buffer)
 
     def run_slice(

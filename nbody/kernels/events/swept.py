@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from nbody.arrays import Array, Flags
-from nbody.kernels.addresses import address_of, call_at
+from nbody.kernels.addresses import address_of
 from nbody.kernels.events.neighbors import Neighbors
 from nbody.kernels.events.paths import Paths, bound_terms, duration, term
+from nbody.kernels.instructions import call_at
 from nbody.kernels.jit import inline
 from nbody.kernels.simd import component, norm
 from nbody.kernels.tree.morton import FIRST, NEXT, STOP, Cells, divide, most_cells, new_cells

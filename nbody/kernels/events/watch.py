@@ -5,10 +5,11 @@ What reads the paths is compiled by itself, once for all methods, and called at 
 
 from typing import Any, NamedTuple
 
-from nbody.kernels.addresses import address_of, call_at
+from nbody.kernels.addresses import address_of
 from nbody.kernels.events.paths import begin_path
 from nbody.kernels.events.search import Search, search_paths
 from nbody.kernels.events.tangent import Tangent, advance_tangent
+from nbody.kernels.instructions import call_at
 from nbody.kernels.jit import implements, operation
 from nbody.kernels.methods import trace
 from nbody.kernels.steps import step_end

@@ -9,10 +9,9 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from nbody.arrays import Array, Flags
-from nbody.kernels.forces.law import MOST_PARAMETERS, call_law
+from nbody.kernels.forces.law import MOST_PARAMETERS, call_law, parameters_in
 from nbody.kernels.gravity import (
     acting_columns,
     cost_of,
@@ -122,7 +121,7 @@ def _add_one(
 ) -> None:
     """Add that many derivatives of a force on body `i`; or its reaction, if `to` is the source."""
     address, source = forces.records[number].address, forces.records[number].source
-    p, added = to_fixed_tuple(forces.parameters[number], MOST_PARAMETERS), forces.added
+    p, added = parameters_in(forces.parameters[number]), forces.added
     mass, source_mass = forces.masses[i], 0.0 if source == NO_SOURCE else forces.masses[source]
     share = 1.0 if to == i else -mass / source_mass
     x = _relative(bodies, POSITION, i, source) + _relative(bodies, SHIFT, i, source)
@@ -191,7 +190,7 @@ def _probe(forces: Forces, bodies: Table, clock: Any, i: int) -> tuple[float, fl
     time, gross, rates = _scenario_time(forces, clock), 0.0, 0.0
     for number in range(len(forces.records)):
         address, source = forces.records[number].address, forces.records[number].source
-        p = to_fixed_tuple(forces.parameters[number], MOST_PARAMETERS)
+        p = parameters_in(forces.parameters[number])
         source_mass = 0.0 if source == NO_SOURCE else forces.masses[source]
         x = _relative(bodies, POSITION, i, source) + _relative(bodies, SHIFT, i, source)
         v = plain = _relative(bodies, TRIAL_VELOCITY, i, source)

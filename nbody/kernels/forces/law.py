@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 from numba import types
 
 from nbody.arrays import Array
-from nbody.kernels.addresses import call_at
+from nbody.kernels.instructions import call_at
 from nbody.kernels.jit import callback, inline
 from nbody.kernels.simd import Pack, join
 from nbody.kernels.simd.pack import pack_type
@@ -41,6 +41,11 @@ class Law:
     @cached_property
     def compiled(self) -> Any:
         return callback(self.acceleration, _SIGNATURE, self.is_ours)
+
+
+@inline
+def parameters_in(p: Array) -> Parameters:
+    return p[0], p[1], p[2], p[3], p[4], p[5], p[6], p[7], p[8], p[9]
 
 
 @inline

@@ -9,14 +9,16 @@ from typing import Any, NamedTuple
 from nbody.kernels.gravity import evaluate
 from nbody.kernels.gravity.tiles import TILE, add_both_ways, sum_tile
 from nbody.kernels.jit import helper, implements, inline
+from nbody.kernels.parallel import parallel_for, threads_allowed
 from nbody.kernels.simd import Table, load_like, store
 from nbody.kernels.system import SPARE, System
-from nbody.kernels.threads import share_out
+from nbody.kernels.threads import POOL
 
-# Waking a thread takes about as long as some thousands of pairs, and sending the sources to its
-# core about as long as some dozens of targets.
-_PAIRS_WORTH_THREADS = 10_000
-_TARGETS_WORTH_THREADS = 8
+# Handing a piece to a thread takes about as long as some thousands of pairs, and sending the
+# sources to its core about as long as some targets.
+_PAIRS_FOR_A_THREAD, _TARGETS_FOR_A_THREAD = 5000, 4
+# A larger share is cut into pieces of about this size, of which a slow core takes fewer.
+_PAIRS_IN_A_PIECE, _TARGETS_IN_A_PIECE = 50_000, 16
 # With fewer, a round has too few pairs of tiles to keep several threads busy.
 _SOURCES_WORTH_ROUNDS = 1000
 
@@ -31,11 +33,12 @@ class SerialSum(NamedTuple):
 class ThreadedSum(NamedTuple):
     softening_squared: float
     threads: int
+    pool: int = POOL
 
 
 def direct_sum(pairs: int, softening: float, threads: int) -> SerialSum | ThreadedSum:
     softening_squared = float(softening) * float(softening)
-    if pairs < _PAIRS_WORTH_THREADS:
+    if pairs < 2 * _PAIRS_FOR_A_THREAD:
         return SerialSum(softening_squared, 1)
     return ThreadedSum(softening_squared, threads)
 
@@ -61,39 +64,36 @@ def _evaluate_serially(gravity: Any, quantity: Any, system: System, first: int, 
 
 
 @helper
-def _share_of_targets(
+def _piece_of_targets(
     gravity: Any,
     quantity: Any,
     system: System,
     first: int,
     stop: int,
     summed: int,
-    share: int,
-    shares: int,
+    piece: int,
+    pieces: int,
 ) -> None:
     width = len(system.lanes.targets)
     registers, first = (stop - 1) // width - first // width + 1, first & -width
-    begin, end = registers * share // shares, registers * (share + 1) // shares
+    begin, end = registers * piece // pieces, registers * (piece + 1) // pieces
     _sum_one_way(gravity, quantity, system, first + width * begin, first + width * end, summed)
 
 
 @helper
-def _share_of_round(
-    gravity: Any, quantity: Any, bodies: Table, sources: int, turn: int, share: int, shares: int
+def _meeting(
+    gravity: Any, quantity: Any, bodies: Table, sources: int, turn: int, piece: int, pieces: int
 ) -> None:
     """Two tiles meet in the round that is the sum of their numbers, modulo the number of tiles.
 
     So a tile is in one meeting of each round, and no two threads write to the same sums.
     """
-    tiles, meetings = -(-sources // TILE), 0
-    for tile in range(tiles):
-        other = (turn - tile) % tiles
-        if other <= tile:
-            meetings += 1
-            if meetings % shares == share:
-                for i in range(tile * TILE, min((tile + 1) * TILE, sources)):
-                    end = min((other + 1) * TILE, i)
-                    add_both_ways(quantity, bodies, i, other * TILE, end, gravity.softening_squared)
+    tiles = -(-sources // TILE)
+    one, two = ((turn + 1) // 2 + piece) % tiles, (turn // 2 - piece) % tiles
+    tile, other = max(one, two), min(one, two)
+    for i in range(tile * TILE, min((tile + 1) * TILE, sources)):
+        end = min((other + 1) * TILE, i)
+        add_both_ways(quantity, bodies, i, other * TILE, end, gravity.softening_squared)
 
 
 @inline
@@ -111,13 +111,17 @@ def _evaluate_threaded(gravity: Any, quantity: Any, system: System, first: int, 
     targets, sources, summed = stop - first, system.sources, 0
     if targets == len(system.order) and sources >= _SOURCES_WORTH_ROUNDS:
         quantity.sums.fill(0.0)
-        for turn in range(-(-sources // TILE)):
-            share_out(
-                _share_of_round, (gravity, quantity, system.bodies, sources, turn), gravity.threads
-            )
+        tiles = -(-sources // TILE)
+        for turn in range(tiles):
+            given = gravity, quantity, system.bodies, sources, turn
+            meetings = (tiles - turn % 2) // 2 + 1
+            parallel_for(_meeting, given, meetings, gravity.pool, gravity.threads)
         _from_columns_to_slots(quantity.sums, system)
         targets, summed = targets - sources, sources
-    is_large = targets >= _TARGETS_WORTH_THREADS and targets * sources >= _PAIRS_WORTH_THREADS
     if targets:
-        threads = gravity.threads if is_large else 1
-        share_out(_share_of_targets, (gravity, quantity, system, first, stop, summed), threads)
+        pairs, threads = targets * sources, threads_allowed(gravity.pool, gravity.threads)
+        threads = min(threads, pairs // _PAIRS_FOR_A_THREAD, targets // _TARGETS_FOR_A_THREAD)
+        pieces = min(pairs // _PAIRS_IN_A_PIECE, targets // _TARGETS_IN_A_PIECE)
+        pieces = max(pieces // threads, 1) * threads if threads > 1 else 1
+        wanted = gravity, quantity, system, first, stop, summed
+        parallel_for(_piece_of_targets, wanted, pieces, gravity.pool, threads)

@@ -2,16 +2,17 @@
 
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
 from nbody.arrays import Array, Indices
-from nbody.kernels.addresses import address_of, call_at
+from nbody.kernels.addresses import address_of
 from nbody.kernels.gravity import cost_of, evaluate
 from nbody.kernels.gravity.quantities import Potential, StepToAcceleration
+from nbody.kernels.instructions import call_at
 from nbody.kernels.jit import Kernel, helper, implements, operation
+from nbody.kernels.parallel import parallel_for
 from nbody.kernels.system import GM, POSITION, SHIFT, System
-from nbody.kernels.threads import share_out
+from nbody.kernels.threads import POOL
 from nbody.kernels.tree import moments
 from nbody.kernels.tree.morton import FIRST, NEXT, STOP, Cells, divide, most_cells, new_cells
 from nbody.kernels.tree.registers import OWN, SUM_COUNT, SUMS, TARGET_ROWS
@@ -19,8 +20,10 @@ from nbody.kernels.tree.terms import DEPTH, RATES, add_other_bodies
 from nbody.kernels.tree.walk import MOST_IN_GROUP, Tree, new_targets, walk_group
 
 _MOST_IN_LEAF = 8
-# Threads take turns at runs of groups, since neighbours read the same cells.
-_GROUPS_IN_A_RUN = 8
+# A thread takes several groups at a time, since neighbours read the same cells; but it is left
+# enough pieces that none waits long for the last.
+_GROUPS_IN_A_PIECE = 8
+_PIECES_FOR_A_THREAD = 16
 _BODIES_WORTH_THREADS = 500
 _SAMPLED = 1024
 _PAIRS_PER_BODY = 1000  # of a direct sum take as long as one body in the tree
@@ -41,6 +44,7 @@ class TreeSum(NamedTuple):
     threads: int
     solve_address: int
     walk_address: int
+    pool: int = POOL
 
 
 def tree_sum(count: int, softening: float, theta: float, threads: int) -> TreeSum:
@@ -52,15 +56,13 @@ def tree_sum(count: int, softening: float, theta: float, threads: int) -> TreeSu
     workspace = Workspace(points, np.zeros(2, np.int64), cells, np.zeros(room, np.int64), tree)
     threads = threads if count >= _BODIES_WORTH_THREADS else 1
     solver = TreeSum(workspace, threads, 0, address_of(walk_group, tree, 0))
-    numba.get_num_threads()  # cached code that has a threaded loop needs the pool loaded
     return solver._replace(solve_address=address_of(_solve, solver))
 
 
 @helper
-def _walk_share(tree: Tree, groups: Indices, address: int, share: int, shares: int) -> None:
-    for run in range(share * _GROUPS_IN_A_RUN, len(groups), shares * _GROUPS_IN_A_RUN):
-        for k in range(run, min(run + _GROUPS_IN_A_RUN, len(groups))):
-            call_at(address, 0.0, (tree, groups[k]))
+def _walk_piece(tree: Tree, groups: Indices, address: int, piece: int, pieces: int) -> None:
+    for k in range(len(groups) * piece // pieces, len(groups) * (piece + 1) // pieces):
+        call_at(address, 0.0, (tree, groups[k]))
 
 
 def _solve(solver: TreeSum) -> float:
@@ -82,7 +84,9 @@ def _solve(solver: TreeSum) -> float:
             groups[found], found, cell = cell, found + 1, links[cell, NEXT]
         else:
             cell += 1
-    share_out(_walk_share, (tree, groups[:found], solver.walk_address), solver.threads)
+    pieces = max(found // _GROUPS_IN_A_PIECE, min(found, _PIECES_FOR_A_THREAD * solver.threads))
+    given = tree, groups[:found], solver.walk_address
+    parallel_for(_walk_piece, given, pieces, solver.pool, solver.threads)
     return 0.0
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nbody.kernels.addresses import address_of, call_at
+from nbody.kernels.addresses import address_of
 from nbody.kernels.events.paths import Paths, share_path
 from nbody.kernels.forces.field import Forced, squared_rate
 from nbody.kernels.gravity import acting_columns, evaluate, has_forces
@@ -19,6 +19,7 @@ from nbody.kernels.groups.motion import Mover, move_groups, new_mover
 from nbody.kernels.groups.perturbers import new_perturbers
 from nbody.kernels.groups.roster import FIELD, RELEASED, SINGLE, Roster, Scene
 from nbody.kernels.groups.tides import add_tides
+from nbody.kernels.instructions import call_at
 from nbody.kernels.jit import implements, inline, operation
 from nbody.kernels.methods import (
     accept_step,

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nbody.kernels.addresses import address_of, call_at
+from nbody.kernels.addresses import address_of
+from nbody.kernels.instructions import call_at
 from nbody.kernels.jit import helper, inline, spliced
 from nbody.kernels.regularized.leapfrog import (
     BINDING,

@@ -7,10 +7,10 @@ a walk needs no stack: it steps on to open a cell, and jumps to NEXT to pass it 
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros
 
 from nbody.arrays import Array, Indices
-from nbody.kernels.addresses import address_of, call_at
+from nbody.kernels.addresses import address_of
+from nbody.kernels.instructions import call_at, leading_zeros
 from nbody.kernels.jit import helper, inline
 
 # Columns of Cells.links. A cell holds the points `order[FIRST:STOP]`.

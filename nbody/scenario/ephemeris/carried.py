@@ -1,15 +1,12 @@
 """DE440's state at J2000, integrated to a date and kept on disk."""
 
 import hashlib
-import os
-from contextlib import suppress
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from platformdirs import user_cache_path
 
+from nbody import cache
 from nbody.arrays import Array
 from nbody.scenario.ephemeris.de440 import BODIES
 from nbody.scenario.units import AU_DAY, SPEED, SPEED_OF_LIGHT, Units
@@ -40,28 +37,18 @@ def state_on(date: float) -> Array:
     else:
         scenario = _scenario(date)
         key = hashlib.sha256(f"{__version__}{scenario}".encode()).hexdigest()[:24]
-        root = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path())
-        state = _cached(root / "nbody" / "solar_system" / key, scenario)
+        state = _cached(f"solar_system/{key}", scenario)
     state.flags.writeable = False
     return state
 
 
-def _cached(path: Path, scenario: dict[str, Any]) -> Array:
-    """A file that is damaged or half written fails its checksum, and is made again."""
-    with suppress(OSError, ValueError):
-        data = path.read_bytes()
-        if data[:32] == _checksum(path, data[32:]):
-            return np.frombuffer(data[32:], "<f8").reshape(_SHAPE)
+def _cached(name: str, scenario: dict[str, Any]) -> Array:
+    if data := cache.read(name):
+        return np.frombuffer(data, "<f8").reshape(_SHAPE)
 
     from nbody.simulation.simulate import simulate
 
     run = simulate(scenario, threads=1)
     state = np.array([run.positions[-1], run.velocities[-1]], "<f8")
-    with suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(_checksum(path, state.tobytes()) + state.tobytes())
+    cache.write(name, state.tobytes())
     return state
-
-
-def _checksum(path: Path, data: bytes) -> bytes:
-    return hashlib.sha256(path.name.encode() + data).digest()
