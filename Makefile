@@ -2,20 +2,40 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench gallery
+PYTEST = -m pytest -n 2 --dist loadfile
+# Every bundled scenario, and so nearly every kernel; the readers; and what differs between systems.
+QUICK := $(addprefix tests/test_,cli.py gravity.py portability.py scenario.py \
+	stored_files.py tables.py threads.py units.py)
+
+.PHONY: demo test test-quick test-oldest test-windows lint bench gallery
 
 demo: $(VENV)/installed
 	mkdir -p demo
 	$(BIN)/nbody run outer_solar_system -o demo/outer_solar_system.h5 --plot --force
 
-# Most of the time goes on compiling. Idle threads must not spin while two processes share the cores.
+# Most of the time goes on compiling.
 test: $(VENV)/installed-dev
-	OMP_WAIT_POLICY=passive $(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/python $(PYTEST)
+
+test-quick: $(VENV)/installed-dev
+	$(BIN)/python $(PYTEST) $(QUICK)
+
+# On the lowest version that pyproject.toml allows of each dependency. It needs Python 3.11 or 3.12.
+test-oldest: $(VENV)/installed-dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)/oldest
+	$(BIN)/uv pip install --quiet --python $(VENV)/oldest --resolution lowest-direct \
+		--editable '.[view]' 'pytest>=8.2' 'pytest-xdist>=3.5'
+	$(VENV)/oldest/bin/python $(PYTEST) $(or $(ONLY),$(QUICK))
+
+# Under Wine; it needs micromamba too. ONLY=tests runs them all.
+test-windows: $(VENV)/installed-dev
+	VENV=$(VENV) .ci/windows $(or $(ONLY),tests/test_portability.py tests/test_stored_files.py)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32
 	$(BIN)/lint-imports
 
 # Run with nothing else on the machine. ONLY="forces two_body" picks some.

@@ -41,8 +41,8 @@ from nbody.version import __version__
         schema,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
-    epilog="Exit status: 0 done, 1 a file could not be written, 2 bad input, "
-    "3 the integration failed, 130 interrupted.",
+    epilog="Exit status: 0 done, 1 a file could not be written or memory ran out, "
+    "2 bad input, 3 the integration failed, 130 interrupted.",
 )
 @click.version_option(__version__, prog_name="nbody")
 def main() -> None:

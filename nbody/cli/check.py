@@ -1,10 +1,10 @@
-import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
 
 from nbody.cli.arguments import read_scenario, set_option
+from nbody.machine import usable_cores
 from nbody.scenario.problems import warn_of
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def check(source: str, changes: tuple[str, ...]) -> None:
     if (more := len(scenario.bodies) - _BODIES_SHOWN) > 0:
         click.echo(f"... and {more:,} more")
     slips = survey.slips(scenario, orbits, ratio) if has_orbits else ()
-    for problem in *slips, *slow_solver(scenario, os.cpu_count() or 1):
+    for problem in *slips, *slow_solver(scenario, usable_cores()):
         warn_of(problem)
 
 

@@ -17,10 +17,13 @@ from nbody.errors import (
     ScenarioError,
     ScenarioWarning,
 )
+from nbody.machine import STOP_SIGNALS, MachineError
+
+_OUT_OF_MEMORY = "out of memory; use fewer bodies or frames, or raise any limit such as `ulimit -v`"
 
 
 class Exit(IntEnum):
-    NOT_WRITTEN = 1
+    MACHINE_FAILED = 1
     BAD_INPUT = 2
     INTEGRATION_FAILED = 3
     INTERRUPTED = 130
@@ -31,11 +34,16 @@ class BadInput(Exception):
 
 
 class Commands(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        # On Windows click would turn a pattern of bodies, such as star*, into the names of files.
+        return super().main(*arguments, **{"windows_expand_args": False, **options})
+
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # for names that a console lacks
-        # `kill` and batch queues send this, and the frames so far are worth as much as on Ctrl-C.
-        on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        # The frames so far are worth as much after any of these as after Ctrl-C.
+        others = (number for number in STOP_SIGNALS if number != signal.SIGINT)
+        handlers = {number: signal.signal(number, signal.default_int_handler) for number in others}
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = _show_warning
@@ -46,12 +54,16 @@ class Commands(click.Group):
             _fail(str(error), Exit.BAD_INPUT)
         except IntegrationError as error:
             _fail(str(error), Exit.INTEGRATION_FAILED)
+        except MachineError as error:
+            _fail(str(error), Exit.MACHINE_FAILED)
+        except MemoryError:
+            _fail(_OUT_OF_MEMORY, Exit.MACHINE_FAILED)
         except BrokenPipeError:
             raise  # click ends quietly
         except OSError as error:
             _fail(
                 f"cannot write {error.filename or 'the output'}: {error.strerror or error}",
-                Exit.NOT_WRITTEN,
+                Exit.MACHINE_FAILED,
             )
         except KeyboardInterrupt:
             click.echo("interrupted", err=True)
@@ -59,7 +71,8 @@ class Commands(click.Group):
             # An ordinary exit would wait for the compiler, or for a long step, to finish.
             os._exit(Exit.INTERRUPTED)
         finally:
-            signal.signal(signal.SIGTERM, on_terminate)
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

@@ -1,4 +1,6 @@
+import os
 import shlex
+import subprocess
 from contextlib import closing
 from pathlib import Path
 
@@ -14,12 +16,12 @@ def init(name: str, force: bool) -> None:
     """Write NAME.yaml, a commented scenario to start from."""
     from nbody.results.destination import Destination
 
-    if not Path(name).name.strip(". ") or name.endswith("/"):
+    if not Path(name).name.strip(". ") or name.endswith((os.sep, "/")):
         raise BadInput(f"{name!r} is no name for a file; try `nbody init planets`")
     path = Path(name if name.lower().endswith((".yaml", ".yml")) else f"{name}.yaml")
     with closing(Destination(path, force)) as destination:
         destination.partial.write_bytes(Path(__file__).with_name("starter.yaml").read_bytes())
         destination.publish()
     click.echo(f"wrote {path}")
-    word = shlex.quote(str(path))
+    word = subprocess.list2cmdline([path]) if os.name == "nt" else shlex.quote(str(path))
     click.echo(f"Edit it, then: nbody check {word}, and: nbody run {word} --plot", err=True)

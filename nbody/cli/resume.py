@@ -12,7 +12,7 @@ from nbody.errors import IntegrationError
 @json_option
 def resume(run_file: str, until: str | None, threads: int | None, as_json: bool) -> None:
     """Go on with a run that was interrupted or killed, or extend a finished one."""
-    result = read_run(run_file)
+    read_run(run_file)  # says what is wrong with it before the compiler is loaded
 
     from nbody.simulation.driver import Interrupted
     from nbody.simulation.resume import resume

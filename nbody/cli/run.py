@@ -58,7 +58,7 @@ def run(
         raise click.UsageError(f"Missing argument 'SCENARIO'{hint}.")
     checked = read_scenario(scenario, changes)
     run_file = Path(output) if output else _default_run_file(Path(scenario).stem, force)
-    if run_file.is_dir() or (output or "").endswith(os.sep):
+    if run_file.is_dir() or (output or "").endswith((os.sep, "/")):
         raise IsADirectoryError(errno.EISDIR, "it is a folder; give a file's name", output)
     picture = None if plot is None else checked_picture_file(plot or run_file.with_suffix(".png"))
     inputs = [(path, "input") for path in unpack(checked).document.files]

@@ -33,7 +33,7 @@ def check_picture_file(path: Path) -> None:
 def check_extra(module: str, extra: str, purpose: str) -> None:
     if not find_spec(module):
         package = module.replace("_", "-")
-        raise CannotPlot(f"{purpose} needs {package}: pip install 'nbody-hermite[{extra}]'")
+        raise CannotPlot(f'{purpose} needs {package}: pip install "nbody-hermite[{extra}]"')
 
 
 @contextmanager

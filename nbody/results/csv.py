@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
 
+from nbody.machine import size_text
 from nbody.results.destination import Destination, naming
 from nbody.scenario.tables.cells import escaped
 from nbody.scenario.units import is_named
@@ -48,8 +49,8 @@ def write_lines(lines: Iterable[str], most_rows: int, path: Path, force: bool) -
         needed = most_rows * _BYTES_PER_ROW
         if needed > (free := shutil.disk_usage(destination.partial.parent).free):
             cause = (
-                f"{most_rows:,} rows need about {needed / 1e9:,.1f} GB and the disk has "
-                f"{free / 1e9:,.1f} GB free; export one --frame"
+                f"{most_rows:,} rows need about {size_text(needed)} and the disk has "
+                f"{size_text(free)} free; export one --frame"
             )
             raise OSError(errno.ENOSPC, cause, str(path))
         rows = -1

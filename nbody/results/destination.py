@@ -7,9 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from nbody.results import filesystem
+
 
 def check_writable(path: Path, force: bool) -> None:
     """Raise now the OSError that would otherwise come after the work is done."""
+    filesystem.check_name(path)
     if path.is_dir():
         raise IsADirectoryError(errno.EISDIR, "it is a folder", str(path))
     if path.exists() and not path.is_file():
@@ -23,6 +26,7 @@ def check_writable(path: Path, force: bool) -> None:
         path.exists() and not os.access(path, os.W_OK)
     ):
         raise PermissionError(errno.EACCES, "permission denied", str(path))
+    filesystem.check_not_in_use(path)
 
 
 @contextmanager
@@ -60,10 +64,11 @@ class Destination:
     def publish(self) -> None:
         if not self._force and self._target.exists():
             kept = self._target.with_stem(f"{self._target.stem[:50]}-{secrets.token_hex(4)}")
-            self.partial.rename(kept)
+            filesystem.replace(self.partial, kept)
             cause = f"it was made by something else meanwhile, so the result is in {kept}"
             raise FileExistsError(errno.EEXIST, cause, str(self.path))
-        self.partial.replace(self._target)
+        with naming(self.path):
+            filesystem.replace(self.partial, self._target)
 
     def close(self) -> None:
-        self.partial.unlink(missing_ok=True)
+        filesystem.remove(self.partial)

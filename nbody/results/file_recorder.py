@@ -5,13 +5,14 @@ import shutil
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
-from dataclasses import asdict
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
 
 from nbody.errors import RunFileError
+from nbody.machine import size_text
 from nbody.results.destination import Destination, check_writable
 from nbody.results.journal import Journal, journal_of
 from nbody.results.reader import Opened, load, open_journal, open_run, read_unsealed
@@ -103,8 +104,8 @@ class FileRecorder:
         needed = bytes_for(2 * frames - self._frames, len(self._setup.bodies))
         if needed > (free := shutil.disk_usage(self._journal.path.parent).free):
             cause = (
-                f"{frames:,} frames need {needed / 1e9:,.1f} GB, the journal's copy included, and "
-                f"the disk has {free / 1e9:,.1f} GB free; ask for fewer in `output`"
+                f"{frames:,} frames need {size_text(needed)}, the journal's copy included, and "
+                f"the disk has {size_text(free)} free; ask for fewer in `output`"
             )
             raise OSError(errno.ENOSPC, cause, str(self._path))
 
@@ -113,8 +114,7 @@ class FileRecorder:
         origin, self._replaces = Origin(run_id, found, continues), bool(found) and not continues
         with self._writing():
             self._journal.begin(packed_setup(self._setup, origin), len(self._state))
-            self._outcome.status = "interrupted"
-            self._commit()
+            self._commit(replace(self._outcome, status="interrupted"), self._state)
         self._due = time.monotonic() + _CHECKPOINT_SECONDS
 
     @contextmanager
@@ -133,15 +133,24 @@ class FileRecorder:
     def pause(self, standing: Callable[[], Standing]) -> None:
         is_due = time.monotonic() >= self._due
         if is_due or bytes_for(self._buffered, len(self._setup.bodies)) > _BUFFER_BYTES:
-            with self._writing():
-                self._flush(standing)
-                if is_due:
-                    began = time.monotonic()
-                    self._checkpoint(standing())
-                    cost = time.monotonic() - began
-                    self._due = began + max(_CHECKPOINT_SECONDS, cost / _CHECKPOINT_SHARE)
+            self._store(standing(), is_due)
 
-    def _flush(self, standing: Callable[[], Standing]) -> None:
+    def _store(self, standing: Standing, with_checkpoint: bool) -> None:
+        """Events come before frames, so that no frame is kept without the events up to it."""
+        self._is_worth_keeping = True
+        with self._writing():
+            try:
+                self._add_events(standing)
+                self._flush()
+                if with_checkpoint:
+                    self._checkpoint(standing)
+            except OSError:
+                # What the disk had room for counts, with the state of the last checkpoint.
+                with suppress(OSError):
+                    self._commit(replace(self._outcome, status="interrupted"), self._state)
+                raise
+
+    def _flush(self) -> None:
         if not self._buffer:
             return
         frames, *more = self._buffer
@@ -151,25 +160,19 @@ class FileRecorder:
         try:
             self._add(frames)
         except OSError:
-            self._salvage(frames, standing())
+            self._add_what_fits(frames)
             raise
 
     def _add(self, frames: Frames) -> None:
         self._journal.add_frames(self._next_frame, frames)
         self._frames = self._next_frame = self._next_frame + len(frames.time)
 
-    def _salvage(self, frames: Frames, standing: Standing) -> None:
-        """Keep what a full disk still has room for, with the state of the last checkpoint."""
-        with suppress(OSError):
-            self._add_events(standing)
-            size = len(frames.time)
-            while size := min(size // 2, len(frames.time)):
-                with suppress(OSError):
-                    self._add(Frames(*(array[:size] for array in frames)))
-                    frames = Frames(*(array[size:] for array in frames))
-        with suppress(OSError):
-            self._outcome.status = "interrupted"
-            self._commit()
+    def _add_what_fits(self, frames: Frames) -> None:
+        size = len(frames.time)
+        while size := min(size // 2, len(frames.time)):
+            with suppress(OSError):
+                self._add(Frames(*(array[:size] for array in frames)))
+                frames = Frames(*(array[size:] for array in frames))
 
     def _add_events(self, standing: Standing) -> None:
         if new := standing.events[self._next_event :]:
@@ -177,26 +180,22 @@ class FileRecorder:
         self._events = self._next_event = self._next_event + len(new)
 
     def _checkpoint(self, standing: Standing) -> None:
-        self._add_events(standing)
-        self._outcome, self._state = (
-            standing.outcome,
-            standing.state() if standing.state else self._state,
-        )
-        self._commit()
+        began = time.monotonic()
+        self._commit(standing.outcome, standing.state() if standing.state else self._state)
+        cost = time.monotonic() - began
+        self._due = began + max(_CHECKPOINT_SECONDS, cost / _CHECKPOINT_SHARE)
 
-    def _commit(self) -> None:
-        facts = {"settings": self._setup.settings, "outcome": asdict(self._outcome)}
-        self._journal.commit({**facts, "frames": self._frames, "events": self._events}, self._state)
-        self._is_worth_keeping |= self._due > 0  # any but the one that a journal begins with
+    def _commit(self, outcome: Outcome, state: bytes) -> None:
+        facts = {"settings": self._setup.settings, "outcome": asdict(outcome)}
+        self._journal.commit({**facts, "frames": self._frames, "events": self._events}, state)
+        self._outcome, self._state = outcome, state
 
     def finish(self, standing: Standing) -> Run:
         if not self._frames + self._buffered:
             # Not worth a file, least of all in place of an older run.
             self._is_worth_keeping &= not self._is_new
             return MemoryRecorder(self._setup, 0).finish(standing)
-        with self._writing():
-            self._flush(lambda: standing)
-            self._checkpoint(standing)
+        self._store(standing, with_checkpoint=True)
         size = bytes_for(self._frames, len(self._setup.bodies))
         if standing.outcome.status == "interrupted" and (
             size > _QUICK_SEAL_BYTES or self._replaces
@@ -210,12 +209,16 @@ class FileRecorder:
         unsealed = open_journal(self._path)
         assert unsealed
         origin = unsealed.origin
-        saved = read_unsealed(unsealed, OpenFile(self._path) if origin.continues else None)
-        with closing(
-            Destination(self._path, origin.found is not None, is_locked=True)
-        ) as destination:
-            with self._writing():
-                seal(saved, destination.partial)
+        destination = Destination(self._path, origin.found is not None, is_locked=True)
+        with closing(destination):
+            # Both are closed before they go, which Windows can then do in one step.
+            with closing(unsealed.file), ExitStack() as stack:
+                base = (
+                    stack.enter_context(closing(OpenFile(self._path))) if origin.continues else None
+                )
+                saved = read_unsealed(unsealed, base)
+                with self._writing():
+                    seal(saved, destination.partial)
             if saved.outcome.status == "failed" and not origin.continues:
                 destination.divert(saved.outcome.status)
             try:
@@ -223,6 +226,9 @@ class FileRecorder:
             except FileExistsError:  # it has been kept under another name
                 self._is_worth_keeping = False
                 raise
+            except OSError as error:
+                cause = f"{error.strerror}. The run is kept; then `nbody resume` it"
+                raise OSError(error.errno, cause, error.filename) from None
         self._is_worth_keeping = False
         self.close()
         return load(destination.path)

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from nbody.errors import RunFileError
-from nbody.results.lock import close_locked, open_locked
+from nbody.results.lock import Locked
 from nbody.results.records import VARIABLES, Event, Frames
 from nbody.results.stored import DOUBLE, OpenFile
 
@@ -120,7 +120,8 @@ class Journal:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._file = open_locked(path, path.with_suffix(""))
+        self._locked = Locked(path, path.with_suffix(""))
+        self._file = self._locked.file
         self._slots: list[Record] = []
         self._latest: Record | None = None
         self._number = self.size = 0
@@ -180,4 +181,4 @@ class Journal:
         self._number, self._latest = self._number + 1, slot
 
     def close(self, delete: bool) -> None:
-        close_locked(self._file, self.path, delete)
+        self._locked.close(delete)

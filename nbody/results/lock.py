@@ -4,44 +4,64 @@ import errno
 import io
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
+from filelock import lock_descriptor
 
-def open_locked(path: Path, output: Path) -> io.FileIO:
-    """Makes it if need be. Raises OSError, naming the `output` that it is for, if it is taken."""
+from nbody.results.filesystem import remove
+
+
+def _open(path: Path) -> io.FileIO:
+    """Makes it if need be."""
+    return io.FileIO(
+        path, "r+", opener=lambda name, flags: os.open(name, flags | os.O_CREAT, 0o666)
+    )
+
+
+def _open_locked(path: Path, output: Path) -> io.FileIO:
     while True:
-        file = io.FileIO(
-            path, "r+", opener=lambda name, flags: os.open(name, flags | os.O_CREAT, 0o666)
-        )
-        try:
-            if sys.platform == "win32":
-                import msvcrt
-
-                file.seek(2**62)  # a byte that no reader wants
-                msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-            else:
-                import fcntl
-
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except (BlockingIOError, PermissionError):
+        file, is_ours = _open(path), True
+        with suppress(OSError):  # some network file systems have no locks
+            is_ours = lock_descriptor(file.fileno(), blocking=False)
+        if not is_ours:
             file.close()
-            cause = "another run is writing it"
-            raise OSError(errno.EBUSY, cause, str(output)) from None
-        except OSError:
-            pass  # some network file systems have no locks
+            raise OSError(errno.EBUSY, "another run is writing it", str(output))
         # The last writer may have deleted it between the opening and the lock.
-        if path.exists() and os.path.samestat(os.fstat(file.fileno()), path.stat()):
-            return file
+        with suppress(FileNotFoundError):
+            if os.path.samestat(os.fstat(file.fileno()), path.stat()):
+                return file
         file.close()
 
 
-def close_locked(file: io.FileIO, path: Path, delete: bool) -> None:
-    if file.closed:
-        return
-    if sys.platform == "win32":  # which cannot delete an open file
-        file.close()
-    try:
-        if delete:
-            path.unlink(missing_ok=True)
-    finally:
-        file.close()
+class Locked:
+    """The open `file`. Raises OSError, naming the `output` that it is for, if it is taken."""
+
+    def __init__(self, path: Path, output: Path) -> None:
+        self._path = path
+        # A lock on Windows keeps readers out too, so there it is taken on an empty file beside it.
+        self._guarded = path.with_name(f"{path.name}.lock") if sys.platform == "win32" else path
+        self._guard = _open_locked(self._guarded, output)
+        try:
+            self.file = self._guard if self._guarded == path else _open(path)
+        except OSError:
+            self._unlock()
+            raise
+
+    def close(self, delete: bool) -> None:
+        if self._guard.closed:
+            return
+        try:
+            if self.file is not self._guard:
+                self.file.close()
+            if delete:
+                with suppress(OSError):  # readers know one that is left over
+                    remove(self._path)
+        finally:
+            self._unlock()
+
+    def _unlock(self) -> None:
+        self._guard.close()
+        if self._guarded != self._path:
+            with suppress(OSError):  # the next writer has it open
+                self._guarded.unlink()

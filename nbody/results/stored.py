@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from nbody.arrays import Array
 from nbody.errors import RunFileError
+from nbody.results.filesystem import open_to_read
 
 DOUBLE = np.dtype("<f8")
 _BLOCK_BYTES = 2**22
@@ -28,9 +29,9 @@ class OpenFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.handle = path.open("rb", buffering=0)
+        self.handle = open_to_read(path)
         self._lock = threading.Lock()
-        weakref.finalize(self, self.handle.close)
+        self.close = weakref.finalize(self, self.handle.close)
 
     def read(self, offset: int, size: int) -> bytes:
         """Fewer bytes, where the file ends sooner."""

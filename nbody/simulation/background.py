@@ -10,6 +10,8 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import TypeVar
 
+from nbody.machine import STOP_SIGNALS
+
 T = TypeVar("T")
 
 _POLL_SECONDS = 0.1
@@ -31,7 +33,7 @@ def deferred_interrupts() -> Iterator[threading.Event]:
     is_main = threading.current_thread() is threading.main_thread()
     numbers = [
         number
-        for number in (signal.SIGINT, signal.SIGTERM)
+        for number in STOP_SIGNALS
         if is_main and signal.getsignal(number) is signal.default_int_handler
     ]
     for number in numbers:
@@ -50,7 +52,10 @@ def in_background(
     worker = ThreadPoolExecutor(1, "nbody")
     try:
         while not interrupted.is_set():
-            pending = worker.submit(next, work)
+            try:
+                pending = worker.submit(next, work)
+            except RuntimeError as error:  # there is no room for a thread's stack
+                raise MemoryError(error) from None
             while not wait([pending], _POLL_SECONDS).done:
                 on_poll()
                 if interrupted.is_set() and not wait([pending], _GRACE_SECONDS).done:

@@ -41,6 +41,7 @@ def resume(
     ended = load(path)
     if until is None and ended.summary["is_sealed"] and ended.status in ("finished", "stopped"):
         return ended
+    del ended
     with (
         mention_compiling(progress),
         deferred_interrupts() as interrupted,
@@ -70,6 +71,7 @@ def resume(
         setup = setup_for(engine, scenario, schedule)
         state = state_of(engine, first)
         recorder.go_on(opened, setup, schedule.frames, first, len(engine.events), state)
+        del opened, saved  # which keep the old file open
         return drive(engine, schedule, recorder, interrupted, progress, first)
 
 

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-import psutil
-
 from nbody.errors import ScenarioError, ScenarioWarning
 from nbody.kernels.threads import thread_count
+from nbody.machine import size_text, usable_memory
 from nbody.results.recorder import MemoryRecorder, Recorder
 from nbody.results.records import Setup, bytes_for
 from nbody.results.run import Run
@@ -76,10 +75,10 @@ def setup_for(engine: Engine, scenario: Resolved, schedule: Schedule) -> Setup:
 
 
 def _check_memory(scenario: Resolved, schedule: Schedule) -> None:
-    needed, memory = bytes_for(schedule.frames, len(scenario.bodies)), psutil.virtual_memory().total
+    needed, memory = bytes_for(schedule.frames, len(scenario.bodies)), usable_memory()
     if needed > memory:
         cause = (
-            f"{schedule.frames:,} frames need {needed / 1e9:,.1f} GB, and there are "
-            f"{memory / 1e9:,.1f} GB of memory; ask for fewer, or write them to a run file"
+            f"{schedule.frames:,} frames need {size_text(needed)}, and there are "
+            f"{size_text(memory)} of memory; ask for fewer, or write them to a run file"
         )
         raise ScenarioError(scenario.document.problem(("output",), cause))

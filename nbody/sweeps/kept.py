@@ -4,6 +4,7 @@ import errno
 from contextlib import suppress
 from pathlib import Path
 
+from nbody.results import filesystem
 from nbody.sweeps.member import Row, kept_file
 
 _NOTE = ".sweep"
@@ -11,6 +12,7 @@ _NOTE = ".sweep"
 
 class Kept:
     def __init__(self, folder: Path, fingerprint: str, members: int) -> None:
+        filesystem.check_name(folder)
         self.folder, self._fingerprint, self._members = folder, fingerprint, members
         self._is_ours, self._earlier_members = False, 0
         with suppress(OSError, ValueError):
@@ -37,6 +39,6 @@ class Kept:
                 cause = "it has run files already; choose another, or replace them with --force"
                 raise FileExistsError(errno.EEXIST, cause, str(self.folder))
             for file in files:
-                file.unlink()
+                filesystem.remove(file)
         self.folder.mkdir(parents=True, exist_ok=True)
         (self.folder / _NOTE).write_text(f"{self._fingerprint} {self._members}\n", "ascii")

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from nbody.results.destination import naming
-from nbody.results.lock import close_locked, open_locked
+from nbody.results.lock import Locked
 from nbody.sweeps.member import Row
 from nbody.version import __version__
 
@@ -50,7 +50,8 @@ def progress_at(table: Path, fingerprint: str) -> Title | None:
 class Logbook:
     def __init__(self, table: Path, title: Title) -> None:
         self._table, self._path, self._title = table, table.with_suffix(_SUFFIX), title
-        self._file = open_locked(self._path, table)
+        self._locked = Locked(self._path, table)
+        self._file = self._locked.file
         self._is_worth_keeping = self._path.stat().st_size > 0
         self._synced = 0.0
 
@@ -93,4 +94,4 @@ class Logbook:
         self._is_worth_keeping = False
 
     def close(self) -> None:
-        close_locked(self._file, self._path, delete=not self._is_worth_keeping)
+        self._locked.close(delete=not self._is_worth_keeping)

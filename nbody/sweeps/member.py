@@ -12,6 +12,7 @@ import numpy as np
 
 from nbody.errors import IntegrationError, Problem, ScenarioError
 from nbody.orbits.hierarchy import barycenter, center_of
+from nbody.results.filesystem import remove
 from nbody.results.recorder import Recorder, Standing
 from nbody.results.records import Frames
 from nbody.scenario.document import Document, KeyPath
@@ -148,7 +149,7 @@ def _run(
     with ExitStack() as stack:
         if job.keep:
             path = kept_file(job.keep, number)
-            path.unlink(missing_ok=True)  # from a try that did not get as far as its row
+            remove(path)  # from a try that did not get as far as its row
             minder.file = stack.enter_context(new_run_file(path, engine, scenario, schedule, True))
         ending, _ = record(engine.frames(schedule), engine, minder)
         if minder.file:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from nbody.errors import AccuracyWarning, Problem, ScenarioError
 from nbody.results.destination import check_writable
+from nbody.results.filesystem import check_name
 from nbody.results.table import Table
 from nbody.results.table_files import read_table, write_csv, write_table
 from nbody.sweeps.kept import Kept
@@ -19,6 +20,7 @@ from nbody.version import __version__
 def table_path(output: str | os.PathLike[str]) -> Path:
     """Of the HDF5 file; the CSV file is beside it."""
     path = Path(output)
+    check_name(path)  # before it is read, which on a device would wait for ever
     return path.with_suffix(".h5") if path.suffix in (".csv", ".h5") else Path(f"{path}.h5")
 
 

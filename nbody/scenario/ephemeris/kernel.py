@@ -26,7 +26,7 @@ def read_state(path: Path, date: float, body: Body) -> Array:
         from jplephem.daf import DAF
         from jplephem.spk import SPK
     except ImportError:
-        raise Unsuitable("needs jplephem: pip install 'nbody-hermite[jpl]'") from None
+        raise Unsuitable('needs jplephem: pip install "nbody-hermite[jpl]"') from None
     try:
         with path.open("rb") as file:
             state = _state(SPK(DAF(file)).segments, body, date)
