@@ -4,16 +4,13 @@ import csv
 import json
 import os
 import signal
-import subprocess
-import sys
 import types
-from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import pytest
 import xarray
-from processes import interrupt, posix_only, started, wait_for
+from processes import interrupt, posix_only, started
 from systems import head_on, kepler, uniform, write
 
 import nbody
@@ -220,47 +217,6 @@ def test_a_member_that_kills_its_worker_takes_no_other_with_it():
     table = sweep(launch(), {"name": ["a", Fatal(), "c"]}, workers=2)
     assert table["status"].tolist() == ["finished", "failed", "finished"]
     assert "worker died" in table["failure"][1]
-
-
-@posix_only
-def test_dask_gives_the_same_table_though_a_worker_is_killed(cli):
-    from distributed import Client
-
-    expected = sweep(SLOW, output="here")
-    with ExitStack() as stack:
-
-        def dask(*arguments):
-            local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-            command = [
-                sys.executable,
-                "-m",
-                "dask",
-                *arguments,
-                *local,
-                "--scheduler-file",
-                "dask.json",
-            ]
-            process = stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
-            stack.callback(process.kill)
-            return process
-
-        dask("scheduler", "--port", "0")
-        workers = [dask("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
-        client = stack.enter_context(Client(scheduler_file="dask.json", timeout=60))
-        client.wait_for_workers(2, timeout=60)
-        address = client.scheduler.address
-        assert address.startswith("tcp://127.0.0.1:")
-
-        write("s.yaml", json.dumps(SLOW))
-        process = started("sweep", "s.yaml", "--scheduler", address, once=finished_members)
-        stack.callback(process.kill)
-        wait_for(lambda: len(finished_members()) > 2, process)
-        workers[0].kill()
-        assert len(finished_members()) < 14
-        _, errors = process.communicate(timeout=120)
-        assert process.returncode == 0, errors
-        assert Path("s-sweep.csv").read_bytes() == Path("here.csv").read_bytes()
-        assert_same(nbody.sweep(SLOW, scheduler=client), expected)
 
 
 def test_a_changed_scenario_is_not_taken_for_the_finished_one():

@@ -8,7 +8,7 @@ from nbody.scenario import checks, uniform
 from nbody.scenario.bodies import Bodies, repeated_names
 from nbody.scenario.document import Document, KeyPath
 from nbody.scenario.entries.base import Context, Entry, Group
-from nbody.scenario.entries.listing import concatenate, resolve_all, resolve_one
+from nbody.scenario.entries.listing import concatenate, count_all, resolve_all, resolve_one
 from nbody.scenario.files.horizons import check_origin
 from nbody.scenario.kinds import KINDS
 from nbody.scenario.problems import refuse
@@ -58,6 +58,7 @@ def resolve(document: Document) -> Resolved:
     context = Context(document, (), units, G, settings.time.start if settings else 0, mode.entries)
     entries, groups = given.get("bodies"), []
     try:
+        count_all(entries, context)
         groups = resolve_all(entries if isinstance(entries, list | tuple) else (), context)
     except ScenarioError as error:
         problems += error.problems

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
@@ -52,18 +53,26 @@ def _two_numbers(values: Any) -> tuple[float, float, str]:
     return checked_number(pair[0][0]), checked_number(pair[1][0]), pair[0][1]
 
 
-def _axis(given: Any) -> list[Any]:
+def _length(given: Any) -> int:
+    """Of an axis, without working out its values."""
     if is_list(given) and len(given):
-        return list(given)
+        return len(given)
     if not isinstance(given, Mapping) or given.keys() - {"spacing"} != {"from", "to", "count"}:
         raise ValueError("must be a list of values, or a range such as {from: 1, to: 2, count: 11}")
-    low, high, unit = _two_numbers([given["from"], given["to"]])
     if (count := checked_number(given["count"])) % 1 or not 1 <= count <= _MOST_MEMBERS:
         raise ValueError(f"needs a whole `count` from 1 to {_MOST_MEMBERS:,}, not {count:g}")
+    return int(count)
+
+
+def _axis(given: Any) -> list[Any]:
+    count = _length(given)
+    if is_list(given):
+        return list(given)
+    low, high, unit = _two_numbers([given["from"], given["to"]])
     is_log = one_of_these(given.get("spacing", "linear"), ["linear", "log"]) == "log"
     if is_log and low * high <= 0:
         raise ValueError("cannot reach or pass zero with `spacing: log`")
-    values = (np.geomspace if is_log else np.linspace)(low, high, int(count))
+    values = (np.geomspace if is_log else np.linspace)(low, high, count)
     # So that 0.3 is the number that someone would type, and can run again.
     tidy = (
         (float(f"{value:.15g}") for value in values)
@@ -150,6 +159,22 @@ class Sweep(Section):
     around: Selection | None = None
     max_steps: WholeNumber | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _is_within_the_limit(cls, given: Any) -> Any:
+        """From the sizes alone. A key that has a fault counts as one, and reports that itself."""
+        keys = given if isinstance(given, Mapping) else {}
+        axes = keys["grid"].values() if isinstance(keys.get("grid"), Mapping) else ()
+        count = 1
+        for axis in keys.get("members"), *axes:
+            with suppress(ValueError):
+                count *= _length(axis)
+        with suppress(ValueError):
+            count *= max(int(checked_number(keys.get("draws"))), 1)
+        if count > _MOST_MEMBERS:
+            raise ValueError(f"has {count:,} members, and the limit is {_MOST_MEMBERS:,}")
+        return given
+
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
         if bool(self.random) != (self.draws is not None):
@@ -166,8 +191,6 @@ class Sweep(Section):
         listed = {key for member in self.members for key in member}
         for key in listed & {*self.grid, *self.random} | self.grid.keys() & self.random.keys():
             raise fault_in("grid" if key in self.grid else "random", f"varies {key} a second time")
-        if self.count > _MOST_MEMBERS:
-            raise ValueError(f"has {self.count:,} members, and the limit is {_MOST_MEMBERS:,}")
         return self
 
     @property

@@ -23,15 +23,20 @@ _CODE_FENCE = re.compile(r"^```\w* *$", re.MULTILINE)  # copied along from Markd
 _QUOTED_LENGTH = 60
 
 
+def check_size(path: Path, size: int, most_bytes: int) -> None:
+    if size > most_bytes:
+        cause = f"is larger than the limit of {most_bytes // 2**20:,} MiB"
+        raise ScenarioError(Problem(cause, file=str(path)))
+
+
 def read_text(path: Path, most_bytes: int) -> str:
     """The file's text, with every line ending as a newline. May raise OSError."""
     data = bytearray()
+    check_size(path, path.stat().st_size, most_bytes)
     with path.open("rb") as file:
         while block := file.read(2**20):
             data += block
-            if len(data) > most_bytes:
-                cause = f"is larger than the limit of {most_bytes // 2**20:,} MiB"
-                raise ScenarioError(Problem(cause, file=str(path)))
+            check_size(path, len(data), most_bytes)  # a pipe has no size to ask for
     text = _decode(data)
     del data
     if "\0" in text:

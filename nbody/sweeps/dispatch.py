@@ -33,7 +33,7 @@ def rows_of(
     def submit(batch: list[int], tries: int) -> None:
         work = job, [(member, changes(member)) for member in batch], pool.cancelled
         try:
-            future = pool.executor.submit(run_members, *work)
+            future = pool.submit(run_members, *work)
         except pool.deaths as error:
             (future := Future()).set_exception(error)
         running[future] = batch, tries
@@ -48,10 +48,12 @@ def rows_of(
             submit([waiting.popleft() for _ in range(count)], 0)
 
         rows, has_died = [], False
-        for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
+        done = wait(running, _POLL_SECONDS, FIRST_COMPLETED).done
+        if any(future.cancelled() for future in done):
+            raise OSError(errno.ECONNRESET, "the scheduler is gone; run it again to go on")
+        pool.check(has_failed=any(future.exception() for future in done))
+        for future in done:
             batch, tries = running.pop(future)
-            if future.cancelled():
-                raise OSError(errno.ECONNRESET, "the scheduler is gone; run it again to go on")
             if not isinstance(future.exception(), pool.deaths):
                 finished, seconds = future.result()
                 rows += finished

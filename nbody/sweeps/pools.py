@@ -1,15 +1,29 @@
 """Where members run: on a thread of this process, in processes of their own, or on Dask."""
 
+import math
 import os
+import pickle
+import pkgutil
 import signal
+import sys
 import threading
 import time
-from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
 from typing import Any, Protocol
 
+import psutil
+
 from nbody.errors import Problem, ScenarioError
+from nbody.machine import STOP_SIGNALS, usable_cores
+from nbody.version import __version__
 
 _CONNECT_SECONDS = 10
+_MOST_WORKERS_ON_WINDOWS = 60  # it cannot wait for more processes at once
+# Looked up on each Dask process, by a function that is there even if nbody is not.
+_THEIR_VERSION = "nbody.sweeps.member:__version__"
 
 
 class Pool(Protocol):
@@ -17,15 +31,23 @@ class Pool(Protocol):
     deaths: tuple[type[BaseException], ...]  # what a future raises if its worker dies
     cancelled: threading.Event | None  # for work that cannot be killed
 
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        return self.executor.submit(function, *arguments)
+
     def width(self) -> int: ...
+
+    def check(self, has_failed: bool) -> None:
+        """Between batches. Raises ScenarioError if a worker is unfit for any of them."""
+        return None
 
     def recover(self) -> None:
         """After a death."""
+        return None
 
     def close(self) -> None: ...
 
 
-class OneThread:
+class OneThread(Pool):
     deaths: tuple[type[BaseException], ...] = ()
 
     def __init__(self) -> None:
@@ -35,9 +57,6 @@ class OneThread:
     def width(self) -> int:
         return 1
 
-    def recover(self) -> None:
-        pass
-
     def close(self) -> None:
         assert self.cancelled
         self.cancelled.set()
@@ -46,19 +65,21 @@ class OneThread:
 
 def _begin_work(parent: int) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it."""
-    import psutil
 
     def watch(process: Any) -> None:
-        while process.is_running() and os.getppid() == parent:
-            time.sleep(1)
+        # Not by `os.getppid`, which on Windows may be a launcher, and never changes.
+        with suppress(psutil.Error):
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(1)
         os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for number in set(STOP_SIGNALS) - {signal.SIGTERM}:  # a console sends these to every process
+        signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=watch, args=[psutil.Process(parent)], daemon=True).start()
     import nbody.sweeps.member  # noqa: F401
 
 
-class Processes:
+class Processes(Pool):
     """Loky's, which unlike the standard library's do not run the user's script again."""
 
     deaths: tuple[type[BaseException], ...] = (BrokenExecutor,)
@@ -90,7 +111,29 @@ class Processes:
         self.executor.shutdown(kill_workers=True)
 
 
-class Dask:
+def _check_version(process: str, answer: Any, exact: bool) -> None:
+    """The answer is its version or an error. Other errors are from a worker that has just gone."""
+    if isinstance(answer, ImportError):
+        fault = f"cannot import nbody ({answer})"
+    elif exact and isinstance(answer, str) and answer != __version__:
+        fault = f"has nbody {answer}"
+    else:
+        return
+    cause = f"{process} {fault}; install nbody-hermite {__version__} there, and start it again"
+    raise ScenarioError(Problem(cause, "scheduler"))
+
+
+class _Call:
+    """Unpickling it makes the call."""
+
+    def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+        self._parts = function, arguments
+
+    def __reduce__(self) -> Any:
+        return self._parts
+
+
+class Dask(Pool):
     """Dask itself runs a lost worker's tasks again, and gives up on one that kills several."""
 
     cancelled: threading.Event | None = None
@@ -99,7 +142,7 @@ class Dask:
         try:
             from distributed import Client, KilledWorker
         except ImportError:
-            cause = "needs Dask: pip install 'nbody-hermite[dask]'"
+            cause = 'needs Dask: pip install "nbody-hermite[dask]"'
             raise ScenarioError(Problem(cause, "scheduler")) from None
         self._is_ours = isinstance(scheduler, str)
         try:
@@ -112,16 +155,43 @@ class Dask:
             raise ScenarioError(Problem(f"cannot be reached: {error}", "scheduler")) from None
         self.deaths: tuple[type[BaseException], ...] = (KilledWorker,)
         self.executor: Any = self._client.get_executor(pure=False)
-        self._width, self._counted = 1, -1.0
+        self._threads: dict[str, int] = {}  # of each worker that has been checked
+        self._checked = -math.inf
+        try:
+            self._check_scheduler()
+            self.check(has_failed=False)
+        except BaseException:
+            self.close()
+            raise
+
+    def _check_scheduler(self) -> None:
+        """Dask wants it to have the same packages as the workers."""
+        try:
+            answer = self._client.run_on_scheduler(pkgutil.resolve_name, _THEIR_VERSION)
+        except ImportError as error:
+            answer = error
+        _check_version(f"the scheduler at {self._client.scheduler.address}", answer, exact=False)
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        """As bytes. A worker that lacks nbody would die of unpacking a task; now the task fails."""
+        from cloudpickle import dumps
+
+        return super().submit(pickle.loads, dumps(_Call(function, arguments)))
 
     def width(self) -> int:
-        """Workers come and go, as a batch queue starts and ends them."""
-        if time.monotonic() > self._counted + 1:
-            self._width, self._counted = sum(self._client.nthreads().values()), time.monotonic()
-        return max(self._width, 1)
+        return max(sum(self._threads.values()), 1)
 
-    def recover(self) -> None:
-        pass
+    def check(self, has_failed: bool) -> None:
+        """Workers come and go, as a batch queue starts and ends them."""
+        if has_failed or time.monotonic() > self._checked + 1:
+            with suppress(OSError):  # the work itself shows a scheduler that has gone
+                threads = self._client.nthreads()
+                if new := sorted(threads.keys() - self._threads.keys()):
+                    ask = partial(self._client.run, workers=new, on_error="return")
+                    for address, answer in ask(pkgutil.resolve_name, _THEIR_VERSION).items():
+                        _check_version(f"the worker at {address}", answer, exact=True)
+                self._threads = threads
+            self._checked = time.monotonic()
 
     def close(self) -> None:
         self.executor.shutdown(wait=False)
@@ -134,5 +204,7 @@ def open_pool(workers: int | None, scheduler: Any, members: int) -> Pool:
         return Dask(scheduler)
     from loky import cpu_count
 
-    workers = min(workers or cpu_count(), members)
+    workers = min(workers or min(cpu_count(), usable_cores()), members)
+    if sys.platform == "win32":
+        workers = min(workers, _MOST_WORKERS_ON_WINDOWS)
     return Processes(workers) if workers > 1 else OneThread()

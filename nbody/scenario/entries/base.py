@@ -97,6 +97,14 @@ class Entry(Section):
     def recognizes(cls, given: Mapping[str, Any]) -> bool:
         """Whether the keys given are meant as this kind, even if they have faults."""
 
+    @classmethod
+    def count_ahead(cls, given: Mapping[str, Any], context: Context) -> int:
+        """How many bodies it makes, where that may be millions and takes little work to tell.
+
+        Raises ScenarioError if they are too many. Any other fault is for `resolve` to report.
+        """
+        return 0
+
     @abstractmethod
     def resolve(self, context: Context) -> Group:
         """The entry's bodies. Raises ScenarioError."""

@@ -1,6 +1,7 @@
 """The entry that reads bodies from a table, a Horizons file or a run file."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -21,11 +22,12 @@ from nbody.scenario.section import fault_in, measured
 from nbody.scenario.shapes import TEXT, Shape, list_of
 from nbody.scenario.tables.columns import checked_columns
 from nbody.scenario.tables.reader import Table, read_table
-from nbody.scenario.text import read_text
+from nbody.scenario.text import check_size, read_text
 from nbody.scenario.units import LENGTH, MASS
-from nbody.scenario.values import Name, NotNegative, WholeNumber
+from nbody.scenario.values import Name, NotNegative, WholeNumber, checked_name
 
 _MOST_BYTES = 2**31
+_BYTES_WORTH_COUNTING = 2**24  # a smaller file is read in a second
 _TABLE, _HORIZONS, _RUN = "a table", "a Horizons file", "a run file"
 _KEYS_FOR_SOME = {
     "columns": (_TABLE,),
@@ -60,6 +62,23 @@ class PlainFile(Movable):
         if self.columns and self.mass is None and not {"mass", "gm"} & {*self.columns}:
             raise fault_in("columns", "has no column for mass; add one, or give `mass` for all")
         return self
+
+    @classmethod
+    def count_ahead(cls, given: Mapping[str, Any], context: Context) -> int:
+        try:
+            path = context.document.path_of(checked_name(given.get("file")))
+            size = path.stat().st_size
+        except (OSError, ValueError):
+            return 0
+        if size < _BYTES_WORTH_COUNTING or earlier_run.is_run_file(path):
+            return 0
+        check_size(path, size, _MOST_BYTES)
+        lines = 0
+        with suppress(OSError), path.open("rb") as file:
+            while block := file.read(2**20):
+                lines += block.count(b"\n")
+        context.check_room(lines, "file")
+        return lines
 
     def resolve(self, context: Context) -> Group:
         path = context.input_file(self.file)

@@ -9,9 +9,24 @@ from typing import Any
 from nbody.errors import Problem, ScenarioError
 from nbody.scenario.bodies import Bodies, Start
 from nbody.scenario.dates import checked_date
-from nbody.scenario.earlier import AlreadyReported
-from nbody.scenario.entries.base import Context, Group
+from nbody.scenario.earlier import AlreadyReported, Earlier
+from nbody.scenario.entries.base import Context, Entry, Group
 from nbody.scenario.section import validate
+
+
+def _kind_of(given: Mapping[str, Any], context: Context) -> type[Entry]:
+    return next(kind for kind in context.kinds if kind.recognizes(given))
+
+
+def count_all(entries: Any, context: Context) -> int:
+    """Refuses too many bodies from the entries' sizes, before any is drawn or read."""
+    count = 0
+    for index, given in enumerate(entries if isinstance(entries, list | tuple) else ()):
+        if isinstance(given, Mapping):
+            path, earlier = (*context.path, "bodies", index), Earlier(context.earlier.count + count)
+            inside = replace(context, path=path, earlier=earlier)
+            count += _kind_of(given, context).count_ahead(given, inside)
+    return count
 
 
 def resolve_one(given: Any, context: Context) -> Group:
@@ -22,8 +37,7 @@ def resolve_one(given: Any, context: Context) -> Group:
         if given.date:
             context.sky.date, context.sky.frame = checked_date(given.date), given.frame
         return context.group(given.bodies)
-    keys = given if isinstance(given, Mapping) else {}
-    kind = next(kind for kind in context.kinds if kind.recognizes(keys))
+    kind = _kind_of(given if isinstance(given, Mapping) else {}, context)
     return validate(kind, context.document, context.path, given, context.units).resolve(context)
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from nbody.scenario.earlier import Earlier
 from nbody.scenario.entries.base import Context, Group
-from nbody.scenario.entries.listing import concatenate, resolve_all
+from nbody.scenario.entries.listing import concatenate, count_all, resolve_all
 from nbody.scenario.entries.placement import Orbiting
 from nbody.scenario.values import LIST
 
@@ -19,6 +19,11 @@ class NestedEntry(Orbiting):
     @classmethod
     def recognizes(cls, given: Mapping[str, Any]) -> bool:
         return "bodies" in given
+
+    @classmethod
+    def count_ahead(cls, given: Mapping[str, Any], context: Context) -> int:
+        is_too_deep = context.path.count("bodies") > _MOST_DEPTH
+        return 0 if is_too_deep else count_all(given["bodies"], context)
 
     def resolve(self, context: Context) -> Group:
         if not self.bodies:

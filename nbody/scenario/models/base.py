@@ -11,7 +11,7 @@ from nbody.scenario.bodies import Bodies, radius_trait
 from nbody.scenario.entries.base import Context, Entry
 from nbody.scenario.section import fault_in, measured
 from nbody.scenario.units import LENGTH
-from nbody.scenario.values import Name, NotNegative, WholeNumber
+from nbody.scenario.values import Name, NotNegative, WholeNumber, checked_number
 
 # Up to here a float holds every whole number, so no two seeds are read as one.
 _SEEDS = 2**53
@@ -42,6 +42,15 @@ class SeededModel(Model):
         if not 0 <= self.seed < _SEEDS:
             raise fault_in("seed", f"must be zero or more, and below {_SEEDS:,}")
         return self
+
+    @classmethod
+    def count_ahead(cls, given: Mapping[str, Any], context: Context) -> int:
+        try:
+            count = max(int(checked_number(given.get("n"))), 0)
+        except ValueError:
+            return 0
+        context.check_room(count, "n")
+        return count
 
     def generator(self, context: Context) -> np.random.Generator:
         context.check_room(self.n, "n")
