@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 import nbody
+from benchmarks.codes import FRAMES
 from benchmarks.common import Row, best_times
 from benchmarks.data import data_file, nbabel
 
@@ -41,7 +42,7 @@ def errors(run: nbody.Run) -> str:
 
 
 def run(bodies: dict[str, np.ndarray], eta: float) -> nbody.Run:
-    keys = {"time": {"end": END}, "output": {"frames": 11}, "integrator": {"eta": eta}}
+    keys = {"time": {"end": END}, "output": {"frames": FRAMES}, "integrator": {"eta": eta}}
     return nbody.simulate({"bodies": [bodies], **keys}, threads=1)
 
 
@@ -64,7 +65,7 @@ def measure() -> Iterator[Row]:
     G = 4.4985e-3  # in pc, solar masses and Myr
     crossing = G * start.masses[0].sum() ** 2.5 / (-2 * energy_without_binaries(start)) ** 1.5
     began = time.perf_counter()
-    result = nbody.simulate({**scenario, "time": {"end": crossing}, "output": {"frames": 5}})
+    result = nbody.simulate({**scenario, "time": {"end": crossing}, "output": {"frames": FRAMES}})
     yield Row(
         f"McLuster's 10,000 stars with 500 binaries for a crossing time, {crossing:.1f} Myr; "
         f"eta {ETA:g}, two threads",

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
@@ -12,6 +11,7 @@ import pytreegrav
 
 import nbody
 from benchmarks.common import Row, best_times
+from benchmarks.equilibrium import plummer_run
 
 N, MILLION = 100_000, 1_000_000
 ERROR = 1e-3
@@ -25,16 +25,6 @@ print(next(line.split()[1] for line in open("/proc/self/status") if line.startsw
 """
 FORCES = "nbody.accelerations(np.random.normal(size=(10**6, 3)), np.ones(10**6), solver='tree')"
 RUN = "nbody.simulate({!r})"
-
-
-def plummer_run(count: int, end: float, frames: int) -> dict:
-    return {
-        "bodies": [{"model": "plummer", "n": count, "seed": 1}],
-        "gravity": {"solver": "tree", "softening": 0.01},
-        "integrator": {"dt": 1 / 64},
-        "time": {"end": end},
-        "output": {"frames": frames},
-    }
 
 
 def smooth(count: int) -> np.ndarray:
@@ -104,21 +94,8 @@ def memory() -> Iterator[Row]:
         yield Row(f"Peak memory of {job}, {MILLION:,} bodies", f"{kilobytes * 1024 / 1e6:.0f} MB")
 
 
-def equilibrium() -> Row:
-    began, run = time.perf_counter(), nbody.simulate(plummer_run(N, 10, 11))
-    seconds, x = time.perf_counter() - began, run.positions
-    distances = np.linalg.norm(x - np.median(x, axis=1, keepdims=True), axis=2)
-    radii = np.quantile(distances, [0.1, 0.5, 0.9], axis=1)
-    return Row(
-        f"A Plummer sphere of {N:,} bodies to t = 10, by tree",
-        f"{seconds:.0f} s, energy error {run.energy_error.max():.1e}; the 10, 50 and 90% radii "
-        f"stay within {np.abs(radii / radii[:, :1] - 1).max():.1%}",
-    )
-
-
 def measure() -> Iterator[Row]:
     yield from map(against_pytreegrav, (smooth, clumpy))
     yield from growth()
-    yield equilibrium()
     if sys.platform == "linux":
         yield from memory()

@@ -6,16 +6,9 @@ from functools import partial
 import numpy as np
 
 import nbody
-from benchmarks.common import (
-    Row,
-    best_times,
-    fastest_method,
-    first_within,
-    ias15_error,
-    ladder,
-    our_error,
-    speed_up,
-)
+from benchmarks.codes import centered
+from benchmarks.common import Row, best_times
+from benchmarks.ladders import Contest, against_peers
 
 # a = 1, e = 0.5
 BODIES = {
@@ -26,11 +19,11 @@ BODIES = {
 ORBITS = 2000
 END = 2 * np.pi * ORBITS
 ENERGY_ERROR = 1e-8
-# Not `wisdom_holman`, which is exact for two bodies.
+# No Wisdom-Holman method takes part on either side, since they are exact for two bodies.
 ETAS = {
-    "hermite4": list(np.geomspace(0.02, 0.008, 9).round(4)),
-    "hermite6": list(np.geomspace(0.2, 0.05, 13).round(3)),
-    "hermite8": list(np.geomspace(0.4, 0.1, 13).round(3)),
+    "hermite4": list(np.geomspace(0.02, 0.006, 12).round(4)),
+    "hermite6": list(np.geomspace(0.2, 0.03, 17).round(3)),
+    "hermite8": list(np.geomspace(0.4, 0.07, 17).round(3)),
 }
 
 
@@ -45,16 +38,11 @@ def measure() -> Iterator[Row]:
         steps = ours(integrator).summary["steps"]
         yield Row(f"Two bodies, one {label} step", f"{seconds / steps * 1e9:.0f} ns")
 
-    method, (eta, error, _) = fastest_method(BODIES, END, ETAS, ENERGY_ERROR)
-    ias15 = partial(ias15_error, BODIES, END)
-    trials = ladder(ias15, np.geomspace(1e-3, 1e-9, 61))
-    epsilon, their_error, _ = first_within(trials, ENERGY_ERROR)
-    seconds, peer = best_times(
-        partial(our_error, BODIES, END, method, eta), partial(ias15, epsilon), repeats=5
-    )
-    yield Row(
-        f"Two bodies, {ORBITS:,} orbits at e = 0.5",
-        f"{seconds:.3f} s for {error:.0e} (`{method}`, eta {eta:g})",
-        f"IAS15: {peer:.3f} s for {their_error:.0e} (epsilon {epsilon:.0e})",
-        speed_up(seconds, peer),
-    )
+    contest = Contest(centered(BODIES), END, ENERGY_ERROR)
+    ladders = [
+        *(contest.ours(method, etas) for method, etas in ETAS.items()),
+        contest.ias15(np.geomspace(1e-3, 1e-9, 61)),
+        contest.heyoka(np.geomspace(1e-8, 1e-14, 7)),
+    ]
+    job = f"Two bodies, {ORBITS:,} orbits at e = 0.5, error {ENERGY_ERROR:g}"
+    yield from against_peers(job, ladders, ENERGY_ERROR, repeats=7)

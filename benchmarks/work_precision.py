@@ -4,26 +4,33 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
 from benchmarks import page
-from benchmarks.common import Trial
+from benchmarks.ladders import Ladder
 
 PATH = page.PATH.parent / "images" / "work_precision.png"
 
 
-def draw(curves: dict[str, list[Trial]], ours: list[str], title: str, bound: float) -> None:
-    figure = Figure((7.5, 4.2), layout="constrained")
+def draw(ladders: list[Ladder], title: str, bounds: tuple[float, ...]) -> None:
+    figure = Figure((9, 4.4), layout="constrained")
     axes = figure.subplots()
-    for name, trials in curves.items():
-        _, errors, seconds = zip(*trials, strict=True)
-        style, label = ("o-", f"nbody, {name}") if name in ours else ("s--", name)
-        axes.loglog(errors, seconds, style, label=label, markersize=4)
-    axes.axvline(bound, color="0.5", linewidth=0.8)
+    for ladder in ladders:
+        _, errors, seconds = zip(*ladder.trials, strict=True)
+        name = ladder.name.strip("`")
+        style, label = ("o-", f"nbody, {name}") if ladder.is_ours else ("s--", name)
+        axes.loglog(errors, seconds, style, label=label, markersize=3.5, lw=1 + ladder.is_ours)
+    for bound in bounds:
+        axes.axvline(bound, color="0.5", linewidth=0.8)
+    axes.set_xlim(right=1e4 * max(bounds), left=min(bounds) / 100)
     axes.invert_xaxis()
-    axes.set(title=title, xlabel="Relative energy error at the end", ylabel="Seconds on one thread")
+    axes.set(
+        title=title,
+        xlabel="Worst relative energy error over the run",
+        ylabel="Seconds on one thread",
+    )
     axes.yaxis.set(
         major_locator=LogLocator(subs=(1, 2, 5)),
         major_formatter=FormatStrFormatter("%g"),
         minor_formatter=NullFormatter(),
     )
     axes.grid(alpha=0.3)
-    axes.legend(loc="lower right")
+    figure.legend(loc="outside right upper")
     figure.savefig(PATH, dpi=110)

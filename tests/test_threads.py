@@ -58,6 +58,10 @@ def test_an_idle_machine_keeps_every_thread():
     assert set(simulated(lambda t: 16, 60)) == {16}
 
 
+def test_a_short_stall_now_and_then_is_not_taken_for_load():
+    assert set(simulated(lambda t: 2 if t % 3 > 2.79 else 16, 60)) == {16}
+
+
 def test_a_clock_that_ticks_coarsely_is_not_taken_for_load():
     throttle, tick, call = _Throttle(), 1 / 64, 0.004
     throttle.allowed = 4

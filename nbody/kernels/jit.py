@@ -6,6 +6,7 @@ are written out instead, with `nbody.kernels.simd`.
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 import numba
@@ -113,13 +114,16 @@ class Kernel(Generic[P, R]):
     def __init__(self, function: Callable[P, R]) -> None:
         self._function = function
         self._entry_points: dict[Any, Callable[P, R]] = {}
+        self._compiled = cache(self._compile)  # several keys can have one signature
 
     def compiled_for(self, *arguments: Any) -> Callable[P, R]:
         """The machine code for arguments of exactly these types. It does not check them again."""
         # Numba takes a millisecond to type the parts of a run, which a sweep pays for each member.
         if (key := _type_key(arguments)) not in self._entry_points:
-            _check_enabled()
-            signature, flags = tuple(map(numba.typeof, arguments)), COMPILER.flags | {"nogil": True}
-            with announcing():
-                self._entry_points[key] = COMPILER.kernel(self._function, signature, flags)
+            self._entry_points[key] = self._compiled(tuple(map(numba.typeof, arguments)))
         return self._entry_points[key]
+
+    def _compile(self, signature: tuple[Any, ...]) -> Any:
+        _check_enabled()
+        with announcing():
+            return COMPILER.kernel(self._function, signature, COMPILER.flags | {"nogil": True})

@@ -21,9 +21,10 @@ _SPIN_SECONDS = 200e-6
 
 # The share of its time that the calling thread may spend without a core, or waiting for a worker
 # that has none. It works on a loop itself, so within this share it is about as fast as if alone.
-_TOLERATED_LOSS = 0.08
-# Beyond that share. Windows counts a thread's time in ticks of 16 ms.
-_MOST_SECONDS_LOST = 0.025
+_TOLERATED_LOSS = 0.12
+# Beyond that share: at once, and more after a good spell. A virtual machine's host takes its cores
+# away now and then, and Windows counts a thread's time in ticks of 16 ms.
+_MOST_SECONDS_LOST, _MOST_SECONDS_SAVED = 0.06, 0.2
 # Before more threads are tried again. The wait doubles each time that they soon lose again.
 _FIRST_WAIT, _LONGEST_WAIT = 0.1, 5.0
 _SOON = 0.5
@@ -40,7 +41,7 @@ class _Throttle:
         """After a call that asked for that many threads."""
         used = min(threads, self.allowed)
         lost = self._lost + (1 - _TOLERATED_LOSS) * seconds - seconds_on_core
-        self._lost = max(lost, -_MOST_SECONDS_LOST) if used > 1 else 0.0
+        self._lost = max(lost, -_MOST_SECONDS_SAVED) if used > 1 else 0.0
         if self._lost > _MOST_SECONDS_LOST:
             is_soon = now - seconds < self._changed + _SOON
             # A try is to cost at most a tenth of the time.
