@@ -9,7 +9,7 @@ from unittest import mock
 
 import nbody
 from benchmarks.common import Row, best_times, random_bodies
-from nbody.results.file_recorder import FileRecorder
+from nbody.storage.file_recorder import FileRecorder
 
 
 def _checkpoints(job: str, scenario: dict[str, Any], path: Path) -> Row:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from nbody.results.run import Run
+    from nbody.storage.run import Run
 
 _PROBLEMS_SHOWN = 20
 

@@ -6,15 +6,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nbody.arrays import Array
-from nbody.kernels.gravity import evaluate_all
-from nbody.kernels.gravity.direct import direct_sum
-from nbody.kernels.gravity.quantities import Acceleration, ToJerk
-from nbody.kernels.gravity.tree import solve, tree_sum
-from nbody.kernels.simd import new_table
-from nbody.kernels.system import new_system
-from nbody.kernels.threads import thread_count, using_threads
-from nbody.scenario.bodies import coincident_pairs
-from nbody.scenario.solvers import DEFAULT_THETA, SOLVERS, solver_faults
+from nbody.bodies import coincident_pairs
+from nbody.core.gravity import evaluate_all
+from nbody.core.quantities import Acceleration, ToJerk
+from nbody.core.simd import new_table
+from nbody.core.system import new_system
+from nbody.core.threads import thread_count, using_threads
+from nbody.solvers import DEFAULT_THETA, SOLVERS, solver_faults
+from nbody.solvers.direct.kernel import direct_sum
+from nbody.solvers.tree.kernel import solve, tree_sum
 
 
 class _Problem(NamedTuple):

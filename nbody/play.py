@@ -7,12 +7,12 @@ import numpy as np
 from matplotlib import pyplot
 
 from nbody.errors import IntegrationError
+from nbody.modes.uniform.geometry import up_axis, up_sign
 from nbody.plotting.fonts import find_fonts
 from nbody.plotting.scenery import Shapes, draw_obstacles
 from nbody.plotting.style import FIGURE, PLAIN_TEXT, shortened
 from nbody.scenario.scenario import Scenario, unpack
-from nbody.scenario.uniform.geometry import up_axis, up_sign
-from nbody.simulation.uniform.world import World
+from nbody.simulation.world import World
 
 # Across and up.
 _KEYS = {"left": (-1, 0), "right": (1, 0), "up": (0, 1), "down": (0, -1)}

@@ -17,7 +17,7 @@ import nbody
 # A small kernel, so that compiling it many times is quick. It prints whether it had to.
 FORCES = """
 import nbody
-from nbody.kernels.compiling import on_compiling
+from nbody.core.compiling import on_compiling
 with on_compiling(lambda: print("compiled")):
     print(nbody.accelerations([[0, 0], [2, 0]], [8, 0])[1, 0])
 """

@@ -8,11 +8,11 @@ import pytest
 from systems import cluster, plain_accelerations, plain_energy, plain_jerks, random_bodies
 
 import nbody
-from nbody.kernels.gravity import evaluate_all
-from nbody.kernels.gravity.direct import direct_sum
-from nbody.kernels.gravity.quantities import Encounters
-from nbody.kernels.simd import new_table
-from nbody.kernels.system import new_system
+from nbody.core.gravity import evaluate_all
+from nbody.core.quantities import Encounters
+from nbody.core.simd import new_table
+from nbody.core.system import new_system
+from nbody.solvers.direct.kernel import direct_sum
 
 
 # Odd and even numbers of tiles, and sources that end inside a tile and inside a register.

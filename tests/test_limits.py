@@ -12,7 +12,7 @@ from processes import NBODY
 from systems import kepler, uniform, write
 
 import nbody
-from nbody.results.journal import Journal
+from nbody.storage.journal import Journal
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs ulimit -v, or sparse files")
 
@@ -24,11 +24,11 @@ def without_work(monkeypatch):
     def work(*_, **__):
         pytest.fail("it was not refused from the sizes")
 
-    monkeypatch.setattr("nbody.scenario.limits.usable_memory", lambda: 10**12)
+    monkeypatch.setattr("nbody.entries.limits.usable_memory", lambda: 10**12)
     for name in (
         "numpy.random.default_rng",
         "numpy.linspace",
-        "nbody.scenario.entries.file.read_text",
+        "nbody.formats.entry.read_text",
     ):
         monkeypatch.setattr(name, work)
 
@@ -129,7 +129,7 @@ def test_wherever_the_disk_fills_a_short_run_is_kept(monkeypatch):
         path = Path(f"{room}.h5")
         with monkeypatch.context() as patch:
             patch.setattr(Journal, "_write_at", fill_up)
-            patch.setattr("nbody.results.file_recorder.seal", no_room)
+            patch.setattr("nbody.storage.file_recorder.seal", no_room)
             with pytest.raises(OSError, match="No space") as failure:
                 nbody.simulate(scenario, path)
         # Only a journal that could not even begin goes.

@@ -16,7 +16,7 @@ from systems import kepler, kepler_position, separation, write
 
 import nbody
 from nbody.cli import main
-from nbody.results.filesystem import fault_on_windows
+from nbody.storage.filesystem import fault_on_windows
 
 
 def files():
@@ -75,8 +75,8 @@ def test_a_pattern_of_bodies_is_not_taken_for_files():
 
 @pytest.mark.parametrize("is_mapped", [False, True])
 def test_a_run_that_is_open_can_be_extended_and_replaced(is_mapped, monkeypatch):
-    monkeypatch.setattr("nbody.results.reader.LAZY_BYTES", 0)
-    monkeypatch.setattr("nbody.results.run.LAZY_BYTES", 0 if is_mapped else 2**30)
+    monkeypatch.setattr("nbody.storage.reader.LAZY_BYTES", 0)
+    monkeypatch.setattr("nbody.storage.run.LAZY_BYTES", 0 if is_mapped else 2**30)
     first = nbody.simulate(kepler(0.5, 3, output={"every": 1}), "run.h5")
     held = first.velocities
     longer = nbody.resume("run.h5", 4)
@@ -95,7 +95,7 @@ def frames_in(path):
 
 
 def test_a_run_has_one_writer_and_goes_on_after_a_kill(cli, monkeypatch):
-    monkeypatch.setattr("nbody.results.reader.LAZY_BYTES", 0)
+    monkeypatch.setattr("nbody.storage.reader.LAZY_BYTES", 0)
     scenario = kepler(0.5, 1e9, output={"every": 1000})
     nbody.simulate(kepler(), "s.h5")  # fills the cache, and is to be replaced
     process = started("run", scenario_file(scenario), "--force", once=lambda: frames_in("s.h5") > 1)
@@ -214,14 +214,14 @@ def test_a_file_that_another_program_has_open_is_named_and_kept(cli):
 @windows_only
 def test_a_run_is_kept_if_its_file_is_opened_meanwhile(monkeypatch):
     nbody.simulate(kepler(end=3), "run.h5")
-    seal, opened = nbody.results.file_recorder.seal, []
+    seal, opened = nbody.storage.file_recorder.seal, []
 
     def open_and_seal(*arguments):
         opened.append(os.open("run.h5", os.O_RDONLY))
         seal(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr("nbody.results.file_recorder.seal", open_and_seal)
+        patch.setattr("nbody.storage.file_recorder.seal", open_and_seal)
         with pytest.raises(OSError, match=r"has it open.*nbody resume"):
             nbody.simulate(kepler(end=4), "run.h5", force=True)
     os.close(*opened)

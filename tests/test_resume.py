@@ -129,7 +129,7 @@ def test_what_cannot_be_extended_is_left_alone(keys, until, message):
 @pytest.mark.parametrize("make", [balls, lambda end: crowd(end, collisions="merge")])
 def test_another_versions_checkpoint_is_not_trusted(make, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("nbody.simulation.checkpoints.__version__", "0.0")
+        patch.setattr("nbody.modes.checkpoints.__version__", "0.0")
         nbody.simulate(make(0.5), "run.h5")
     with pytest.warns(nbody.AccuracyWarning, match="another version"):
         run = nbody.resume("run.h5", 1)

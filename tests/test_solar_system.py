@@ -146,7 +146,7 @@ def test_refusals(changes, message):
 
 
 def test_the_cache_needs_no_compiler_and_survives_damage(monkeypatch):
-    from nbody.scenario.ephemeris.carried import state_on
+    from nbody.ephemeris.carried import state_on
 
     def earth():
         state_on.cache_clear()

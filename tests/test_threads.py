@@ -11,12 +11,12 @@ from systems import cluster
 
 import nbody
 from nbody import machine
-from nbody.kernels.threads import _Throttle
+from nbody.core.threads import _Throttle
 
 # Three callers at once, with new bodies each time, and all threads kept on however slow that is.
 CROWDED = """
 import sys, threading, time, numpy as np, psutil, nbody
-from nbody.kernels import threads
+from nbody.core import threads
 threads._Throttle.note = lambda *_: None
 rng = np.random.default_rng(0)
 def check(count):

@@ -5,20 +5,20 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from nbody.analysis.comparison import Comparison, Row
 from nbody.analysis.ladder import budget_for, climb
 from nbody.analysis.order import OrderGauge
 from nbody.analysis.reference import find_reference
 from nbody.analysis.trial import Bench
 from nbody.errors import Problem, ScenarioError
-from nbody.results.comparison import Comparison, Row
-from nbody.scenario.checks import faults, is_watched
-from nbody.scenario.events import Collisions
-from nbody.scenario.methods import METHODS, TEXTBOOK_METHODS
+from nbody.events import Collisions
+from nbody.keys.values import one_of_these
+from nbody.methods import METHODS, TEXTBOOK_METHODS
+from nbody.modes.nbody.checks import faults, is_watched
+from nbody.modes.nbody.settings import Integrator, Settings
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.scenario import ScenarioLike, unpack
 from nbody.scenario.schedule import plan_frames
-from nbody.scenario.settings import Integrator, Settings
-from nbody.scenario.values import one_of_these
 from nbody.simulation.background import deferred_interrupts
 from nbody.simulation.compiling import mention_compiling
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from nbody.analysis.comparison import Row
 from nbody.analysis.reference import Reference
 from nbody.analysis.trial import Bench, OverBudget, distances
-from nbody.results.comparison import Row
-from nbody.scenario.methods import METHODS
+from nbody.methods import METHODS
 
 _MOST_RUNGS = 10
 # What one run may cost, in pairs of bodies: about half a second. It is not a time, so that a

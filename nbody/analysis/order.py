@@ -10,8 +10,8 @@ from typing import Any
 
 from nbody.analysis.reference import Reference, find_reference
 from nbody.analysis.trial import Bench, distances
-from nbody.scenario.methods import METHODS
-from nbody.scenario.timescales import shortest_timescale
+from nbody.bodies.timescales import shortest_timescale
+from nbody.methods import METHODS
 
 _TURNS = 3
 _SHARE_OF_A_FALL = 0.8

@@ -6,9 +6,9 @@ import numpy as np
 
 from nbody.analysis.trial import Bench, Trial, distances
 from nbody.arrays import Array
-from nbody.scenario.timescales import shortest_timescale
-from nbody.simulation.integration import Integration
-from nbody.simulation.parts import is_keplerian
+from nbody.bodies.timescales import shortest_timescale
+from nbody.modes.nbody.engine import Integration
+from nbody.modes.nbody.parts import is_keplerian
 
 _ETA = 0.06
 _PILOT_ETA = 0.1

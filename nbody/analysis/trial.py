@@ -8,10 +8,10 @@ import numpy as np
 
 from nbody.arrays import Array
 from nbody.errors import IntegrationError
+from nbody.modes.engine import Engine, start_engine
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule
 from nbody.simulation.background import in_background
-from nbody.simulation.engine import Engine, start_engine
 
 
 class Trial(NamedTuple):

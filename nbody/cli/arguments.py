@@ -9,8 +9,8 @@ from nbody.cli.exits import BadInput
 from nbody.errors import ScenarioError
 
 if TYPE_CHECKING:
-    from nbody.results.run import Run
     from nbody.scenario.scenario import Scenario
+    from nbody.storage.run import Run
 
 set_option = click.option(
     "--set",
@@ -51,7 +51,7 @@ def read_scenario(source: str, changes: tuple[str, ...]) -> "Scenario":
 
 
 def read_run(path: str) -> "Run":
-    from nbody.results.reader import load
+    from nbody.storage.reader import load
 
     try:
         return load(path)

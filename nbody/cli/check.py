@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 import click
 
 from nbody.cli.arguments import read_scenario, set_option
+from nbody.keys.problems import warn_of
 from nbody.machine import usable_cores
-from nbody.scenario.problems import warn_of
 
 if TYPE_CHECKING:
+    from nbody.modes.nbody.survey import Start
     from nbody.scenario.resolve import Resolved
-    from nbody.scenario.survey import Start
 
 _BODIES_SHOWN = 20
 
@@ -19,8 +19,8 @@ _BODIES_SHOWN = 20
 @set_option
 def check(source: str, changes: tuple[str, ...]) -> None:
     """Check a scenario without running it, and show its bodies and their orbits."""
-    from nbody.scenario import survey
-    from nbody.scenario.cost import slow_solver
+    from nbody.modes.nbody import survey
+    from nbody.modes.nbody.cost import slow_solver
     from nbody.scenario.scenario import unpack
 
     scenario = unpack(read_scenario(source, changes))
@@ -43,9 +43,9 @@ def check(source: str, changes: tuple[str, ...]) -> None:
 
 
 def _facts(scenario: "Resolved", ratio: float | None) -> Iterator[list[str]]:
-    from nbody.results.records import bytes_for
-    from nbody.scenario.dates import date_text
+    from nbody.keys.dates import date_text
     from nbody.scenario.schedule import plan_frames
+    from nbody.storage.records import bytes_for
 
     settings, bodies, sky = scenario.settings, scenario.bodies, scenario.sky
     schedule = plan_frames(settings, len(bodies), scenario.document)

@@ -8,11 +8,11 @@ from nbody.cli.arguments import json_option, read_run
 from nbody.cli.exits import BadInput
 from nbody.cli.summary import print_rows
 from nbody.cli.tables import checked_csv_file, chosen_frames, write_csv
-from nbody.scenario.units import after_number
+from nbody.keys.units import after_number
 
 if TYPE_CHECKING:
-    from nbody.results.cluster.cluster import Cluster
-    from nbody.results.run import Run
+    from nbody.analysis.cluster.cluster import Cluster
+    from nbody.storage.run import Run
 
 _LISTED = 10
 
@@ -61,7 +61,7 @@ def cluster(
         else:
             _print(report)
         return
-    from nbody.results.cluster.tables import binary_lines, escaper_lines, history_lines
+    from nbody.analysis.cluster.tables import binary_lines, escaper_lines, history_lines
 
     path = checked_csv_file(output, run_file)
     lines = {"binaries": binary_lines, "escapers": escaper_lines}.get(table or "", history_lines)
@@ -80,8 +80,8 @@ def _cluster_in(run: "Run", bodies: tuple[str, ...], frame: int | None) -> "Clus
 
 def _report(run: "Run", stars: "Cluster") -> dict[str, Any]:
     """Of a cluster with one frame."""
-    from nbody.results.cluster.cluster import SHARES
-    from nbody.results.run import setup_of
+    from nbody.analysis.cluster.cluster import SHARES
+    from nbody.storage.run import setup_of
 
     numbers = "center", "core_radius", "virial_ratio", "bound_virial_ratio", "kT", "bound_mass"
     return {

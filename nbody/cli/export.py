@@ -17,7 +17,7 @@ from nbody.cli.tables import checked_csv_file, chosen_frames, write_csv
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
 def export(run_file: str, output: str | None, frame: int | None, events: bool, force: bool) -> None:
     """Write a run file's frames as CSV, a row for each body in each frame."""
-    from nbody.results.export import event_lines, frame_lines
+    from nbody.storage.export import event_lines, frame_lines
 
     if events and frame is not None:
         raise BadInput("--frame picks a frame, but --events writes events; keep one of them")

@@ -14,7 +14,7 @@ from nbody.cli.exits import BadInput
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
 def init(name: str, force: bool) -> None:
     """Write NAME.yaml, a commented scenario to start from."""
-    from nbody.results.destination import Destination
+    from nbody.storage.destination import Destination
 
     if not Path(name).name.strip(". ") or name.endswith((os.sep, "/")):
         raise BadInput(f"{name!r} is no name for a file; try `nbody init planets`")

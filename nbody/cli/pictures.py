@@ -12,7 +12,7 @@ from nbody.cli.exits import BadInput
 from nbody.errors import IntegrationError
 
 if TYPE_CHECKING:
-    from nbody.results.run import Run
+    from nbody.storage.run import Run
 
 Command = Callable[..., None]
 
@@ -79,9 +79,9 @@ class Source:
     """A run file; or a scenario, which is run only once the rest of the input is known good."""
 
     def __init__(self, source: str, changes: tuple[str, ...], threads: int | None) -> None:
-        from nbody.results.reader import is_run
-        from nbody.results.run import setup_of
         from nbody.scenario.scenario import unpack
+        from nbody.storage.reader import is_run
+        from nbody.storage.run import setup_of
 
         self._path, self._threads = Path(source), threads
         self._run: Run | None = None

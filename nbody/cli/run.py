@@ -19,7 +19,7 @@ from nbody.cli.summary import print_summary
 from nbody.errors import IntegrationError
 
 if TYPE_CHECKING:
-    from nbody.results.run import Run
+    from nbody.storage.run import Run
 
 
 @click.command()
@@ -80,7 +80,7 @@ def run(
 
 def _default_run_file(stem: str, force: bool) -> Path:
     """In the current folder, and numbered so as to leave earlier runs alone."""
-    from nbody.results.journal import journal_of
+    from nbody.storage.journal import journal_of
 
     paths = (Path(f"{stem}-{number}.h5" if number > 1 else f"{stem}.h5") for number in count(1))
     return next(path for path in paths if force or not (path.exists() or journal_of(path).exists()))

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from nbody.scenario.units import after_number
+from nbody.keys.units import after_number
 
 _NAMES_SHOWN = 12
 _LABEL_WIDTH = 22
@@ -22,7 +22,7 @@ def print_summary(
     summary: dict[str, Any], names: Sequence[str], as_json: bool, notes: Sequence[tuple[str, str]]
 ) -> None:
     """`notes` are more rows for the plain form."""
-    from nbody.results.records import ERRORS
+    from nbody.storage.records import ERRORS
 
     if as_json:
         click.echo(json.dumps(summary, indent=2))

@@ -15,7 +15,7 @@ from nbody.cli.arguments import (
 from nbody.cli.exits import BadInput
 
 if TYPE_CHECKING:
-    from nbody.results.table import Table
+    from nbody.sweeps.table import Table
 
 
 @click.command()

@@ -10,13 +10,13 @@ from nbody.cli.exits import BadInput
 from nbody.cli.summary import counted
 
 if TYPE_CHECKING:
-    from nbody.results.run import Run
+    from nbody.storage.run import Run
 
 _OTHER_FORMATS = ".xlsx .xls .ods .json .h5 .journal .tsv .parquet .png .svg .pdf"
 
 
 def chosen_frames(run: "Run", frame: int | None) -> slice:
-    from nbody.results.run import no_such_frame
+    from nbody.storage.run import no_such_frame
 
     if frame is None:
         return slice(None)
@@ -35,6 +35,6 @@ def checked_csv_file(output: str, run_file: str) -> Path:
 
 
 def write_csv(lines: Iterable[str], most_rows: int, path: Path, force: bool) -> None:
-    from nbody.results.csv import write_lines
+    from nbody.storage.csv import write_lines
 
     click.echo(f"wrote {path}: {counted(write_lines(lines, most_rows, path, force), 'row')}")

@@ -8,6 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from nbody.keys.values import one_of_these
+from nbody.modes.uniform.geometry import up_axis
 from nbody.plotting import diagnostics, elements, history, motion
 from nbody.plotting.files import save_figure
 from nbody.plotting.fonts import find_fonts
@@ -15,13 +17,11 @@ from nbody.plotting.reference import as_slice
 from nbody.plotting.request import CannotPlot
 from nbody.plotting.style import COLORS, FIGURE, paint, set_title, title_of
 from nbody.plotting.subject import Subject
-from nbody.results.run import Run
-from nbody.scenario.uniform.geometry import up_axis
-from nbody.scenario.values import one_of_these
 from nbody.scenario.view import CLUSTER_KINDS, MOTION_KINDS
+from nbody.storage.run import Run
 
 if TYPE_CHECKING:
-    from nbody.results.cluster.cluster import Cluster
+    from nbody.analysis.cluster.cluster import Cluster
 
 __all__ = ["figure_of", "plot", "plot_cluster", "save_figure"]
 

@@ -10,17 +10,17 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import model_validator
 
+from nbody.keys.section import Section, fault_in, measured
+from nbody.keys.units import TIME
+from nbody.keys.values import NotNegative, Positive, WholeNumber
 from nbody.plotting.encoders import write_gif, write_mp4
 from nbody.plotting.files import check_extra, check_file, format_of, replacing
 from nbody.plotting.film import Film, Pixels
 from nbody.plotting.request import CannotPlot, checked_options
 from nbody.plotting.stage import Stage
 from nbody.plotting.subject import Subject
-from nbody.results.run import Run
-from nbody.scenario.section import Section, fault_in, measured
-from nbody.scenario.units import TIME
-from nbody.scenario.values import NotNegative, Positive, WholeNumber
 from nbody.simulation.progress import show_progress
+from nbody.storage.run import Run
 
 _RESOLUTIONS = 120, 4320
 _MOST_FPS = {"gif": 50, "mp4": 240}  # viewers slow a faster GIF down

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from nbody.analysis.cluster.cluster import SHARES, Cluster, run_of
 from nbody.arrays import Array
 from nbody.plotting.curves import label_against_time, marker_for
 from nbody.plotting.request import CannotPlot
@@ -20,7 +21,6 @@ from nbody.plotting.style import (
     theme_of,
     with_unit,
 )
-from nbody.results.cluster.cluster import SHARES, Cluster, run_of
 
 _GUIDE: dict[str, Any] = {"color": "0.5", "linestyle": "--", "linewidth": 0.9}
 _RATIO_FOR_A_LOG_AXIS = 5

@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from nbody.analysis.comparison import Comparison, Row
 from nbody.plotting.curves import LEAST_ERROR
 from nbody.plotting.fonts import find_fonts
 from nbody.plotting.style import COLORS, PLAIN_TEXT, add_note, label_axes, label_in, shortened
-from nbody.results.comparison import Comparison, Row
 
 FIGURE: dict[str, Any] = {"figsize": (12, 8), "layout": "constrained"}
 _MARKERS = "osD^v<>ph*XP"

@@ -11,7 +11,7 @@ from matplotlib.ticker import LogLocator, NullFormatter
 from nbody.arrays import Array
 from nbody.plotting.style import COLORS, label_axes, with_unit
 from nbody.plotting.subject import FRAMES_FOR_A_LINE
-from nbody.results.run import Run
+from nbody.storage.run import Run
 
 # Axes of values that stay the same to this share would show only rounding.
 _LEAST_SPAN = 1e-6

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
+from nbody.analysis.elements import center_in, elements_of
 from nbody.arrays import Array
 from nbody.orbits.elements import Elements
 from nbody.plotting.curves import (
@@ -19,8 +20,7 @@ from nbody.plotting.curves import (
 from nbody.plotting.request import CannotPlot
 from nbody.plotting.style import Entries, add_legend, add_note, shortened, theme_of, with_unit
 from nbody.plotting.subject import Subject
-from nbody.results.elements import center_in, elements_of
-from nbody.results.run import setup_of
+from nbody.storage.run import setup_of
 
 # Below these, an orbit has no pericentre or node to speak of.
 _LEAST_ECCENTRICITY, _LEAST_TILT = 1e-6, 1e-6

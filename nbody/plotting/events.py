@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from nbody.plotting.style import theme_of
-from nbody.results.records import Event
+from nbody.storage.records import Event
 
 _MARKERS = {
     "collision": "x",

@@ -10,7 +10,7 @@ from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
 from nbody.plotting.request import CannotPlot
-from nbody.results.destination import Destination, check_writable
+from nbody.storage.destination import Destination, check_writable
 
 
 def format_of(path: Path) -> str:

@@ -11,12 +11,12 @@ from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
+from nbody.modes.uniform.geometry import up_sign
 from nbody.plotting.events import mark_events
 from nbody.plotting.fonts import find_fonts
 from nbody.plotting.scene import Scene
 from nbody.plotting.stage import Stage
 from nbody.plotting.style import PLAIN_TEXT, add_legend, shortened, title_of, unit_after
-from nbody.scenario.uniform.geometry import up_sign
 
 Pixels = NDArray[np.uint8]
 

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from nbody.arrays import Array
+from nbody.modes.uniform.geometry import up_axis
 from nbody.plotting.curves import (
     draw_curve,
     first_of,
@@ -19,8 +20,7 @@ from nbody.plotting.request import CannotPlot
 from nbody.plotting.scenery import draw_ground
 from nbody.plotting.style import Entries, add_legend, shortened, theme_of, with_unit
 from nbody.plotting.subject import Subject
-from nbody.results.records import Event
-from nbody.scenario.uniform.geometry import up_axis
+from nbody.storage.records import Event
 
 _MOST_BODIES_IN_PAIRS = 5
 # The second body of any other event is only what it is around.

@@ -9,7 +9,7 @@ from nbody.plotting.scene import Scene
 from nbody.plotting.stage import Actor, Stage
 from nbody.plotting.style import PLAIN_TEXT, add_legend, label_axes, shortened, theme_of
 from nbody.plotting.subject import Subject
-from nbody.results.run import setup_of
+from nbody.storage.run import setup_of
 
 _FAINTEST = 0.6
 # An orbit that stays within this share of the view gets a close-up.

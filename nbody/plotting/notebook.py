@@ -7,8 +7,8 @@ import io
 from nbody.plotting import figure_of
 from nbody.plotting.request import CannotPlot
 from nbody.plotting.style import shortened, unit_after
-from nbody.results.run import Run, setup_of
 from nbody.scenario.view import CLUSTER_KINDS
+from nbody.storage.run import Run, setup_of
 
 _NAMES_SHOWN = 12
 

@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 
 from nbody.arrays import Array
+from nbody.modes.uniform.geometry import GROUND, obstacles, up_axis, up_sign
 from nbody.plotting.events import by_kind
 from nbody.plotting.files import check_extra, check_file, replacing
 from nbody.plotting.scenery import EARTH, WALL
 from nbody.plotting.stage import Actor, Stage
 from nbody.plotting.style import shortened, title_of
 from nbody.plotting.subject import Subject
-from nbody.results.run import Run, setup_of
-from nbody.scenario.uniform.geometry import GROUND, obstacles, up_axis, up_sign
+from nbody.storage.run import Run, setup_of
 
 # What a browser redraws smoothly, and what keeps the file to some megabytes.
 _MOMENTS = 600

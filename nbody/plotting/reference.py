@@ -3,12 +3,12 @@
 import numpy as np
 
 from nbody.arrays import Array, Indices
+from nbody.keys.selection import selected
 from nbody.orbits.hierarchy import barycenter
 from nbody.plotting.style import shortened
 from nbody.plotting.tracks import States
-from nbody.results.run import Run, blocks_of, read
-from nbody.scenario.selection import selected
 from nbody.scenario.view import View
+from nbody.storage.run import Run, blocks_of, read
 
 # In radians of the pair's turning, for a central difference.
 _NUDGE = 1e-5

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from nbody.errors import ScenarioError
-from nbody.scenario.document import Document
-from nbody.scenario.section import Section, validate
-from nbody.scenario.units import checked_units
+from nbody.keys.document import Document
+from nbody.keys.section import Section, validate
+from nbody.keys.units import checked_units
 from nbody.scenario.view import KINDS, MOTION_KINDS, View
 
 # An option takes these keys of the scenario's view away, since they were chosen to go with it.

@@ -14,7 +14,7 @@ from nbody.plotting.scenery import Shapes, draw_obstacles
 from nbody.plotting.stage import Stage
 from nbody.plotting.style import DARK, Entries, shortened
 from nbody.plotting.tracks import UNSEEN
-from nbody.results.run import radii_at, setup_of
+from nbody.storage.run import radii_at, setup_of
 
 _BANDS = 24
 _FEW_FRAMES = 200

@@ -9,9 +9,9 @@ from matplotlib.collections import EllipseCollection
 from matplotlib.patches import Rectangle
 
 from nbody.arrays import Array
+from nbody.bodies import Bodies
+from nbody.modes.uniform.geometry import GROUND, obstacles, up_axis, up_sign
 from nbody.plotting.style import COLORS, LIGHT
-from nbody.scenario.bodies import Bodies
-from nbody.scenario.uniform.geometry import GROUND, obstacles, up_axis, up_sign
 
 WALL, EARTH = "#6b7280", "#b9a57a"
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nbody.arrays import Array
+from nbody.modes.uniform.geometry import obstacles, up_axis
 from nbody.plotting.crowd import Crowd, standing_out
 from nbody.plotting.events import by_kind
 from nbody.plotting.framing import bulk_of, without_escapes
@@ -14,9 +15,8 @@ from nbody.plotting.request import CannotPlot
 from nbody.plotting.style import Theme, with_unit
 from nbody.plotting.subject import Subject
 from nbody.plotting.tracks import Track
-from nbody.results.records import Event
-from nbody.results.run import setup_of
-from nbody.scenario.uniform.geometry import obstacles, up_axis
+from nbody.storage.records import Event
+from nbody.storage.run import setup_of
 
 _MOST_FAINT_TRACKS = 40
 _MOST_POINTS = 20_000

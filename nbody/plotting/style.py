@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.legend import Legend
 
-from nbody.results.run import Run, setup_of
-from nbody.scenario.units import after_number, is_named
+from nbody.keys.units import after_number, is_named
+from nbody.storage.run import Run, setup_of
 
 FIGURE: dict[str, Any] = {"figsize": (7.6, 5.6), "layout": "constrained"}
 PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from nbody.arrays import Array, Indices
+from nbody.keys.selection import selected
 from nbody.plotting.reference import Reference, states_of
 from nbody.plotting.request import CannotPlot, requested_view
 from nbody.plotting.style import COLORS, DARK, LIGHT, THEMES, Theme, unit_after
 from nbody.plotting.tracks import Leap, States, Track, trace, with_corners
-from nbody.results.records import Event
-from nbody.results.run import Run, read, setup_of
-from nbody.scenario.selection import selected
 from nbody.scenario.view import View
+from nbody.storage.records import Event
+from nbody.storage.run import Run, read, setup_of
 
 _MOST_FRAMES = 200_000
 # Straight lines between fewer would show a path that was never taken.

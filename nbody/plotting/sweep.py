@@ -20,7 +20,7 @@ from nbody.plotting.style import (
     set_title,
     shortened,
 )
-from nbody.results.table import Table
+from nbody.sweeps.table import Table
 
 # MEGNO grows without bound, and all that is this far above 2 is plainly chaotic.
 _MEGNO_RANGE = (1.5, 6.0)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from nbody.errors import Problem, ScenarioError
-from nbody.scenario.text import suggestion
+from nbody.keys.text import suggestion
 
 
 def examples() -> dict[str, Path]:

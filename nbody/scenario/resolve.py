@@ -3,20 +3,22 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from nbody.bodies import Bodies, repeated_names
+from nbody.entries.base import Context, Entry, Group
+from nbody.entries.listing import concatenate, count_all, resolve_all, resolve_one
+from nbody.entries.sky import Sky
 from nbody.errors import Problem, ScenarioError
-from nbody.scenario import checks, uniform
-from nbody.scenario.bodies import Bodies, repeated_names
-from nbody.scenario.document import Document, KeyPath
-from nbody.scenario.entries.base import Context, Entry, Group
-from nbody.scenario.entries.listing import concatenate, count_all, resolve_all, resolve_one
-from nbody.scenario.files.horizons import check_origin
-from nbody.scenario.kinds import KINDS
-from nbody.scenario.problems import refuse
-from nbody.scenario.section import validate
-from nbody.scenario.settings import CommonSettings, Settings
-from nbody.scenario.sky import Sky
-from nbody.scenario.units import Units, checked_units
-from nbody.scenario.values import one_of_these
+from nbody.formats.horizons import check_origin
+from nbody.keys.document import Document, KeyPath
+from nbody.keys.problems import refuse
+from nbody.keys.section import validate
+from nbody.keys.units import Units, checked_units
+from nbody.keys.values import one_of_these
+from nbody.modes import uniform
+from nbody.modes.nbody import checks
+from nbody.modes.nbody.kinds import KINDS
+from nbody.modes.nbody.settings import Settings
+from nbody.scenario.settings import CommonSettings
 
 
 class Resolved(NamedTuple):

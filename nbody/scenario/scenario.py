@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 from nbody.arrays import Array
-from nbody.scenario.document import Document
+from nbody.keys.document import Document
 from nbody.scenario.examples import find_scenario
 from nbody.scenario.resolve import Resolved, resolve
 from nbody.scenario.yaml_reader import read_yaml

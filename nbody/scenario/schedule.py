@@ -7,7 +7,7 @@ import numpy as np
 
 from nbody.arrays import Array
 from nbody.errors import ScenarioError
-from nbody.scenario.document import Document
+from nbody.keys.document import Document
 from nbody.scenario.settings import CommonSettings
 
 # By default a run holds about a million states at most: (up to this many bodies, frames).

@@ -10,14 +10,14 @@ from typing import Annotated, Any, Union, get_args, get_origin
 from pydantic import BeforeValidator
 from pydantic.fields import FieldInfo
 
-from nbody.scenario.entries.file import PlainFile
-from nbody.scenario.entries.inline import PlainArrays
-from nbody.scenario.entries.nested import NestedEntry
-from nbody.scenario.models import Model, UnknownModel
+from nbody.entries.inline import PlainArrays
+from nbody.entries.nested import NestedEntry
+from nbody.formats.entry import PlainFile
+from nbody.keys.section import ByKind, Section
+from nbody.keys.shapes import Schema, Shape, either, list_of
+from nbody.keys.values import OneOf
+from nbody.models import Model, UnknownModel
 from nbody.scenario.resolve import MODES, Mode
-from nbody.scenario.section import ByKind, Section
-from nbody.scenario.shapes import Schema, Shape, either, list_of
-from nbody.scenario.values import OneOf
 
 # Their defaults depend on the rest of the scenario, so an editor must not fill one in.
 _WORKED_OUT = "G", "seed", "method"

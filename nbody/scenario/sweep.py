@@ -8,12 +8,12 @@ from typing import Annotated, Any, NamedTuple, Self
 import numpy as np
 from pydantic import Field, PlainValidator, model_validator
 
-from nbody.scenario.section import Section, fault_in
-from nbody.scenario.selection import Selection
-from nbody.scenario.shapes import Shape, list_of
-from nbody.scenario.text import parse_number, quote
-from nbody.scenario.units import split_unit
-from nbody.scenario.values import WholeNumber, checked_number, is_list, one_of_these
+from nbody.keys.section import Section, fault_in
+from nbody.keys.selection import Selection
+from nbody.keys.shapes import Shape, list_of
+from nbody.keys.text import parse_number, quote
+from nbody.keys.units import split_unit
+from nbody.keys.values import WholeNumber, checked_number, is_list, one_of_these
 
 _MOST_MEMBERS = 10_000_000
 _OBJECT = {"type": "object"}

@@ -6,13 +6,13 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import BeforeValidator, PlainValidator
 
-from nbody.scenario.dates import is_date
-from nbody.scenario.section import Fault, Section, measured
-from nbody.scenario.selection import Selection, no_such_body, unmatched
-from nbody.scenario.shapes import TEXT, VECTOR, Shape, either, list_of
-from nbody.scenario.text import quote
-from nbody.scenario.units import LENGTH, TIME
-from nbody.scenario.values import (
+from nbody.keys.dates import is_date
+from nbody.keys.section import Fault, Section, measured
+from nbody.keys.selection import Selection, no_such_body, unmatched
+from nbody.keys.shapes import TEXT, VECTOR, Shape, either, list_of
+from nbody.keys.text import quote
+from nbody.keys.units import LENGTH, TIME
+from nbody.keys.values import (
     Number,
     Positive,
     checked_direction,

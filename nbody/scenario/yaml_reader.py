@@ -13,9 +13,9 @@ from typing import Any, NoReturn
 import yaml
 
 from nbody.errors import Problem, ScenarioError
-from nbody.scenario.document import Document, KeyPath
-from nbody.scenario.problems import warn_of
-from nbody.scenario.text import parse_number, quote, read_text
+from nbody.keys.document import Document, KeyPath
+from nbody.keys.problems import warn_of
+from nbody.keys.text import parse_number, quote, read_text
 
 _MOST_BYTES = 64 * 2**20
 _MOST_DEPTH = 32

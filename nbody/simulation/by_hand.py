@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 
 from nbody.arrays import Array
+from nbody.bodies import Bodies
+from nbody.core.threads import thread_count
 from nbody.errors import AccuracyWarning, Problem
-from nbody.kernels.threads import thread_count
-from nbody.results.records import Event, Frames, radii_after
-from nbody.scenario.bodies import Bodies
-from nbody.scenario.checks import check_apart, faults
-from nbody.scenario.problems import refuse
+from nbody.keys.problems import refuse
+from nbody.keys.selection import no_such_body
+from nbody.keys.units import TIME
+from nbody.keys.values import checked_number
+from nbody.modes.engine import Engine, start_engine
+from nbody.modes.nbody.checks import check_apart, faults
 from nbody.scenario.resolve import with_entry
 from nbody.scenario.scenario import ScenarioLike, unpack
 from nbody.scenario.schedule import Schedule
-from nbody.scenario.selection import no_such_body
-from nbody.scenario.units import TIME
-from nbody.scenario.values import checked_number
-from nbody.simulation.engine import Engine, start_engine
+from nbody.storage.records import Event, Frames, radii_after
 
 
 class Simulation:

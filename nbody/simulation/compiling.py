@@ -3,7 +3,7 @@
 import sys
 from contextlib import AbstractContextManager, nullcontext
 
-from nbody.kernels.compiling import on_compiling
+from nbody.core.compiling import on_compiling
 
 _NOTICE = "Compiling for this kind of run. It takes some seconds, and only the first time."
 

@@ -7,14 +7,14 @@ from contextlib import closing
 from functools import partial
 
 from nbody.errors import AccuracyWarning, IntegrationError
-from nbody.results.recorder import Recorder, Sink, Standing
-from nbody.results.records import Frames, Outcome
-from nbody.results.run import Run
+from nbody.modes import checkpoints
+from nbody.modes.engine import Engine
 from nbody.scenario.schedule import Schedule
-from nbody.simulation import checkpoints
 from nbody.simulation.background import Abandoned, in_background
-from nbody.simulation.engine import Engine
 from nbody.simulation.progress import show_progress
+from nbody.storage.recorder import Recorder, Sink, Standing
+from nbody.storage.records import Frames, Outcome
+from nbody.storage.run import Run
 
 
 class Interrupted(KeyboardInterrupt):

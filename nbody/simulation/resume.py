@@ -7,21 +7,21 @@ from contextlib import closing
 from typing import Any, NoReturn
 
 from nbody.errors import AccuracyWarning, Problem, RunFileError, ScenarioError
-from nbody.results.file_recorder import FileRecorder
-from nbody.results.reader import load, run_path
-from nbody.results.run import Run
-from nbody.results.saved import Saved
-from nbody.scenario.dates import is_date
-from nbody.scenario.forces.pushes import name_of
+from nbody.keys.dates import is_date
+from nbody.keys.functions import name_of
+from nbody.modes import checkpoints
+from nbody.modes.engine import Engine, start_engine
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.scenario import Scenario, unpack
 from nbody.scenario.schedule import Schedule, plan_frames
-from nbody.simulation import checkpoints
 from nbody.simulation.background import deferred_interrupts
 from nbody.simulation.compiling import mention_compiling
 from nbody.simulation.driver import drive, state_of
-from nbody.simulation.engine import Engine, start_engine
 from nbody.simulation.simulate import setup_for
+from nbody.storage.file_recorder import FileRecorder
+from nbody.storage.reader import load, run_path
+from nbody.storage.run import Run
+from nbody.storage.saved import Saved
 
 
 def resume(

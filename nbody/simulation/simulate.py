@@ -6,21 +6,21 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+from nbody.core.threads import thread_count
 from nbody.errors import ScenarioError, ScenarioWarning
-from nbody.kernels.threads import thread_count
+from nbody.keys.dates import date_text
 from nbody.machine import size_text, usable_memory
-from nbody.results.recorder import MemoryRecorder, Recorder
-from nbody.results.records import Setup, bytes_for
-from nbody.results.run import Run
-from nbody.scenario.cost import slow_solver
-from nbody.scenario.dates import date_text
+from nbody.modes.engine import Engine, start_engine
+from nbody.modes.nbody.cost import slow_solver
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.scenario import ScenarioLike, unpack
 from nbody.scenario.schedule import Schedule, plan_frames
 from nbody.simulation.background import deferred_interrupts
 from nbody.simulation.compiling import mention_compiling
 from nbody.simulation.driver import drive, state_of
-from nbody.simulation.engine import Engine, start_engine
+from nbody.storage.recorder import MemoryRecorder, Recorder
+from nbody.storage.records import Setup, bytes_for
+from nbody.storage.run import Run
 
 
 def simulate(
@@ -58,7 +58,7 @@ def simulate(
 def new_run_file(
     path: Path, engine: Engine, scenario: Resolved, schedule: Schedule, force: bool
 ) -> Iterator[Recorder]:
-    from nbody.results.file_recorder import FileRecorder  # a run in memory does without h5py
+    from nbody.storage.file_recorder import FileRecorder  # a run in memory does without h5py
 
     with closing(FileRecorder(path)) as recorder:
         setup = setup_for(engine, scenario, schedule)

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from nbody.keys.dimensions import dimension_of
+from nbody.keys.units import is_named
 from nbody.orbits.elements import Elements, elements_from
-from nbody.results.table import Table
-from nbody.scenario.dimensions import dimension_of
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.sweep import Sweep, number_and_unit
-from nbody.scenario.units import is_named
 from nbody.sweeps.member import Job, Row
+from nbody.sweeps.table import Table
 
 _TEXT, _COUNT = "text", "count"
 _ELEMENTS = {"a": "length", "q": "length", "e": "ratio", "period": "time"}

@@ -4,7 +4,7 @@ import errno
 from contextlib import suppress
 from pathlib import Path
 
-from nbody.results import filesystem
+from nbody.storage import filesystem
 from nbody.sweeps.member import Row, kept_file
 
 _NOTE = ".sweep"

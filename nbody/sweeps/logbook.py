@@ -10,8 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nbody.results.destination import naming
-from nbody.results.lock import Locked
+from nbody.storage.destination import naming
+from nbody.storage.lock import Locked
 from nbody.sweeps.member import Row
 from nbody.version import __version__
 

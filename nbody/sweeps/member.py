@@ -11,17 +11,17 @@ from typing import Any
 import numpy as np
 
 from nbody.errors import IntegrationError, Problem, ScenarioError
+from nbody.keys.document import Document, KeyPath
+from nbody.keys.selection import selected
+from nbody.modes.engine import Engine, start_engine
 from nbody.orbits.hierarchy import barycenter, center_of
-from nbody.results.filesystem import remove
-from nbody.results.recorder import Recorder, Standing
-from nbody.results.records import Frames
-from nbody.scenario.document import Document, KeyPath
 from nbody.scenario.resolve import Resolved, resolve
 from nbody.scenario.schedule import Schedule, plan_frames
-from nbody.scenario.selection import selected
 from nbody.simulation.driver import record
-from nbody.simulation.engine import Engine, start_engine
 from nbody.simulation.simulate import new_run_file
+from nbody.storage.filesystem import remove
+from nbody.storage.recorder import Recorder, Standing
+from nbody.storage.records import Frames
 from nbody.version import __version__
 
 Row = dict[str, Any]  # a column that is left out is blank

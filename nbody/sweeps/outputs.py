@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nbody.errors import AccuracyWarning, Problem, ScenarioError
-from nbody.results.destination import check_writable
-from nbody.results.filesystem import check_name
-from nbody.results.table import Table
-from nbody.results.table_files import read_table, write_csv, write_table
+from nbody.storage.destination import check_writable
+from nbody.storage.filesystem import check_name
+from nbody.storage.table_files import read_table, write_csv, write_table
 from nbody.sweeps.kept import Kept
 from nbody.sweeps.logbook import Logbook, Title, progress_at
 from nbody.sweeps.member import Row
+from nbody.sweeps.table import Table
 from nbody.version import __version__
 
 

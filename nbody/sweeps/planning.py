@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from nbody.errors import Problem, ScenarioError
-from nbody.scenario.problems import refuse
+from nbody.keys.problems import refuse
+from nbody.keys.selection import selected, unmatched
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.scenario import Scenario, ScenarioLike, unpack
 from nbody.scenario.schedule import plan_frames
-from nbody.scenario.selection import selected, unmatched
 from nbody.scenario.sweep import Sweep
 from nbody.sweeps.member import Job
 

@@ -11,13 +11,12 @@ from typing import Any
 import numpy as np
 
 from nbody.errors import AccuracyWarning, IntegrationError, Problem, ScenarioError
-from nbody.results.table import Table
+from nbody.modes.engine import start_engine
 from nbody.scenario.scenario import ScenarioLike
 from nbody.scenario.schedule import Schedule
 from nbody.scenario.sweep import Sweep
 from nbody.simulation.background import deferred_interrupts, in_background
 from nbody.simulation.compiling import mention_compiling
-from nbody.simulation.engine import start_engine
 from nbody.simulation.progress import show_progress
 from nbody.sweeps.columns import Columns
 from nbody.sweeps.dispatch import rows_of
@@ -27,6 +26,7 @@ from nbody.sweeps.member import Job
 from nbody.sweeps.outputs import Outputs, table_path
 from nbody.sweeps.planning import check_keys, job_for, with_sweep
 from nbody.sweeps.pools import open_pool
+from nbody.sweeps.table import Table
 
 
 def sweep(

@@ -1,0 +1,68 @@
+"""The list of a frame's binaries."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from nbody.analysis.cluster.pairing import Hierarchy
+from nbody.analysis.cluster.points import Gravity
+from nbody.arrays import Array
+from nbody.orbits.elements import elements_from
+
+# At this many softening lengths the force is 1.5% short of Newton's.
+_LEAST_PERICENTER = 10
+
+
+class Binary(NamedTuple):
+    """The orbit of the lighter side about the heavier, in the scenario's units and in degrees.
+
+    A side may be a binary itself. It then has the name of its own heavier side, and its whole mass.
+    """
+
+    primary: str
+    secondary: str
+    members: int  # 2, or 3 for the outer orbit of a triple, and so on
+    primary_mass: float
+    secondary_mass: float
+    hardness: float  # the binding energy over kT
+    binding_energy: float
+    distance: float  # of its barycentre from the cluster's centre
+    a: float
+    q: float
+    e: float
+    i: float
+    node: float
+    peri: float
+    true_anomaly: float
+    mean_anomaly: float
+    period: float
+
+
+def binaries_of(
+    hierarchy: Hierarchy, names: Sequence[str], center: Array, kT: float, gravity: Gravity
+) -> list[Binary]:
+    """The most strongly bound first."""
+    nodes, sides, _ = hierarchy
+    first, second = nodes.at(sides[:, 0]), nodes.at(sides[:, 1])
+    elements = elements_from(
+        gravity.G * (first.masses + second.masses),
+        second.positions - first.positions,
+        second.velocities - first.velocities,
+    )
+    is_kepler = elements.q >= _LEAST_PERICENTER * gravity.softening
+    energies = hierarchy.binding_energies
+    with np.errstate(divide="ignore"):
+        hardness = energies / kT
+    distances = np.linalg.norm(nodes.positions[hierarchy.bodies :] - center, axis=1)
+    columns = first.masses, second.masses, hardness, energies, distances
+    rows = np.column_stack([*columns, *np.where(is_kepler, elements, np.nan)]).tolist()
+
+    labels, members, binaries = list(names), [1] * len(names), []
+    for (heavier, lighter), row in zip(sides.tolist(), rows, strict=True):
+        labels.append(labels[heavier])
+        members.append(members[heavier] + members[lighter])
+        binary = Binary(labels[heavier], labels[lighter], members[-1], *row)
+        # With nothing outside it, kT is of its own motion.
+        binaries.append(binary._replace(hardness=np.nan) if members[-1] == len(names) else binary)
+    return sorted(binaries, key=lambda binary: -binary.binding_energy)

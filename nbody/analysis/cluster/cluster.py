@@ -1,0 +1,214 @@
+"""What `Run.cluster` returns."""
+
+import warnings
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from nbody.analysis.cluster.binaries import Binary
+from nbody.analysis.cluster.binding import Energies
+from nbody.analysis.cluster.points import Gravity, Points
+from nbody.analysis.cluster.shape import Core, radii_holding
+from nbody.analysis.cluster.snapshot import Snapshot, presence
+from nbody.arrays import Array, Flags, Indices
+from nbody.errors import AccuracyWarning
+from nbody.keys.selection import selected, unmatched
+from nbody.keys.text import quote
+from nbody.storage.run import Run, no_such_frame, read, setup_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+SHARES = (0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9)
+
+
+class _Census(NamedTuple):
+    energies: Energies
+    escaper_count: int
+    bound_bits: NDArray[np.uint8]
+
+
+class Cluster:
+    """Some or all of a run's bodies, as a star cluster.
+
+    Each quantity is worked out when it is first used, from one frame at a time. Hard binaries
+    count as their barycentres in all but the Lagrangian radii.
+    """
+
+    def __init__(self, run: Run, bodies: str | Sequence[str] | None, frames: slice | None) -> None:
+        settings = setup_of(run).settings
+        if settings["mode"] != "nbody" or not settings["gravity"]["G"]:
+            cause = "`gravity.G` is zero" if settings["mode"] == "nbody" else "in the uniform mode"
+            raise ValueError(
+                f"this run is no cluster, since its bodies do not attract each other ({cause})"
+            )
+        self._run = run
+        self._gravity = Gravity(settings["gravity"]["G"], settings["gravity"]["softening"])
+        self._members, self._frames = _members(run, bodies), _frames(run, frames)
+        self._cores: dict[int, Core] = {}
+        self._latest: tuple[int, Snapshot] | None = None
+        self._unmentioned_forces = _outside_gravity(settings)
+        self.names = [run.names[body] for body in self._members]
+        self.times = np.array(run.times[self._frames])
+
+    @cached_property
+    def center(self) -> Array:
+        """(frames, 3) The density centre; the barycentre of fewer than seven."""
+        return np.array([self._core(frame).center for frame in self._frames])
+
+    @cached_property
+    def core_radius(self) -> Array:
+        """(frames,) √(Σρ²r²/Σρ²) about the centre; NaN for fewer than seven."""
+        return np.array([self._core(frame).radius for frame in self._frames])
+
+    def lagrangian_radii(self, shares: ArrayLike = SHARES, *, bound: bool = False) -> Array:
+        """(frames, shares) About the centre, holding those shares of the mass or the bound mass."""
+        checked, radii = _checked_shares(shares), []
+        for row, frame in enumerate(self._frames):
+            counts = self._is_bound(row) if bound else True
+            bodies = self._read(frame)
+            masses, positions, _ = bodies.at(presence(bodies) & (bodies.masses > 0) & counts)
+            radii.append(radii_holding(checked, masses, positions - self._core(frame).center))
+        return np.array(radii)
+
+    @cached_property
+    def virial_ratio(self) -> Array:
+        """(frames,) K/|U| about the barycentre, with the escapers. It is 0.5 in equilibrium."""
+        return np.array([census.energies.virial_ratio for census in self._censuses])
+
+    @cached_property
+    def bound_virial_ratio(self) -> Array:
+        """(frames,) K/|U| without the escapers."""
+        return np.array([census.energies.bound_virial_ratio for census in self._censuses])
+
+    @cached_property
+    def kT(self) -> Array:
+        """(frames,) Two thirds of the mean kinetic energy of the bound stars and hard binaries."""
+        return np.array([census.energies.kT for census in self._censuses])
+
+    @cached_property
+    def bound_mass(self) -> Array:
+        """(frames,)"""
+        return np.array([census.energies.bound_mass for census in self._censuses])
+
+    @cached_property
+    def is_bound(self) -> Flags:
+        """(frames, bodies) in the order of `names`. False once merged or removed."""
+        return np.array([self._is_bound(row) for row in range(len(self._frames))])
+
+    @cached_property
+    def escaper_count(self) -> NDArray[np.int64]:
+        """(frames,) The bodies that are still in the run, and not bound."""
+        return np.array([census.escaper_count for census in self._censuses])
+
+    def escapers(self, frame: int = -1) -> list[str]:
+        """The names of the bodies that are still in the run, and not bound."""
+        snapshot = self._snapshot(self._frame_at(frame))
+        self._mention_forces()
+        return [self.names[body] for body in np.flatnonzero(snapshot.is_escaper)]
+
+    def binaries(self, frame: int = -1) -> list[Binary]:
+        """Hard and soft, the most strongly bound first."""
+        snapshot = self._snapshot(self._frame_at(frame))
+        self._mention_forces()
+        return snapshot.binaries(self.names)
+
+    def plot(self, ax: "Axes | None" = None, *, kind: str = "lagrangian_radii") -> "Axes":
+        """Draw it as `nbody plot` does, and return the axes."""
+        from nbody import plotting
+
+        return plotting.plot_cluster(self._run, self, ax, kind)
+
+    def __repr__(self) -> str:
+        return f"<Cluster: {len(self.names):,} bodies, {len(self.times):,} frames>"
+
+    def _frame_at(self, row: int) -> int:
+        if not isinstance(row, int | np.integer):
+            raise TypeError(f"`frame` is a frame's number, such as 0 or -1, not {quote(row)}")
+        if cause := no_such_frame(row, len(self._frames)):
+            raise IndexError(f"`frame` {cause}")
+        return self._frames[row]
+
+    def _read(self, frame: int) -> Points:
+        variables = "mass", "position", "velocity"
+        return Points(*(read(self._run, name, frame) for name in variables)).at(self._members)
+
+    def _snapshot(self, frame: int) -> Snapshot:
+        if self._latest is None or self._latest[0] != frame:
+            self._latest = frame, Snapshot(self._read(frame), self._gravity)
+            self._cores[frame] = self._latest[1].core
+        return self._latest[1]
+
+    def _core(self, frame: int) -> Core:
+        return self._cores[frame] if frame in self._cores else self._snapshot(frame).core
+
+    @cached_property
+    def _censuses(self) -> list[_Census]:
+        self._mention_forces()
+        return [
+            _Census(shot.energies, int(shot.is_escaper.sum()), np.packbits(shot.is_bound))
+            for shot in map(self._snapshot, self._frames)
+        ]
+
+    def _is_bound(self, row: int) -> Flags:
+        return np.unpackbits(self._censuses[row].bound_bits, count=len(self.names)).view(bool)
+
+    def _mention_forces(self) -> None:
+        kinds, self._unmentioned_forces = self._unmentioned_forces, []
+        if kinds:
+            warnings.warn(
+                "the virial ratio, kT and what is bound count only the cluster's own gravity, "
+                f"and leave out these forces: {', '.join(kinds)}.",
+                AccuracyWarning,
+                stacklevel=1,
+            )
+
+
+def run_of(cluster: Cluster) -> Run:
+    return cluster._run
+
+
+def _outside_gravity(settings: dict[str, Any]) -> list[str]:
+    """The fixed potentials, which alone have a position, and functions that may be one."""
+    forces = settings.get("forces", ())
+    return sorted({f["kind"] for f in forces if "position" in f or f["kind"] == "custom"})
+
+
+def _members(run: Run, bodies: str | Sequence[str] | None) -> Indices:
+    patterns = None
+    if bodies is not None:
+        patterns = [bodies] if isinstance(bodies, str) else [str(item) for item in bodies]
+        if not patterns:
+            raise ValueError("`bodies` is empty; name at least one body")
+    for cause in unmatched(patterns, run.names):
+        raise KeyError(cause)
+    members = np.flatnonzero(selected(patterns, run.names))
+    if not setup_of(run).bodies.masses[members].any():
+        raise ValueError("these bodies are no cluster, since none of them has mass")
+    return members
+
+
+def _frames(run: Run, frames: slice | None) -> range:
+    count = len(run.times)
+    if not count:
+        raise ValueError("this run has no frames")
+    if not isinstance(frames, slice | None):
+        raise TypeError(f"`frames` is a slice, such as slice(-1, None), not {quote(frames)}")
+    chosen = range(count)[frames or slice(None)]
+    if not chosen:
+        raise ValueError(f"`frames` picks none of the run's {count:,} frames")
+    return chosen
+
+
+def _checked_shares(shares: ArrayLike) -> Array:
+    fault = f"`shares` must be above 0 and at most 1, as in [0.1, 0.5, 0.9], not {quote(shares)}"
+    try:
+        checked = np.asarray(shares, float)
+    except (TypeError, ValueError):
+        raise ValueError(fault) from None
+    if checked.ndim > 1 or not ((checked > 0) & (checked <= 1)).all():
+        raise ValueError(fault)
+    return checked

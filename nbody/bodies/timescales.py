@@ -1,0 +1,105 @@
+"""How fast the starting bodies move about each other."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nbody.arrays import Array
+from nbody.bodies import Bodies
+
+_MOST_PAIRS = 1_000_000
+_PAIRS_AT_ONCE = 50_000
+_FEWEST_TARGETS = 16
+
+
+class _Pairs(NamedTuple):
+    """[target, source]"""
+
+    r2: Array  # softened
+    v2: Array
+    source_gm: Array
+    target_gm: Array
+
+
+def inside_out(bodies: Bodies, G: float) -> NDArray[np.int64]:
+    """The heaviest body, then the others by semi-major axis; or by distance, if unbound."""
+    center = int(bodies.masses.argmax())
+    r, v = (array - array[center] for array in (bodies.positions, bodies.velocities))
+    gm = G * (bodies.masses + bodies.masses[center])
+    with np.errstate(all="ignore"):
+        distance = np.linalg.norm(r, axis=1)
+        a = 1 / (2 / distance - (v * v).sum(1) / gm)
+    size = np.where(a > 0, a, distance)
+    size[center] = -1
+    return np.argsort(size, kind="stable")
+
+
+def pericenter_times(bodies: Bodies, G: float, direction: float) -> Array:
+    """The time in which each body turns a radian at pericentre (Wisdom 2015).
+
+    Its orbit is about the barycentre of those inside it. The time is infinite for the central
+    body and for one that is leaving for good, and zero for one that falls straight in.
+    """
+    order = inside_out(bodies, G)
+    masses = bodies.masses[order]
+    inside = np.cumsum(masses)
+    r, v = (
+        array[order][1:] - (np.cumsum(masses[:, None] * array[order], 0) / inside[:, None])[:-1]
+        for array in (bodies.positions, bodies.velocities)
+    )
+    gm, times = G * inside[1:], np.full(len(bodies), np.inf)
+    with np.errstate(all="ignore"):
+        h2, energy = (
+            (np.cross(r, v) ** 2).sum(1),
+            (v * v).sum(1) / 2 - gm / np.linalg.norm(r, axis=1),
+        )
+        e = np.sqrt(np.maximum(1 + 2 * energy * h2 / gm**2, 0))
+        turn = np.sqrt((h2 / (gm * (1 + e))) ** 3 / (gm * (1 + e)))
+    is_leaving = (energy >= 0) & (direction * (r * v).sum(1) > 0)
+    times[order[1:]] = np.where(is_leaving | np.isnan(turn), np.inf, turn)
+    return times
+
+
+def _sampled_pairs(bodies: Bodies, G: float, softening: float) -> Iterator[_Pairs]:
+    """In batches: every source with every target, or with evenly spaced ones if there are many."""
+    sources = np.flatnonzero(G * bodies.masses)
+    if not len(sources):
+        return
+    spacing = min(len(bodies) * len(sources) // _MOST_PAIRS, len(bodies) // _FEWEST_TARGETS)
+    chosen, batch = np.arange(0, len(bodies), 1 + spacing), 1 + _PAIRS_AT_ONCE // len(sources)
+    for first in range(0, len(chosen), batch):
+        targets = chosen[first : first + batch, None]
+        r, v = (a[sources] - a[targets] for a in (bodies.positions, bodies.velocities))
+        r2 = np.where(sources == targets, np.inf, (r * r).sum(-1) + softening**2)
+        yield _Pairs(r2, (v * v).sum(-1), G * bodies.masses[sources], G * bodies.masses[targets])
+
+
+def encounter_rates(bodies: Bodies, G: float, softening: float) -> Array:
+    """For a sample of the bodies, one over the shortest time of free fall or fly-by, now."""
+    with np.errstate(all="ignore"):
+        squares = [
+            np.maximum((gm + own) / r2**1.5, v2 / r2).max(1)
+            for r2, v2, gm, own in _sampled_pairs(bodies, G, softening)
+        ]
+    return np.asarray(np.sqrt(np.concatenate(squares or [np.zeros(1)])))
+
+
+def shortest_timescale(bodies: Bodies, G: float, softening: float) -> float:
+    """Of free fall or fly-by between any two, now; from a sample, if there are very many pairs."""
+    with np.errstate(all="ignore"):
+        return float(1 / encounter_rates(bodies, G, softening).max())
+
+
+def smooth_timescale(bodies: Bodies, G: float, softening: float) -> float:
+    """For softened bodies so many that no one fly-by matters.
+
+    A fair step of leapfrog is then 0.3 √(softening/pull), or 0.2 radian in the summed tides.
+    """
+    rate = np.float64(0)
+    with np.errstate(all="ignore"):
+        for r2, _, gm, _ in _sampled_pairs(bodies, G, softening):
+            pull, tide = (gm / r2).sum(1).max(), (gm / r2**1.5).sum(1).max()
+            rate = max(rate, np.sqrt(pull / softening) / 15, np.sqrt(tide) / 10)
+        return float(1 / rate)

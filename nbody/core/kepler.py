@@ -1,0 +1,145 @@
+"""Two-body motion on any conic, in the universal variable s, for which dt = r ds."""
+
+import math
+
+from nbody.core.jit import helper, inline
+from nbody.core.simd import Pack, dot, fma, if_less, sqrt
+
+_MOST_ITERATIONS = 200
+_MOST_HALVINGS = 100
+# Halley's method cubes the error, so a step this small leaves none.
+_LAST_STEP = 1e-6
+# Up to here the series of the Stumpff functions are exact with this many terms. On an ellipse, z is
+# the square of the change in eccentric anomaly, so this is a step of nearly a seventh of an orbit.
+_LARGEST_Z = 0.7
+_C2, _C3 = (tuple((-1) ** k / math.factorial(2 * k + n) for k in range(8)) for n in (2, 3))
+# The square of a share of the orbit's timescale, whose fourth power is lost in round-off.
+_LARGEST_CORRECTION = 1e-7
+
+
+@inline
+def _series(c: tuple[float, ...], z: Pack) -> Pack:
+    """In halves that need not wait for each other (Estrin's scheme); the largest term last."""
+    z2 = z * z
+    low = fma(z2, fma(z, c[4], c[3]), fma(z, c[2], c[1]))
+    return fma(z, fma(z2 * z2, fma(z2, c[7], fma(z, c[6], c[5])), low), c[0])
+
+
+@inline
+def stumpff(z: float) -> tuple[float, float, float]:
+    """c₁, c₂ and c₃, where cₙ(z) = Σ (−z)ᵏ/(2k + n)!: by that series, and then by doubling."""
+    halvings = 0
+    while abs(z) > _LARGEST_Z and halvings < 600:
+        z, halvings = z / 4, halvings + 1
+    c2, c3 = _series(_C2, z), _series(_C3, z)
+    c0, c1 = 1 - z * c2, 1 - z * c3
+    for _ in range(halvings):
+        c0, c1, c2, c3 = 2 * c0 * c0 - 1, c0 * c1, c1 * c1 / 2, (c2 + c0 * c3) / 4
+    return c1, c2, c3
+
+
+@inline
+def _moved(
+    x: Pack, v: Pack, gm: Pack, inverse_r0: Pack, inverse_r: Pack, g1: Pack, g2: Pack, g: Pack
+) -> tuple[Pack, Pack]:
+    """By Gauss's f and g, with f − 1 and ġ − 1 apart so that small steps keep their digits."""
+    pull = gm * inverse_r0
+    return x + (g * v - (pull * g2) * x), v - inverse_r * fma(pull * g1, x, (gm * g2) * v)
+
+
+@inline
+def _solve(x: Pack, v: Pack, gm: float, time: float) -> tuple[Pack, Pack]:
+    r0 = math.sqrt(dot(x, x))
+    radial, binding = dot(x, v), 2 * gm / r0 - dot(v, v)
+    if binding > 0 and binding**3 * time**2 > (math.pi * gm) ** 2:
+        period = 2 * math.pi * gm / (binding * math.sqrt(binding))
+        time -= period * math.floor(time / period + 0.5)
+    # Back in time is forward with the velocity reversed.
+    sign = math.copysign(1.0, time)
+    time, radial = abs(time), sign * radial
+
+    # Kepler's equation, r₀G₁ + (x·v)G₂ + GM G₃ = t with Gₙ = sⁿcₙ, rises with s. So its root can be
+    # bracketed, and bisection takes over wherever Halley's method strays or crawls.
+    s = time / r0
+    s *= min(max(1 - radial * s / (2 * r0), 0.5), 2.0)
+    low, high, step = 0.0, math.inf, math.inf
+    g1 = g2 = 0.0
+    r = r0
+    for _ in range(_MOST_ITERATIONS):
+        c1, c2, c3 = stumpff(binding * s * s)
+        g1, g2 = s * c1, s * s * c2
+        late = r0 * g1 + radial * g2 + gm * s * s * s * c3 - time
+        r = r0 + radial * g1 + (gm - binding * r0) * g2
+        if (
+            abs(step) <= _LAST_STEP * s and abs(late) <= 1e-14 * s * r
+        ) or high - low <= 4e-16 * low:
+            break
+        low, high = (s, high) if late < 0 else (low, s)
+        slope = radial * (1 - binding * g2) + (gm - binding * r0) * g1
+        halley = -late * r / (r * r - late * slope / 2)
+        if low <= s + halley <= high and abs(halley) <= abs(step) / 2 + 1e-15 * s:
+            step = halley
+        else:
+            step = (2 * s if high == math.inf else (low + high) / 2 if low else s / 8) - s
+        s += step
+
+    return _moved(x, v, gm, 1 / r0, 1 / r, sign * g1, g2, sign * (r0 * g1 + radial * g2))
+
+
+@helper
+def kepler_step(x: Pack, v: Pack, gm: float, time: float) -> tuple[Pack, Pack]:
+    """The position and velocity that long after, or before, x and v."""
+    # From far out on a hyperbola to past its pericentre, the terms of Kepler's equation cancel.
+    # So such an approach is made by halves.
+    for halvings in range(_MOST_HALVINGS, -1, -1):
+        part, r2, v2 = time, dot(x, x), dot(v, v)
+        is_far_on_a_hyperbola = v2 * v2 * r2 > (4 * gm) ** 2
+        if halvings and is_far_on_a_hyperbola and dot(x, v) * time < 0 and 4 * v2 * time**2 > r2:
+            part = math.copysign(0.5 * math.sqrt(r2 / v2), time)
+        x, v = _solve(x, v, gm, part)
+        time -= part
+        if time == 0:
+            break
+    return x, v
+
+
+@inline
+def _anomaly(time: Pack, inverse_r: Pack, radial: Pack, excess: Pack, binding: Pack) -> Pack:
+    """Kepler's equation, t/r = s + As² + Bs³ − βAs⁴/12 + …, inverted as a series to that order."""
+    u = time * inverse_r
+    a, b = (0.5 * radial * inverse_r) * u, ((1 / 6) * excess * inverse_r) * (u * u)
+    odd = fma(5.0, b - a * a, ((1 / 12) * binding) * (u * u))
+    return fma(u, fma(a, odd + (a + a), -1.0 * (a + b)), u)
+
+
+@inline
+def short_kepler_steps(x: Pack, v: Pack, gm: Pack, time: float) -> tuple[Pack, Pack, Pack]:
+    """As `kepler_step` in each lane, with no branch: one guess, and one correction.
+
+    The third result is negative in the lanes whose step is too long for that to be exact.
+    """
+    r0, radial = sqrt(dot(x, x)), dot(x, v)
+    inverse_r0 = 1.0 / r0
+    binding = (gm + gm) * inverse_r0 - dot(v, v)
+    excess = gm - binding * r0
+    s = _anomaly(time, inverse_r0, radial, excess, binding)
+    z = binding * (s * s)
+    g2, g3 = (s * s) * _series(_C2, z), (s * s * s) * _series(_C3, z)
+    g0, g1 = 1.0 - binding * g2, s - binding * g3
+
+    # The same series, from where that guess leads and over the time that is left.
+    left = fma(-1.0 * r0, s, time) - fma(radial, g2, excess * g3)
+    inverse_r = 1.0 / fma(radial, g1, fma(excess, g2, r0))
+    radial1, excess1 = fma(radial, g0, excess * g1), excess * g0 - (binding * radial) * g1
+    d = _anomaly(left, inverse_r, radial1, excess1, binding)
+    d1, d2 = d - (binding * (1 / 6) * d) * (d * d), (d * d) * (0.5 - binding * (1 / 24) * (d * d))
+    g1, g2 = g1 + (g0 * d1 - (binding * g1) * d2), g2 + fma(g1, d1, g0 * d2)
+
+    u, energy = left * inverse_r, if_less(binding, 0.0, -1.0 * binding, binding)
+    speed = radial1 * inverse_r
+    # The squares of the rates in that series, since |excess|/r ≤ GM/r + |β|.
+    size = (u * u) * fma(speed, speed, fma(gm, inverse_r, energy))
+    is_exact = if_less(z * z, _LARGEST_Z**2, if_less(size, _LARGEST_CORRECTION, 1.0, -1.0), -1.0)
+    inverse_r = 1.0 / fma(radial, g1, fma(excess, g2, r0))
+    x, v = _moved(x, v, gm, inverse_r0, inverse_r, g1, g2, fma(r0, g1, radial * g2))
+    return x, v, is_exact

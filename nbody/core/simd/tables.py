@@ -1,0 +1,145 @@
+"""Tables indexed `[row, body]`, and the loads and stores that move packs in and out of them."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from nbody.arrays import Array
+from nbody.core.simd.pack import from_registers, pack_type, register_type, shape, to_registers
+
+Table: TypeAlias = Array
+
+Lanes: TypeAlias = tuple[int, ...]
+"""How many bodies to load at once, as the length of a tuple, which the compiler can see."""
+
+ONE_LANE: Lanes = (0,)
+# The same on every processor, so that sums are added in the same order on all of them.
+FEW_LANES: Lanes = tuple(range(4))
+MANY_LANES: Lanes = tuple(range(8))
+
+_CACHE_LINE = 8  # in doubles
+SCRATCH_ROWS, SCRATCH_COLUMNS = 17, 128
+
+
+def new_table(rows: int, bodies: int) -> Table:
+    """A table of zeros, with spare columns so that a load of many lanes stays inside its row."""
+    # Rows start on a cache line, and are an odd number of lines long so that the same column of
+    # different rows does not compete for one set of the cache.
+    columns = (-(-bodies // _CACHE_LINE) | 1) * _CACHE_LINE
+    memory = np.zeros(rows * columns + _CACHE_LINE)
+    start = -(memory.ctypes.data // memory.itemsize) % _CACHE_LINE
+    return memory[start : start + rows * columns].reshape(rows, columns)
+
+
+def table_on_stack(rows: int, columns: int) -> Any:
+    """A function for kernels, of a number: a table of such numbers, not cleared.
+
+    It is on the thread's stack, and lasts until the caller returns.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = cgutils.alloca_once(builder, values[0].type, size=rows * columns)
+        data.align = 8 * _CACHE_LINE
+        size = context.get_abi_sizeof(values[0].type)
+        table = context.make_array(signature.return_type)(context, builder)
+        lengths, strides = (
+            [*map(cgutils.intp_t, pair)] for pair in ((rows, columns), (columns * size, size))
+        )
+        context.populate_array(
+            table, data=data, shape=lengths, strides=strides, itemsize=size, meminfo=None
+        )
+        return table._getvalue()
+
+    return intrinsic(lambda typing, like: (types.Array(like, 2, "C")(like), generate))
+
+
+scratch_table = table_on_stack(SCRATCH_ROWS, SCRATCH_COLUMNS + _CACHE_LINE)
+
+
+def _pointers(context: Any, builder: Any, table_type: Any, values: Any, pack: Any) -> list[Any]:
+    """The address of each component of a pack, given the values (table, row, body, ...)."""
+    table, row, body = values[:3]
+    array = context.make_array(table_type)(context, builder, table)
+    components, lanes = shape(pack)
+    sizes, strides = (cgutils.unpack_tuple(builder, each) for each in (array.shape, array.strides))
+    pointers = []
+    for k in range(components):
+        index = [builder.add(row, row.type(k)), body]
+        pointer = cgutils.get_item_pointer2(
+            context,
+            builder,
+            array.data,
+            sizes,
+            strides,
+            table_type.layout,
+            index,
+            boundscheck=context.enable_boundscheck,
+        )
+        pointers.append(builder.bitcast(pointer, register_type(lanes).as_pointer()))
+    return pointers
+
+
+def _load(pack: Any, table: Any, *more: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointers = _pointers(context, builder, table, values, pack)
+        return from_registers(builder, [builder.load(pointer, align=8) for pointer in pointers])
+
+    return pack(table, types.intp, types.intp, *more), generate
+
+
+@intrinsic
+def vector(typing: Any, table: Any, row: Any, body: Any) -> Any:
+    """One body's vector, from three rows."""
+    return _load(pack_type(3, 1), table)
+
+
+@intrinsic
+def vectors(typing: Any, table: Any, row: Any, first: Any, lanes: Any) -> Any:
+    """The vectors of consecutive bodies, one to a lane."""
+    return _load(pack_type(3, len(lanes)), table, lanes)
+
+
+@intrinsic
+def scalars(typing: Any, table: Any, row: Any, first: Any, lanes: Any) -> Any:
+    """One row's values for consecutive bodies, one to a lane."""
+    return _load(pack_type(1, len(lanes)), table, lanes)
+
+
+@intrinsic
+def load_like(typing: Any, table: Any, row: Any, first: Any, like: Any) -> Any:
+    """What `store` would overwrite with that pack."""
+    return _load(like, table, like)
+
+
+@intrinsic
+def gather(typing: Any, table: Any, row: Any, columns: Any, first: Any, lanes: Any) -> Any:
+    """The vectors in `columns[first]`, `columns[first + 1]` and so on, one to a lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        listed = context.make_array(columns)(context, builder, values[2]).data
+        registers = [register_type(len(lanes))(ir.Undefined)] * 3
+        for lane in map(cgutils.intp_t, range(len(lanes))):
+            place = *values[:2], builder.load(builder.gep(listed, [builder.add(values[3], lane)]))
+            for k, pointer in enumerate(_pointers(context, builder, table, place, pack_type(3, 1))):
+                registers[k] = builder.insert_element(registers[k], builder.load(pointer), lane)
+        return from_registers(builder, registers)
+
+    return pack_type(3, len(lanes))(table, types.intp, columns, types.intp, lanes), generate
+
+
+@intrinsic
+def store(typing: Any, table: Any, row: Any, first: Any, pack: Any) -> Any:
+    """Write a pack's components to consecutive rows, and its lanes to consecutive bodies."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        registers = to_registers(context, builder, values[3], pack, pack)
+        pointers = _pointers(context, builder, table, values, pack)
+        for register, pointer in zip(registers, pointers, strict=True):
+            builder.store(register, pointer, align=8)
+        return context.get_dummy_value()
+
+    return types.void(table, types.intp, types.intp, pack), generate

@@ -1,0 +1,154 @@
+"""The state that every part shares: a table of the bodies, and a clock."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from nbody.arrays import Array
+from nbody.core.jit import inline
+from nbody.core.simd import (
+    FEW_LANES,
+    ONE_LANE,
+    Lanes,
+    Pack,
+    Table,
+    new_table,
+    store,
+    vector,
+    vectors,
+)
+
+# Rows of the table of bodies. Position and velocity are each the sum of two floats, the second
+# carrying what the first rounds off.
+GM = 0
+POSITION = 1
+POSITION_CARRY = 4
+VELOCITY = 7
+VELOCITY_CARRY = 10
+# A step is first tried, and then kept or not. In the trial a body is at POSITION + SHIFT, and
+# moves at TRIAL_VELOCITY = VELOCITY + KICK. Gravity subtracts the two terms of the position
+# separately, so that a close pair keeps its precision however far it is from the origin.
+SHIFT = 13
+KICK = 16
+TRIAL_VELOCITY = 19
+TRIAL_ACCELERATION = 22
+TRIAL_JERK = 25
+# The step that the method asks for next; infinite if it has no view.
+WANTED_STEP = 28
+# Only for forces other than gravity, whose derivatives are differences over the body's step.
+TRIAL_SNAP = 29
+TRIAL_INTERVAL = 32
+# Work space, which holds nothing from one operation to the next.
+SPARE = 33
+_ROWS = 34
+
+# Times count from the start of the integration, and are positive in either direction.
+CLOCK = np.dtype(
+    [
+        ("direction", "f8"),  # +1 or -1
+        ("time", "f8"),  # the end of the latest step
+        ("time_carry", "f8"),
+        ("step", "f8"),  # from `time` to the end of the next step
+        ("active", "i8"),  # how many bodies take it
+        ("trial", "f8"),  # from `time` to the end of the trial
+        ("stage", "f8"),  # from `time` to the state at which forces are being evaluated
+        ("halt", "f8"),  # when the bodies or the forces change, and this integration ends
+        ("unsearched", "i8"),  # how many bodies' next steps are yet to be searched for events
+        ("steps", "i8"),
+        ("body_steps", "i8"),
+        ("evaluations", "i8"),  # of the force on one body, in steps that were kept
+        ("shortest_step", "f8"),
+        ("culprit", "i8"),  # the body that wants the shortest step
+        ("is_side_step", "?"),  # the trial is for a frame, and will not be kept
+        ("started", "?"),
+    ],
+    align=True,
+)
+
+
+class Layout(NamedTuple):
+    """How many bodies share a SIMD register: in a pass over them all, and on each side of a pair.
+
+    Only one side of a pair has several lanes. Which one is fixed for a whole integration, since
+    it decides the order in which forces are added.
+    """
+
+    bulk: Lanes
+    targets: Lanes
+    sources: Lanes
+
+
+def layout(in_step: bool) -> Layout:
+    """Bodies that all move `in_step` are consecutive targets; otherwise only sources are."""
+    # More lanes would spill the sums of a pair loop out of AVX2's sixteen registers.
+    targets, sources = (FEW_LANES, ONE_LANE) if in_step else (ONE_LANE, FEW_LANES)
+    return Layout(FEW_LANES, targets, sources)
+
+
+class System(NamedTuple):
+    bodies: Table
+    order: NDArray[np.int64]  # every body; those that take the next step come first
+    sources: int  # the bodies before this column exert gravity, and the rest only feel it
+    lanes: Layout
+    clock: Any  # one CLOCK record, in an array
+
+
+def new_system(
+    gm: Array,
+    positions: Array,
+    velocities: Array,
+    origin: ArrayLike = 0.0,
+    drift: ArrayLike = 0.0,
+    in_step: bool = True,
+) -> System:
+    """A system of bodies with G·mass `gm`, in which those that have any must come first.
+
+    Positions are taken relative to `origin` and velocities to `drift`, without rounding.
+    """
+    count = len(gm)
+    bodies = new_table(_ROWS, count)
+    bodies[GM, :count] = gm
+    for values, offset, rows, carry_rows in (
+        (positions, origin, [POSITION], [POSITION_CARRY, SHIFT]),
+        (velocities, drift, [VELOCITY, TRIAL_VELOCITY], [VELOCITY_CARRY, KICK]),
+    ):
+        relative, carry = _two_sum(values, np.negative(offset))
+        for row in rows:
+            bodies[row : row + 3, :count] = relative.T
+        for row in carry_rows:
+            bodies[row : row + 3, :count] = carry.T
+    bodies[WANTED_STEP] = np.inf
+    clock = np.zeros(1, CLOCK)
+    clock["direction"] = 1
+    clock["active"] = count
+    clock["shortest_step"] = clock["halt"] = np.inf
+    lanes = layout(in_step)
+    return System(bodies, np.arange(count, dtype=np.int64), int(np.count_nonzero(gm)), lanes, clock)
+
+
+def _two_sum(a: Pack, b: Pack) -> tuple[Pack, Pack]:
+    """a + b rounded, and exactly what the rounding lost (Knuth's algorithm)."""
+    total = a + b
+    b_part = total - a
+    return total, (a - (total - b_part)) + (b - b_part)
+
+
+two_sum = inline(_two_sum)
+
+
+@inline
+def between(table: Table, row: int, i: int, j: int) -> Pack:
+    """Body j's vector as seen from body i. Take each term of a two-term value by itself."""
+    return vector(table, row, j) - vector(table, row, i)
+
+
+@inline
+def move_to_trial(bodies: Table, i: int, lanes: Lanes) -> None:
+    """Make the trial position and velocity of the bodies from `i` their own."""
+    position, carry = two_sum(vectors(bodies, POSITION, i, lanes), vectors(bodies, SHIFT, i, lanes))
+    store(bodies, POSITION, i, position)
+    store(bodies, POSITION_CARRY, i, carry)
+    velocity, carry = two_sum(vectors(bodies, VELOCITY, i, lanes), vectors(bodies, KICK, i, lanes))
+    store(bodies, VELOCITY, i, velocity)
+    store(bodies, VELOCITY_CARRY, i, carry)

@@ -1,0 +1,110 @@
+"""What every kind of entry in `bodies` provides."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, NoReturn, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from nbody.bodies import Bodies
+from nbody.entries.earlier import Earlier
+from nbody.entries.limits import why_too_many
+from nbody.entries.sky import Sky
+from nbody.errors import Problem, ScenarioError
+from nbody.keys.document import Document, KeyPath
+from nbody.keys.problems import warn_of
+from nbody.keys.section import Section, fault_in
+from nbody.keys.units import Units
+from nbody.keys.values import LARGEST
+from nbody.scenario.settings import UNIFORM_MODE
+
+
+@dataclass(frozen=True)
+class Context:
+    document: Document
+    path: KeyPath  # of the entry
+    units: Units
+    G: float
+    start: float = 0.0
+    kinds: Sequence[type["Entry"]] = ()  # the first that recognizes an entry takes it
+    earlier: Earlier = field(default_factory=Earlier)
+    sky: Sky = field(default_factory=Sky)
+    on_orbits: list[range] = field(default_factory=list)  # the indices of bodies given elements
+    seeds: list[int] = field(default_factory=list)  # of the models so far
+
+    def problem(self, cause: str, *keys: str) -> Problem:
+        return self.document.problem((*self.path, *keys), cause)
+
+    def fail(self, cause: str, *keys: str) -> NoReturn:
+        raise ScenarioError(self.problem(cause, *keys)) from None
+
+    def warn(self, cause: str, *keys: str) -> None:
+        warn_of(self.problem(cause, *keys))
+
+    def group(self, bodies: Bodies) -> "Group":
+        """Of bodies that have no line of their own."""
+        return Group(bodies, lambda _, cause: self.problem(cause))
+
+    def check_room(self, count: int, *keys: str) -> None:
+        if cause := why_too_many(self.earlier.count + count):
+            self.fail(cause, *keys)
+
+    def check_has_units(self, what: str, *keys: str) -> None:
+        if self.units.is_bare:
+            cause = f"{what} is in real units, but `units` is nbody; set `units: solar` for example"
+            self.fail(cause, *keys)
+
+    def check_has_gravity(self, *keys: str) -> None:
+        if not self.G:
+            self.fail("needs gravity, but `gravity.G` is zero", *keys)
+
+    def check_in_range(self, positions: Any, velocities: Any, *keys: str) -> None:
+        if not all(np.all(np.abs(array) <= LARGEST) for array in (positions, velocities)):
+            self.fail(f"gives a position or a velocity beyond {LARGEST:g}", *keys)
+
+    def input_file(self, name: str) -> Path:
+        """Relative to the scenario. It is noted, so that no output replaces it."""
+        path = self.document.path_of(name)
+        self.document.tables.add(path)
+        return path
+
+
+class Group(NamedTuple):
+    """The bodies of one entry."""
+
+    bodies: Bodies
+    problem: Callable[[int, str], Problem]  # places a cause where the body of that index is given
+
+
+class Entry(Section):
+    elsewhere: ClassVar = dict.fromkeys(
+        ["size", "terminal_velocity", "drag", "friction", "thrust", "path"], UNIFORM_MODE
+    )
+
+    @model_validator(mode="after")
+    def _leaves_no_key_empty(self) -> Self:
+        """Of those whose default would put the bodies somewhere else without a word."""
+        for key in self.model_fields_set & {"orbit", "around", "date", "kernel", "include"}:
+            if getattr(self, key) is None:
+                raise fault_in(key, "has no value; give one, or leave the key out")
+        return self
+
+    @classmethod
+    @abstractmethod
+    def recognizes(cls, given: Mapping[str, Any]) -> bool:
+        """Whether the keys given are meant as this kind, even if they have faults."""
+
+    @classmethod
+    def count_ahead(cls, given: Mapping[str, Any], context: Context) -> int:
+        """How many bodies it makes, where that may be millions and takes little work to tell.
+
+        Raises ScenarioError if they are too many. Any other fault is for `resolve` to report.
+        """
+        return 0
+
+    @abstractmethod
+    def resolve(self, context: Context) -> Group:
+        """The entry's bodies. Raises ScenarioError."""

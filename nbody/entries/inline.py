@@ -1,0 +1,121 @@
+"""Entries that hold their own numbers: one body, or arrays of them."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from nbody.bodies import Bodies, radius_trait
+from nbody.entries.base import Context, Entry, Group
+from nbody.entries.orbit import Orbit
+from nbody.entries.placement import Movable, Orbiting, on_one_orbit, on_own_orbits
+from nbody.keys.section import fault_in, measured
+from nbody.keys.units import LENGTH, MASS, SPEED
+from nbody.keys.values import (
+    Name,
+    Names,
+    NotNegative,
+    NotNegatives,
+    Vectors,
+    is_list,
+    is_list_of_lists,
+)
+
+
+class PlainBody(Movable):
+    """The keys that every mode has."""
+
+    name: Name | None = None
+    mass: Annotated[NotNegative, measured(MASS)]
+    radius: Annotated[NotNegative, measured(LENGTH)] | None = None
+
+    @classmethod
+    def recognizes(cls, given: Mapping[str, Any]) -> bool:
+        return True
+
+    def resolve(self, context: Context) -> Group:
+        x, v = np.zeros((2, 1, 3))
+        body = Bodies((self.name or "",), np.array([self.mass]), x, v, radius_trait(self.radius, 1))
+        return context.group(self.placed(body, context))
+
+
+class BodyEntry(Orbiting, PlainBody):
+    elsewhere: ClassVar = Entry.elsewhere | {
+        key: f"belongs in `orbit`, as in `orbit: {{{key}: ...}}`" for key in Orbit.model_fields
+    }
+
+
+class PlainArrays(Entry):
+    """The keys that every mode has."""
+
+    name: Names | None = None
+    mass: Annotated[NotNegatives, measured(MASS)]
+    radius: Annotated[NotNegatives, measured(LENGTH)] | None = None
+    position: Annotated[Vectors, measured(LENGTH)] = Field(default_factory=lambda: np.zeros(3))
+    velocity: Annotated[Vectors, measured(SPEED)] = Field(default_factory=lambda: np.zeros(3))
+
+    @classmethod
+    def recognizes(cls, given: Mapping[str, Any]) -> bool:
+        vectors = given.get("position"), given.get("velocity")
+        return is_list(given.get("mass")) or any(map(is_list_of_lists, vectors))
+
+    def _lengths(self) -> dict[str, int]:
+        """Of the keys that give a value for each body."""
+        is_each = {
+            "mass": self.mass.ndim == 1,
+            "position": self.position.ndim == 2,
+            "velocity": self.velocity.ndim == 2,
+            "radius": is_list(self.radius),
+            "name": self.name is not None,
+        }
+        return {key: len(getattr(self, key)) for key in is_each if is_each[key]}
+
+    @model_validator(mode="after")
+    def _equal_lengths(self) -> Self:
+        (first_key, count), *others = self._lengths().items()
+        for key, length in others:
+            if length != count:
+                raise fault_in(key, f"has {length} items, but `{first_key}` has {count}")
+        return self
+
+    def resolve(self, context: Context) -> Group:
+        count = max(self._lengths().values())
+        context.check_room(count)
+        bodies = Bodies(
+            tuple(self.name or [""] * count),
+            np.broadcast_to(self.mass, count),
+            np.broadcast_to(self.position, (count, 3)),
+            np.broadcast_to(self.velocity, (count, 3)),
+            radius_trait(self.radius, count),
+        )
+        return context.group(bodies)
+
+
+class ArrayEntry(PlainArrays):
+    # With a list among its elements, each body's own. Otherwise that of their barycentre.
+    orbit: Orbit | None = None
+
+    @classmethod
+    def recognizes(cls, given: Mapping[str, Any]) -> bool:
+        orbit = given.get("orbit")
+        elements = orbit.items() if isinstance(orbit, Mapping) else ()
+        return super().recognizes(given) or any(is_list(v) for k, v in elements if k != "around")
+
+    def _lengths(self) -> dict[str, int]:
+        elements = self.orbit.lengths if self.orbit else {}
+        return super()._lengths() | {f"orbit.{key}": count for key, count in elements.items()}
+
+    @model_validator(mode="after")
+    def _placed_once(self) -> Self:
+        for key in self.model_fields_set & {"position", "velocity"}:
+            if self.orbit and (self.orbit.lengths or getattr(self, key).ndim == 1):
+                raise fault_in(key, "and `orbit` both say where they are; keep one of them")
+        return self
+
+    def resolve(self, context: Context) -> Group:
+        group = super().resolve(context)
+        if self.orbit is None or not len(group.bodies):
+            return group
+        place = on_own_orbits if self.orbit.lengths else on_one_orbit
+        return context.group(place(group.bodies, self.orbit, context))

@@ -1,0 +1,70 @@
+"""A list of entries, resolved in order."""
+
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import accumulate
+from typing import Any
+
+from nbody.bodies import Bodies, Start
+from nbody.entries.base import Context, Entry, Group
+from nbody.entries.earlier import AlreadyReported, Earlier
+from nbody.errors import Problem, ScenarioError
+from nbody.keys.dates import checked_date
+from nbody.keys.section import validate
+
+
+def _kind_of(given: Mapping[str, Any], context: Context) -> type[Entry]:
+    return next(kind for kind in context.kinds if kind.recognizes(given))
+
+
+def count_all(entries: Any, context: Context) -> int:
+    """Refuses too many bodies from the entries' sizes, before any is drawn or read."""
+    count = 0
+    for index, given in enumerate(entries if isinstance(entries, list | tuple) else ()):
+        if isinstance(given, Mapping):
+            path, earlier = (*context.path, "bodies", index), Earlier(context.earlier.count + count)
+            inside = replace(context, path=path, earlier=earlier)
+            count += _kind_of(given, context).count_ahead(given, inside)
+    return count
+
+
+def resolve_one(given: Any, context: Context) -> Group:
+    if isinstance(given, Start):
+        if given.units != context.units.given:
+            cause = "cannot change in a run's scenario; to convert its bodies, use it as a `file`"
+            raise ScenarioError(Problem(cause, "units"))
+        if given.date:
+            context.sky.date, context.sky.frame = checked_date(given.date), given.frame
+        return context.group(given.bodies)
+    kind = _kind_of(given if isinstance(given, Mapping) else {}, context)
+    return validate(kind, context.document, context.path, given, context.units).resolve(context)
+
+
+def resolve_all(entries: Sequence[Any], context: Context) -> list[Group]:
+    """The key `bodies` at the context's path. Raises the problems of all its entries at once."""
+    groups: list[Group] = []
+    problems: list[Problem] = []
+    for index, entry in enumerate(entries):
+        try:
+            groups.append(
+                resolve_one(entry, replace(context, path=(*context.path, "bodies", index)))
+            )
+            context.earlier.add(groups[-1].bodies)
+        except (ScenarioError, AlreadyReported) as error:
+            problems += getattr(error, "problems", ())
+            context.earlier.has_gaps = True
+    if problems:
+        raise ScenarioError(*problems)
+    return groups
+
+
+def concatenate(groups: Sequence[Group]) -> Group:
+    starts = [0, *accumulate(len(group.bodies) for group in groups)]
+    places = [group.problem for group in groups]
+
+    def problem(index: int, cause: str) -> Problem:
+        group = bisect_right(starts, index) - 1
+        return places[group](index - starts[group], cause)
+
+    return Group(Bodies.concatenated([group.bodies for group in groups]), problem)

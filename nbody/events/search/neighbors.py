@@ -1,0 +1,98 @@
+"""Picks out the pairs that may come within reach of each other, so that few need a search.
+
+Each path lies in a sphere, and spheres are compared eight at a time. Pairs that pass are then
+compared as straight lines, which parts bodies that travel together, as in a disc.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nbody.arrays import Array
+from nbody.core.dense_output import END, START, Paths, bound_terms, duration, term
+from nbody.core.jit import inline
+from nbody.core.simd import (
+    MANY_LANES,
+    Table,
+    dot,
+    fma,
+    negative_lanes,
+    new_table,
+    norm,
+    parts,
+    scalars,
+    store,
+)
+
+# Rows of Neighbors.spheres. A sphere whose RADIUS is NaN meets no other.
+_CENTER = 0
+_RADIUS = 3
+_MARGIN = 4  # the body's reach, and how far its path strays from a straight line
+
+
+class Neighbors(NamedTuple):
+    """Bodies with any reach have the first columns, since two without need not be compared."""
+
+    spheres: Table
+    reach: Array  # by body: no event of a pair is at over the sum of theirs
+    column_of: NDArray[np.int64]
+    body_in: NDArray[np.int64]
+    reaching: int  # how many bodies have any
+    found: NDArray[np.int64]
+
+
+def new_neighbors(reach: Array) -> Neighbors:
+    body_in, spheres = np.argsort(reach == 0, kind="stable"), new_table(5, len(reach))
+    spheres[_RADIUS] = np.nan
+    reaching = int(np.count_nonzero(reach))
+    return Neighbors(spheres, reach, np.argsort(body_in), body_in, reaching, np.zeros_like(body_in))
+
+
+@inline
+def withdraw(neighbors: Neighbors, i: int) -> None:
+    neighbors.spheres[_RADIUS, neighbors.column_of[i]] = np.nan
+
+
+@inline
+def _lines_meet(paths: Paths, i: int, j: int, margin: float) -> bool:
+    table, own, other = paths.table, paths.latest[i], paths.latest[j]
+    now, other_v = table[START, own], term(paths, j, 1)
+    x = term(paths, i, 0) - term(paths, j, 0) - (now - table[START, other]) * other_v
+    v = term(paths, i, 1) - other_v
+    if dot(x, v) < 0:
+        x = x + min(-dot(x, v) / dot(v, v), min(table[END, own], table[END, other]) - now) * v
+    return bool(dot(x, x) <= margin * margin)
+
+
+@inline
+def enter(neighbors: Neighbors, paths: Paths, i: int, stop: int) -> int:
+    """Add a body's new path. Returns how many of the others it may meet, listed in `found`.
+
+    The columns from `stop` on are known to be empty.
+    """
+    spheres, column = neighbors.spheres, neighbors.column_of[i]
+    h, bend = duration(paths, i), bound_terms(paths, i, 2)
+    half_way = (h / 2) * term(paths, i, 1)
+    # With room for the rounding of a long path.
+    margin = neighbors.reach[i] + bend * h * h + 1e-14 * norm(half_way)
+    center, radius = term(paths, i, 0) + half_way, norm(half_way) + margin
+
+    count, (x, y, z) = 0, parts(center)
+    others = min(len(neighbors.reach) if column < neighbors.reaching else neighbors.reaching, stop)
+    for first in range(0, others, len(MANY_LANES)):
+        # As discs, seen from above. Without z, a thousand of them fit the fastest cache.
+        dx = scalars(spheres, _CENTER, first, MANY_LANES) - x
+        dy = scalars(spheres, _CENTER + 1, first, MANY_LANES) - y
+        both = scalars(spheres, _RADIUS, first, MANY_LANES) + radius
+        near, other = negative_lanes(fma(dx, dx, dy * dy) - both * both), first
+        while near:
+            if near & 1 and abs(spheres[_CENTER + 2, other] - z) < spheres[_RADIUS, other] + radius:
+                j = neighbors.body_in[other]
+                if _lines_meet(paths, i, j, margin + spheres[_MARGIN, other]):
+                    neighbors.found[count] = j
+                    count += 1
+            near, other = near >> 1, other + 1
+    store(spheres, _CENTER, column, center)
+    spheres[_RADIUS, column], spheres[_MARGIN, column] = radius, margin
+    return count

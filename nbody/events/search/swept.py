@@ -1,0 +1,127 @@
+"""Finds the paths that may come within reach of each other in a tree, when all share a step.
+
+To second order a path is a Bézier curve: at each moment, a mean of three points with weights that
+are the same for all bodies. So two paths cannot meet if, along some axis, each point of one is
+clear of the same point of the other. Unlike a box around the whole path, that parts bodies which
+travel together, as in a disc. A cell keeps the range of each coordinate of each point.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nbody.arrays import Array, Flags
+from nbody.core.addresses import address_of
+from nbody.core.dense_output import Paths, bound_terms, duration, term
+from nbody.core.instructions import call_at
+from nbody.core.jit import inline
+from nbody.core.morton import FIRST, NEXT, STOP, Cells, divide, most_cells, new_cells
+from nbody.core.simd import component, norm
+from nbody.events.search.neighbors import Neighbors
+
+# A row of bounds has x, y and z of each of the three points: the least, and then the greatest.
+_HIGH = 9
+_MOST_IN_LEAF = 8
+
+
+class Swept(NamedTuple):
+    corners: Array  # the bounds of each body, widened by its reach
+    bounds: Array  # of each cell
+    cells: Cells
+    bound_address: int
+    near_address: int
+
+
+def new_swept(paths: Paths, neighbors: Neighbors, is_used: bool) -> Swept:
+    """One that is not used is empty, and compiles nothing."""
+    count = len(neighbors.reach) * is_used
+    tables = np.zeros((count, 2 * _HIGH)), np.zeros((most_cells(count), 2 * _HIGH))
+    swept = Swept(*tables, new_cells(count), 0, 0)
+    if not is_used:
+        return swept
+    return swept._replace(
+        bound_address=address_of(_bound, swept, paths, neighbors.reach),
+        near_address=address_of(_near, swept, neighbors, np.zeros(1, bool), 0),
+    )
+
+
+@inline
+def _widen(bounds: Array, other: Array) -> None:
+    for k in range(_HIGH):
+        bounds[k] = min(bounds[k], other[k])
+        bounds[_HIGH + k] = max(bounds[_HIGH + k], other[_HIGH + k])
+
+
+def _bound(swept: Swept, paths: Paths, reach: Array) -> float:
+    for i in range(len(reach)):
+        h, rest = duration(paths, i), bound_terms(paths, i, 3)
+        x, v = term(paths, i, 0), term(paths, i, 1)
+        points = x, x + (h / 2) * v, x + h * (v + h * term(paths, i, 2))
+        # With room for rounding.
+        margin = reach[i] + rest * h * h * h + 1e-14 * (norm(x) + h * norm(v))
+        for k in range(_HIGH):
+            place = component(points[k // 3], k % 3)
+            swept.corners[i, k], swept.corners[i, _HIGH + k] = place - margin, place + margin
+
+    links, order = swept.cells.links, swept.cells.order
+    made = divide(swept.cells, swept.corners, len(reach), len(reach), _MOST_IN_LEAF)
+    for cell in range(made - 1, -1, -1):
+        bounds = swept.bounds[cell]
+        for k in range(_HIGH):
+            bounds[k], bounds[_HIGH + k] = np.inf, -np.inf
+        if links[cell, NEXT] == cell + 1:
+            for slot in range(links[cell, FIRST], links[cell, STOP]):
+                _widen(bounds, swept.corners[order[slot]])
+        else:
+            _widen(bounds, swept.bounds[cell + 1])
+            _widen(bounds, swept.bounds[links[cell + 1, NEXT]])
+    return 0.0
+
+
+@inline
+def _is_above(a: Array, b: Array, axis: int) -> bool:
+    first, second, third = axis, axis + 3, axis + 6
+    return bool(
+        (a[first] > b[_HIGH + first])
+        & (a[second] > b[_HIGH + second])
+        & (a[third] > b[_HIGH + third])
+    )
+
+
+@inline
+def _are_apart(a: Array, b: Array) -> bool:
+    are_apart = False
+    for axis in range(3):
+        are_apart |= _is_above(a, b, axis) | _is_above(b, a, axis)
+    return are_apart
+
+
+def _near(swept: Swept, neighbors: Neighbors, is_waiting: Flags, i: int) -> float:
+    links, order = swept.cells.links, swept.cells.order
+    own, reach = swept.corners[i], neighbors.reach
+    cell = count = 0
+    # Bodies are searched in the tree's order, so all are waiting from the first that is.
+    while cell < links[0, NEXT] and not is_waiting[order[links[cell, FIRST]]]:
+        if _are_apart(own, swept.bounds[cell]):
+            cell = links[cell, NEXT]
+            continue
+        if links[cell, NEXT] == cell + 1:
+            for j in order[links[cell, FIRST] : links[cell, STOP]]:
+                is_due = not is_waiting[j] and reach[i] + reach[j] > 0
+                if is_due and not _are_apart(own, swept.corners[j]):
+                    neighbors.found[count] = j
+                    count += 1
+        cell += 1
+    return float(count)
+
+
+@inline
+def bound_paths(swept: Swept, paths: Paths, neighbors: Neighbors) -> None:
+    """Of every body. They must then be searched in the order of `swept.cells`."""
+    call_at(swept.bound_address, 0.0, (swept, paths, neighbors.reach))
+
+
+@inline
+def paths_near(swept: Swept, neighbors: Neighbors, is_waiting: Flags, i: int) -> int:
+    """How many of the bodies that are not waiting it may meet, listed in `neighbors.found`."""
+    return int(call_at(swept.near_address, 0.0, (swept, neighbors, is_waiting, i)))

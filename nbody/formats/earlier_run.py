@@ -1,0 +1,62 @@
+"""A frame of a run file, as the start of another run."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from nbody.bodies import Bodies
+from nbody.entries.base import Context
+from nbody.errors import RunFileError
+from nbody.formats.units import FileUnits
+from nbody.keys.units import LENGTH, MASS, SPEED, checked_units
+
+
+def is_run_file(path: Path) -> bool:
+    """Finished or not. A pipe is never one, and can be read only once."""
+    from nbody.storage.reader import is_run
+
+    return (path.is_file() or not path.exists()) and is_run(path)
+
+
+def read_frame(path: Path, frame: int, units: FileUnits | None, context: Context) -> Bodies:
+    """Those that had merged or been removed by then are left out."""
+    from nbody.storage.reader import load
+    from nbody.storage.run import no_such_frame, radii_at, read, setup_of
+
+    try:
+        run = load(path)
+    except RunFileError as error:
+        context.fail(str(error), "file")
+    frames, settings = len(run.times), setup_of(run).settings
+    if cause := no_such_frame(frame, frames):
+        context.fail(cause, "frame")
+    context.check_room(len(run.names), "file")
+    own = checked_units(settings["units"])
+    if units and not own.is_bare:
+        context.fail("is not needed, since the run file has units of its own", "units")
+    if not units and own.is_bare and not context.units.is_bare:
+        context.fail("is a run in nbody units; say what they stand for in its `units`", "file")
+    units = units or FileUnits.of(own)
+    try:
+        mass, length, speed = (units.factor(d, context.units) for d in (MASS, LENGTH, SPEED))
+    except ValueError as error:
+        context.fail(str(error), "file")
+    if settings["mode"] == "nbody":
+        _compare_gravity(settings["gravity"]["G"] * length * speed**2 / mass, context)
+
+    frame %= frames
+    masses, x, v = (read(run, variable, frame) for variable in ("mass", "position", "velocity"))
+    radii = radii_at(run, frame)
+    traits = {"radius": radii * length} if radii.any() else {}
+    bodies = Bodies(tuple(run.names), masses * mass, x * length, v * speed, traits)
+    return bodies.reordered(np.flatnonzero(np.isfinite(x[:, 0])))
+
+
+def _compare_gravity(G: float, context: Context) -> None:
+    if not math.isclose(G, context.G, rel_tol=1e-3):
+        context.warn(
+            f"was run with G = {G:.6g} in these units, but here G is {context.G:.6g}, "
+            "so its orbits will change",
+            "file",
+        )

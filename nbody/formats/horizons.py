@@ -1,0 +1,136 @@
+"""The body of a Horizons file, brought to the scenario's units, date, frame and origin."""
+
+import numpy as np
+
+from nbody.bodies import Bodies, radius_trait
+from nbody.entries.base import Context
+from nbody.entries.earlier import AlreadyReported
+from nbody.entries.sky import SAME_DATE, Place, Sky, in_frame
+from nbody.ephemeris import de440
+from nbody.errors import ScenarioError
+from nbody.formats.horizons_text import Export, Object, Row
+from nbody.keys.dates import date_text
+from nbody.keys.problems import warn_of
+from nbody.keys.units import AU_DAY, GM, KM_S, LENGTH, SPEED
+from nbody.orbits.states import State
+
+_BARYCENTER = "Solar System Barycenter"
+
+
+def read_body(export: Export, name: str | None, date: float | None, context: Context) -> Bodies:
+    context.check_has_units("a Horizons file", "file")
+    sky, units, target = context.sky, context.units, export.target
+    row = _row(export, date, context)
+    frame = sky.frame or export.frame
+    position, velocity = (
+        in_frame(vector, export.frame, frame) * units.converting(export.units, dimension)
+        for vector, dimension in zip(export.state(row), (LENGTH, SPEED), strict=True)
+    )
+    if target.number == de440.BODIES[de440.MOON].number and sky.has_moon_in_earth:
+        cause = "is the Moon, whose mass is in the Earth's already; add it to `include` instead"
+        context.fail(cause, "file")
+    origin = _place_of(export.center, context)
+    if sky.frame is None:
+        sky.framed_by = context.problem("", "file")
+    sky.date, sky.frame, name = row.date, frame, name or target.name
+    sky.from_files.add(name)
+    if export.center.number is not None:
+        sky.places.setdefault(export.center.number, Place(name, -position, -velocity))
+    if target.number is not None:
+        sky.places.setdefault(target.number, Place(name, np.zeros(3), np.zeros(3)))
+
+    known = de440.BY_NUMBER.get(target.number)
+    gm = (export.gm or 0.0) * units.converting(KM_S, GM)
+    if known and not gm:
+        gm = known.gm * units.converting(AU_DAY, GM)
+    kilometres = export.radius or (known.radius if known else None)
+    return Bodies(
+        (name,),
+        np.array([gm / units.G]),
+        (origin[0] + position)[None],
+        (origin[1] + velocity)[None],
+        radius_trait(kilometres and kilometres * units.converting(KM_S, LENGTH), 1),
+    )
+
+
+def leave_center(export: Export, read: Bodies, placed: Bodies, sky: Sky) -> None:
+    """Where it was, when the entry has moved the file's body or set it moving."""
+    number = export.center.number
+    if number is not None and (place := sky.places[number]).body == read.names[0]:
+        position = place.position - (placed.positions - read.positions)[0]
+        velocity = place.velocity - (placed.velocities - read.velocities)[0]
+        sky.places[number] = Place(place.body, position, velocity)
+
+
+def _row(export: Export, date: float | None, context: Context) -> Row:
+    """That of the entry's date, or of the scenario's; or else the first."""
+    if date is not None and (cause := context.sky.why_not(date)):
+        context.fail(cause, "date")
+    rows, wanted = export.rows(), context.sky.date if date is None else date
+    if wanted is None:
+        return rows[0]
+    nearest = min(rows, key=lambda row: abs(row.date - wanted))
+    if abs(nearest.date - wanted) > SAME_DATE:
+        context.fail(
+            f"the scenario starts on {date_text(wanted)}, but the nearest row of "
+            f"{export.path.name} is for {date_text(nearest.date)}; start then, with `date`, or "
+            "ask Horizons for that date",
+            "file" if date is None else "date",
+        )
+    return nearest
+
+
+def _place_of(center: Object, context: Context) -> State:
+    """A body of the centre's name comes first, so that its moons stay with it."""
+    sky, earlier = context.sky, context.earlier
+    if body := earlier.named(center.name):
+        return body.position, body.velocity
+    place = None if center.number is None else sky.places.get(center.number)
+    if place and (body := earlier.named(place.body)):
+        return body.position + place.position, body.velocity + place.velocity
+    if earlier.has_gaps:
+        raise AlreadyReported
+    if sky.frame is not None:
+        context.fail(
+            f"is relative to {center.name!r}, but nothing before it says where that is; list a "
+            "body of that name first, or ask Horizons for the same centre as in the other files",
+            "file",
+        )
+    sky.assumed_origin = center.name, context.problem("", "file")
+    return np.zeros(3), np.zeros(3)
+
+
+def check_origin(sky: Sky, bodies: Bodies, has_elements: bool) -> None:
+    """A centre that was put at the origin must not turn out to be somewhere else."""
+    if has_elements and sky.framed_by and sky.frame == "icrf":
+        cause = (
+            "is in the ICRF, so elements in this scenario count from the Earth's equator; if they "
+            "are from the ecliptic, ask Horizons for that frame"
+        )
+        warn_of(sky.framed_by._replace(cause=cause))
+    if sky.assumed_origin is None:
+        return
+    center, problem = sky.assumed_origin
+    at_origin = np.flatnonzero(~(bodies.positions.any(1) | bodies.velocities.any(1))).tolist()
+    if center in bodies.names and bodies.names.index(center) not in at_origin:
+        cause = f"is relative to {center!r}, which comes after it or is outside its group"
+        cause += "; list that first"
+        raise ScenarioError(problem._replace(cause=cause))
+    if not at_origin and center != _BARYCENTER:
+        others = (k for k in np.argsort(-bodies.masses) if bodies.names[k] not in sky.from_files)
+        if (heaviest := next(others, None)) is not None and bodies.masses[heaviest]:
+            cause = (
+                f"is relative to {center!r}, but nothing says where that is beside "
+                f"{bodies.names[heaviest]!r}; list a body named {center!r} first"
+            )
+            raise ScenarioError(problem._replace(cause=cause))
+    for name in (bodies.names[index] for index in at_origin[:1]):
+        cause = f"is relative to {center!r}, but what is at the origin is {name!r}; "
+        if center == _BARYCENTER:
+            cause += "the Sun is up to 0.01 au from there, so ask Horizons for the centre @sun"
+        else:
+            cause += f"list a body named {center!r} first, or ask Horizons for another centre"
+        if center not in (name, "Sun", _BARYCENTER):
+            raise ScenarioError(problem._replace(cause=cause))
+        if center != name:
+            warn_of(problem._replace(cause=cause))

@@ -1,0 +1,234 @@
+"""A table of bodies: an optional title and header, then a row for each body."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nbody.bodies import Bodies, radius_trait
+from nbody.entries.base import Context
+from nbody.entries.orbit import ELEMENTS
+from nbody.entries.placement import JULIAN_ADVICE, looks_julian
+from nbody.errors import Problem, ScenarioError
+from nbody.formats.tables.cells import unescaped
+from nbody.formats.tables.columns import (
+    DIMENSIONS,
+    POSITION,
+    SKIP,
+    TIME,
+    VELOCITY,
+    check_complete,
+    without_spare_size,
+)
+from nbody.formats.tables.layout import MOST_LINES_ABOVE, Header, find_layout
+from nbody.formats.tables.rows import Rows
+from nbody.formats.tables.stated import JULIAN_ZEROS, Stated, scale_of
+from nbody.formats.units import FileUnits
+from nbody.keys.dates import J2000_JD, Dates, checked_date, is_date
+from nbody.keys.problems import MOST_PROBLEMS, refuse, warn_of
+from nbody.keys.text import quote
+from nbody.keys.units import ANGLE
+from nbody.keys.values import LARGEST, checked_name
+
+_TOTALS = ("total", "totals", "grand total", "sum")
+_EXAMPLE = "`columns: [mass, x, y, z, vx, vy, vz]`"
+_KNOWN_LAYOUTS = {
+    7: f"; if it is from NBODY6 or McLuster, that is {_EXAMPLE}",
+    8: "; if it is from NBabel, that is `columns: [_, mass, x, y, z, vx, vy, vz]`",
+}
+_WHEN = "pericenter_time"
+_FULL_ORBIT = 6
+_SIZES_AGREE = 2e-3  # relative; enough for elements rounded to four digits
+
+
+class Table(NamedTuple):
+    file: str
+    bodies: Bodies  # at the origin, if there are elements
+    lines: NDArray[np.int64]
+    elements: dict[str, Any]
+
+    def problem(self, row: int, column: str, cause: str) -> Problem:
+        return Problem(cause, column, self.file, int(self.lines[row]))
+
+
+def read_table(
+    path: Path,
+    text: str,
+    columns: list[str] | None,
+    units: FileUnits | None,
+    needs_mass: bool,
+    context: Context,
+) -> Table:
+    """In the scenario's units. Raises ScenarioError."""
+    return _Reader(str(path), text, columns, units, context).table(columns, needs_mass)
+
+
+class _Reader:
+    def __init__(
+        self,
+        file: str,
+        text: str,
+        given: list[str] | None,
+        units: FileUnits | None,
+        context: Context,
+    ) -> None:
+        self._file, self._text, self._units, self._context = file, text, units, context
+        self._layout = layout = find_layout(text, given)
+        if layout.offset == len(text):
+            where = f" in its first {MOST_LINES_ABOVE:,} lines"
+            is_long = text.count("\n") > MOST_LINES_ABOVE
+            self._fail(layout.line, "has no rows of numbers" + where * is_long)
+        self._first_row = layout.first_row
+
+    def _fail(self, line: int, cause: str, column: str | None = None) -> NoReturn:
+        raise ScenarioError(Problem(cause, column, self._file, line)) from None
+
+    def table(self, given: list[str] | None, needs_mass: bool) -> Table:
+        header = self._layout.header
+        columns = given or self._columns_from(header, needs_mass)
+        # With `columns`, a scenario without units may read a file that has some.
+        is_exempt = given and self._context.units.is_bare
+        stated = Stated(self._file, self._layout, columns, only_pure=bool(is_exempt))
+        units_of = stated.units
+        numbers = DIMENSIONS.keys() & columns
+        if is_date(dict(zip(columns, self._first_row, strict=False)).get(_WHEN)):
+            numbers.remove(_WHEN)
+        julian_zero = JULIAN_ZEROS.get(units_of.get(_WHEN, "").lower())
+        measured = numbers if julian_zero is None else numbers - {_WHEN}
+        factors = {c: self._factor(c, stated) for c in columns if c in measured}
+
+        rows = Rows(self._file, self._text, self._layout, columns, numbers)
+        values = rows.values | {c: rows.values[c] * factors[c] for c in factors if factors[c] != 1}
+        found = [
+            Problem(cause, column, self._file, int(rows.lines[row]))
+            for row, column, cause in _faults(rows.values, values, self._context.G)
+        ]
+        refuse(sorted(rows.problems + found, key=lambda problem: problem.line or 0))
+
+        bare = [c for c in factors if c not in units_of and DIMENSIONS[c] and values[c].any()]
+        if self._units or is_exempt:  # which say nothing of angles
+            bare = [c for c in bare if DIMENSIONS[c] == ANGLE]
+        for doubt in stated.doubts(bare, self._context.units):
+            warn_of(doubt)
+        may_be_days = _WHEN in factors and units_of.get(_WHEN, "d").lower() in ("d", "day", "days")
+        if may_be_days and looks_julian(rows.values[_WHEN], self._context.start / factors[_WHEN]):
+            warn_of(Problem(JULIAN_ADVICE, _WHEN, self._file, int(rows.lines[0])))
+
+        used = without_spare_size(columns)
+        elements: dict[str, Any] = {key: values[key] for key in ELEMENTS if key in used}
+        if _WHEN in elements and _WHEN not in numbers:
+            elements[_WHEN] = Dates(np.array([checked_date(cell) for cell in values[_WHEN]]))
+        elif julian_zero is not None:
+            elements[_WHEN] = Dates(values[_WHEN] + (julian_zero - J2000_JD))
+        return Table(self._file, self._bodies(values, len(rows.lines)), rows.lines, elements)
+
+    def _columns_from(self, header: Header | None, needs_mass: bool) -> list[str]:
+        if header is None:
+            hint = _KNOWN_LAYOUTS.get(len(self._first_row), f", as in {_EXAMPLE}")
+            cause = f"has no header that names its columns; add one, or list them{hint}"
+            self._fail(self._layout.line, cause)
+        columns = [heading.column or SKIP for heading in header.headings]
+        unknown = ", ".join(quote(h.text) for h in header.headings if not h.column)
+        # An unknown heading may be a velocity or an angle that would otherwise be taken as zero.
+        is_full = {*POSITION, *VELOCITY} <= {*columns} or len(
+            ELEMENTS.keys() & without_spare_size(columns)
+        ) >= _FULL_ORBIT
+        if unknown and not is_full:
+            cause = f"unknown columns {unknown}; rename them, or list all in `columns`, with `_` "
+            cause += "for each to skip"
+            for letter in "'M'", "'m'":
+                cause += f"; {letter} may be mass or mean_anomaly" * (letter in unknown)
+            self._fail(header.line, cause)
+        try:
+            check_complete(columns)
+            if needs_mass and not {"mass", "gm"} & {*columns}:
+                raise ValueError("has no column for mass; add one, or give `mass` for all")
+        except ValueError as error:
+            self._fail(header.line, f"{error}{f' (unknown: {unknown})' if unknown else ''}")
+        if unknown:
+            cause = f"ignoring the columns {unknown}; `_` in `columns` skips one quietly"
+            if "epoch" in unknown.lower():
+                cause += ". Each row is taken to hold at the start, whatever its epoch"
+            warn_of(Problem(cause, None, self._file, header.line))
+        return columns
+
+    def _factor(self, column: str, stated: Stated) -> float:
+        """What converts the column: its heading's unit comes first, and then the file's."""
+        dimension, wanted = DIMENSIONS[column], self._context.units
+        units_of, line = stated.units, stated.lines.get(column, self._layout.line)
+        if dimension is None:
+            try:
+                return scale_of(units_of[column]) if column in units_of else 1.0
+            except ValueError as error:
+                self._fail(line, str(error), column)
+        if column not in units_of and self._units:
+            try:
+                return self._units.factor(dimension, wanted)
+            except ValueError as error:
+                self._context.fail(f"the column {column} {error}", "units")
+        for axes in POSITION, VELOCITY:
+            for other in axes if column in axes and column not in units_of else ():
+                if other in units_of:
+                    cause = f"has no unit, though {other} has one; give each"
+                    self._fail(stated.lines[other], cause, column)
+        try:
+            return wanted.factor(units_of[column], dimension) if column in units_of else 1.0
+        except ValueError as error:
+            self._fail(line, str(error), column)
+
+    def _bodies(self, values: dict[str, NDArray[Any]], count: int) -> Bodies:
+        zeros = np.zeros(count)
+        positions, velocities = (
+            np.column_stack([values.get(axis, zeros) for axis in axes])
+            for axes in (POSITION, VELOCITY)
+        )
+        return Bodies(
+            tuple(map(unescaped, values["name"])) if "name" in values else ("",) * count,
+            values["gm"] / self._context.G if "gm" in values else values.get("mass", zeros),
+            positions,
+            velocities,
+            radius_trait(values.get("radius"), count),
+        )
+
+
+def _faults(
+    given: dict[str, NDArray[Any]], converted: dict[str, NDArray[Any]], G: float
+) -> Iterator[tuple[int, str | None, str]]:
+    """Each as its row, its column and its cause."""
+    if {"a", "q", "e"} <= converted.keys():
+        a, q, e = (converted[key] for key in "aqe")
+        with np.errstate(all="ignore"):
+            implied = a * (1 - e)
+            differs = (e != 1) & (np.abs(implied - q) > _SIZES_AGREE * np.abs(q))
+        for row in np.flatnonzero(differs)[:MOST_PROBLEMS].tolist():
+            cause = f"is {q[row]:.6g}, but `a` and `e` give {implied[row]:.6g}"
+            yield row, "q", f"{cause}; skip `a` or `q` with `_` in `columns`"
+    for column, values in given.items():
+        if column in ("mass", "gm", "radius"):
+            for row in np.flatnonzero(values < 0)[:MOST_PROBLEMS].tolist():
+                yield row, column, f"must be zero or more, not {values[row]:g}"
+        if converted[column] is not values:
+            is_large = (np.abs(converted[column]) > LARGEST) & (np.abs(values) <= LARGEST)
+            for row in np.flatnonzero(is_large)[:MOST_PROBLEMS].tolist():
+                yield row, column, f"must be of size {LARGEST:g} at most, in the scenario's units"
+        if column == "gm" and G == 0 and len(values):
+            yield 0, column, "gives no mass when `gravity.G` is zero"
+        if column == TIME:
+            for row in np.flatnonzero(values != values[:1])[:1].tolist():
+                yield row, column, "differs from the rows above; keep the rows of one instant"
+        if column == "name" and len(values) and values[-1].lower().rstrip(":") in _TOTALS:
+            yield -1, None, f"{quote(values[-1])} looks like a sum; delete or rename it"
+        if column == "name" and not "".join(values).isprintable():
+            yield from _refused(column, values, lambda cell: cell and checked_name(cell))
+        if column == _WHEN and values.dtype == object:
+            yield from _refused(column, values, checked_date)
+
+
+def _refused(column: str, cells: NDArray[Any], check: Any) -> Iterator[tuple[int, str, str]]:
+    for row, cell in enumerate(cells):
+        try:
+            check(cell)
+        except ValueError as error:
+            yield row, column, str(error)

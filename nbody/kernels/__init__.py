@@ -1,5 +1,0 @@
-"""Compiled code: arrays in, arrays out. docs/architecture.md explains how the parts fit."""
-
-from nbody.machine import check_address_space
-
-check_address_space(400 * 10**6)  # for LLVM, and the threads' stacks

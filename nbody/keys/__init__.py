@@ -1,0 +1,1 @@
+"""What the keys of a scenario are made of: sections, values, units and their faults."""

@@ -1,0 +1,31 @@
+"""What a bare number given to a key measures, worked out from the sections' annotations."""
+
+from collections.abc import Iterator
+from typing import Any, get_args
+
+from nbody.keys.changes import parts_of
+from nbody.keys.section import Measured, Section
+from nbody.keys.units import Dimension
+
+
+def dimension_of(dotted_key: str) -> Dimension | None:
+    """Of a key such as `bodies.Moon.orbit.a`, if its last word means the same in every section."""
+    word = next((word for word in reversed(parts_of(dotted_key)) if not word.isdecimal()), "")
+    fields = (section.model_fields.get(word) for section in _descendants(Section))
+    found = {_measured([field.annotation, *field.metadata]) for field in fields if field}
+    return found.pop() if len(found) == 1 else None
+
+
+def _descendants(section: type[Section]) -> Iterator[type[Section]]:
+    for child in section.__subclasses__():
+        yield child
+        yield from _descendants(child)
+
+
+def _measured(annotations: Any) -> Dimension | None:
+    for item in annotations:
+        if isinstance(check := getattr(item, "func", item), Measured):
+            return check.dimension
+        if dimension := _measured(get_args(item)):
+            return dimension
+    return None

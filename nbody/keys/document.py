@@ -1,0 +1,115 @@
+"""A scenario before it is checked: nested values, and the line that each came from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from nbody.errors import Problem, ScenarioError
+from nbody.keys.changes import SHORT_FORMS, VECTORS, parts_of, rivals_of
+
+KeyPath: TypeAlias = tuple[str | int, ...]
+
+
+@dataclass
+class Document:
+    values: Any
+    file: Path | None = None
+    lines: dict[KeyPath, int] = field(default_factory=dict)
+    changed: list[KeyPath] = field(default_factory=list)
+    tables: set[Path] = field(default_factory=set)  # the other files that it reads
+    inherited: int = 0  # how many of the changes were made before it was copied
+
+    @property
+    def files(self) -> set[Path]:
+        return self.tables | ({self.file} if self.file else set())
+
+    def path_of(self, name: str) -> Path:
+        """Of a file that it names, relative to its own."""
+        folder = self.file.parent if self.file else Path()
+        return folder / (Path(name).expanduser() if name[:2] == "~/" else name)
+
+    def copy(self) -> "Document":
+        """One that later edits to the caller's dict or arrays do not reach."""
+        values = self.values if self.file else _copied(self.values)
+        changed = list(self.changed)
+        return Document(values, self.file, self.lines, changed, set(self.tables), len(changed))
+
+    def problem(self, path: KeyPath, cause: str) -> Problem:
+        """A problem at `path`, on its line or on that of the nearest key that encloses it."""
+        key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
+        key = key.removeprefix(".")
+        if not key.isprintable():
+            key = repr(key)
+        if self.file is None or any(path[: len(change)] == change for change in self.changed):
+            return Problem(cause, key or None)
+        while path and path not in self.lines:
+            path = path[:-1]
+        return Problem(cause, key or None, str(self.file), self.lines.get(path, 1))
+
+    def change(self, dotted_key: str, value: Any) -> None:
+        """Set a key such as `time.end`, `bodies.1.mass` or `bodies.Earth.mass`."""
+        self.values = self._with_change(self.values, (), parts_of(dotted_key), value)
+
+    def _with_change(self, node: Any, path: KeyPath, parts: list[str], value: Any) -> Any:
+        """Copies what it changes, which may be the caller's dict or shared by a YAML alias."""
+        if not parts:
+            self.changed.append(path)
+            return value
+        node = _spelled_out(node, str(path[-1]) if path else "", parts[0])
+        if isinstance(node, list | tuple):
+            (index, rest), items = self._entry(node, path, parts), list(node)
+            items[index] = self._with_change(node[index], (*path, index), rest, value)
+            return items
+        if node is not None and not isinstance(node, Mapping):
+            raise ScenarioError(self.problem(path, f"has no part {parts[0]!r} to change"))
+        # A change takes away the keys that would contradict it, unless they came along with it.
+        rivals = [
+            key for key in rivals_of(parts[0]) if (*path, key) not in self.changed[self.inherited :]
+        ]
+        path = (*path, parts[0])
+        if node is None or parts[0] not in node:
+            self.changed.append(path)
+        kept = {key: item for key, item in (node or {}).items() if key not in rivals}
+        return {**kept, parts[0]: self._with_change(kept.get(parts[0]), path, parts[1:], value)}
+
+    def _entry(
+        self, items: Sequence[Any], path: KeyPath, parts: list[str]
+    ) -> tuple[int, list[str]]:
+        """The index of the one that the first parts name, and the parts after those."""
+        names = [
+            str(i.get("name", i.get("model"))) if isinstance(i, Mapping) else None for i in items
+        ]
+        for count in range(len(parts), 0, -1):  # a name may hold dots
+            if (name := ".".join(parts[:count])) in names:
+                if names.count(name) > 1:
+                    cause = f"has {names.count(name)} entries {name!r}; give the number of one"
+                    raise ScenarioError(self.problem(path, cause))
+                return names.index(name), parts[count:]
+        if (part := parts[0]).isdecimal() and int(part) < len(items):
+            return int(part), parts[1:]
+        cause = f"has no entry {part!r} to change; give a name, or a number below {len(items)}"
+        raise ScenarioError(self.problem(path, cause))
+
+
+def _spelled_out(node: Any, key: str, part: str) -> Any:
+    """The value of that key, with the part that a short form or a default leaves unsaid."""
+    if key in SHORT_FORMS and not isinstance(node, Mapping | None):
+        return {SHORT_FORMS[key]: node}
+    if key in VECTORS and getattr(node, "ndim", 0) == 1:
+        node = list(node)
+    if key in VECTORS and part in ("0", "1", "2") and isinstance(node, list | tuple | None):
+        vector = list(node or (0, 0))
+        is_flat = len(vector) == 2 and not isinstance(vector[0], list | tuple | np.ndarray)
+        return [*vector, 0] if is_flat and part == "2" else vector
+    return node
+
+
+def _copied(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _copied(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_copied(item) for item in value]
+    return value.copy() if isinstance(value, np.ndarray) else value

@@ -1,0 +1,151 @@
+"""The base of every mapping in a scenario, and its validation with file and line."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, TypeAlias, TypeVar
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainValidator,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic_core import ErrorDetails, PydanticCustomError
+
+from nbody.errors import Problem, ScenarioError
+from nbody.keys.changes import SHORT_FORMS
+from nbody.keys.document import Document, KeyPath
+from nbody.keys.text import parse_number, quote, suggestion
+from nbody.keys.units import Dimension, Units
+
+Fault: TypeAlias = tuple[str, str]  # a section's key, and what is wrong with it
+
+
+@dataclass
+class _Checking:
+    """What validators share."""
+
+    units: Units
+    # Pydantic's error for an unknown key does not say which keys it was tried against.
+    sections_by_unknown_key: dict[str, list[type["Section"]]] = field(default_factory=dict)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+    # What to say of keys that belong somewhere else.
+    elsewhere: ClassVar[dict[str, str]] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _note_unknown_keys(cls, given: Any, info: ValidationInfo) -> Any:
+        if given is None:
+            return {}
+        if not isinstance(given, Mapping):
+            keys = ", ".join(cls.model_fields)
+            raise ValueError(f"must be `key: value` pairs ({keys}), not {quote(given)}")
+        if info.context is not None:
+            for key in given.keys() - cls.model_fields.keys():
+                info.context.sections_by_unknown_key.setdefault(str(key), []).append(cls)
+        return {str(key): value for key, value in given.items()}
+
+
+@dataclass(frozen=True)
+class Measured:
+    """By itself in an annotation, it only says what the key measures."""
+
+    dimension: Dimension
+
+    def __call__(self, value: Any, info: ValidationInfo) -> Any:
+        return info.context.units.bare(value, self.dimension)  # type: ignore[union-attr]
+
+
+def measured(dimension: Dimension) -> BeforeValidator:
+    """Lets a value carry a unit, and converts it to the scenario's."""
+    return BeforeValidator(Measured(dimension))
+
+
+def may_be_short(section: str) -> BeforeValidator:
+    """For one of the SHORT_FORMS."""
+    key = SHORT_FORMS[section]
+    return BeforeValidator(
+        lambda given: given if isinstance(given, Mapping | None) else {key: given}
+    )
+
+
+def fault_in(key: str, cause: str) -> PydanticCustomError:
+    """For a check across a section's keys to raise, pointing at one of them."""
+    return PydanticCustomError("fault_in_key", "{cause}", {"key": key, "cause": cause})
+
+
+@dataclass(frozen=True, eq=False)
+class ByKind:
+    kinds: Mapping[str, type[Section]]
+
+    def __call__(self, given: Any, info: ValidationInfo) -> Section:
+        kinds = self.kinds
+        if not isinstance(given, Mapping) or "kind" not in given:
+            raise ValueError(f"must be `key: value` pairs, with a `kind`: {', '.join(kinds)}")
+        if not isinstance(kind := given["kind"], str) or kind not in kinds:
+            hint = suggestion(str(kind), kinds, "kinds")
+            raise fault_in("kind", f"{quote(kind)} is not available; {hint}")
+        return kinds[kind].model_validate(given, context=info.context)
+
+
+def by_kind(kinds: Mapping[str, type[Section]]) -> PlainValidator:
+    """For a mapping whose key `kind` says which other keys it has."""
+    return PlainValidator(ByKind(kinds))
+
+
+S = TypeVar("S", bound=Section)
+
+
+def validate(section: type[S], document: Document, path: KeyPath, given: Any, units: Units) -> S:
+    """Check the values found at `path`, and report all their problems at once."""
+    checking = _Checking(units)
+    try:
+        return section.model_validate(given, context=checking)
+    except ValidationError as error:
+        problems: list[Problem] = []
+        for details in error.errors(include_url=False):
+            where, cause = _explain(details, checking.sections_by_unknown_key)
+            problems.append(document.problem((*path, *where), cause))
+        raise ScenarioError(*_without_echoes(problems)) from None
+
+
+def _explain(
+    details: ErrorDetails, sections_by_unknown_key: dict[str, list[type[Section]]]
+) -> tuple[KeyPath, str]:
+    where, context = details["loc"], details.get("ctx", {})
+    match details["type"]:
+        case "missing":
+            return where, "is required"
+        case "extra_forbidden":
+            key = str(where[-1])
+            return where, _unknown_key(key, sections_by_unknown_key[key].pop(0))
+        case "fault_in_key":
+            return (*where, context["key"]), context["cause"]
+        case _:
+            return where, str(context.get("error", details["msg"]))
+
+
+def _unknown_key(key: str, section: type[Section]) -> str:
+    if key in section.elsewhere:
+        return section.elsewhere[key]
+    if parse_number(key) is not None:
+        return "is not a key; write numbers with a decimal point and no commas, as in 1.5"
+    if ":" in key or "=" in key:
+        return "is not a key; write `key: value`, with a colon and then a space"
+    return f"is not a key here; {suggestion(key, section.model_fields, 'keys')}"
+
+
+def _without_echoes(problems: list[Problem]) -> list[Problem]:
+    """Drop "`mass` is required" where "did you mean `mass`?" has said it already."""
+
+    def is_echo(problem: Problem) -> bool:
+        question = f"did you mean {(problem.key or '').rpartition('.')[2]!r}?"
+        return problem.cause == "is required" and any(question in p.cause for p in problems)
+
+    return [problem for problem in problems if not is_echo(problem)]

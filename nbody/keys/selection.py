@@ -1,0 +1,57 @@
+"""Bodies picked by name: one, a list, or patterns in which `*` stands for any text."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import PlainValidator
+
+from nbody.arrays import Flags
+from nbody.keys.text import suggestion
+from nbody.keys.values import checked_name, is_list
+
+
+def _patterns(value: Any) -> list[str]:
+    if is_list(value) and not len(value):
+        raise ValueError("is empty; name at least one body")
+    return [checked_name(item) for item in (value if is_list(value) else [value])]
+
+
+Selection = Annotated[list[str], PlainValidator(_patterns)]
+
+
+def _matches(pattern: str, name: str) -> bool:
+    """Each piece is taken where it first fits, so the time is linear in the name."""
+    first, *pieces, last = pattern.split("*")
+    at, end = len(first), len(name) - len(last)
+    if at > end or not (name.startswith(first) and name.endswith(last)):
+        return False
+    for piece in pieces:
+        if (found := name.find(piece, at, end)) < 0:
+            return False
+        at = found + len(piece)
+    return True
+
+
+def selected(patterns: Sequence[str] | None, names: Sequence[str]) -> Flags:
+    """None picks every body. A body's own name, such as `Sgr A*`, is no pattern."""
+    if patterns is None:
+        return np.ones(len(names), bool)
+    exact = set(patterns)
+    chosen = np.array([name in exact for name in names], bool)
+    for pattern in patterns:
+        if "*" in pattern and pattern not in names:
+            chosen |= np.array([_matches(pattern, name) for name in names], bool)
+    return chosen
+
+
+def unmatched(patterns: Sequence[str] | None, names: Sequence[str]) -> Iterator[str]:
+    """What is wrong with each pattern that picks nothing."""
+    known = set(names) if patterns else set()
+    for pattern in patterns or ():
+        if pattern not in known and not ("*" in pattern and selected([pattern], names).any()):
+            yield no_such_body(pattern, names)
+
+
+def no_such_body(name: str, names: Sequence[str]) -> str:
+    return f"no body is named {name!r}; {suggestion(str(name), names[:10_000], 'bodies')}"

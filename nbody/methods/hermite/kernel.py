@@ -1,0 +1,197 @@
+"""The Hermite methods of order 4 (Makino and Aarseth 1992), 6 and 8 (Nitadori and Makino 2008).
+
+Predict with a Taylor series, evaluate the acceleration and its first derivatives there, and correct
+with the polynomial that has those at both ends. Its higher derivatives set the next step. They also
+extend the next prediction, which cuts the drift in a planet's energy tenfold.
+"""
+
+from typing import Any, NamedTuple
+
+from nbody.core.dense_output import Paths
+from nbody.core.gravity import has_forces
+from nbody.core.jit import implements, inline
+from nbody.core.method import (
+    accept_step,
+    evaluate_forces,
+    foresees,
+    start,
+    trace,
+    trial_interval,
+    try_step,
+)
+from nbody.core.quantities import StepToCrackle, StepToJerk, StepToSnap
+from nbody.core.simd import ONE_LANE, Pack, dot, fma, fold_to, new_table, scalars, store, vectors
+from nbody.core.steps import lag
+from nbody.core.system import (
+    KICK,
+    POSITION_CARRY,
+    SHIFT,
+    TRIAL_ACCELERATION,
+    TRIAL_JERK,
+    TRIAL_SNAP,
+    TRIAL_VELOCITY,
+    VELOCITY,
+    VELOCITY_CARRY,
+    System,
+)
+from nbody.methods.hermite.weights import Weights, weights
+from nbody.methods.series import (
+    Series,
+    derivative,
+    doubt_wanted_steps,
+    first_derivatives,
+    new_series,
+    power,
+    predict,
+    trace_series,
+    want_pairwise_steps,
+    want_step,
+)
+
+_MOST_ITERATIONS = 10
+_FIRST_PASSES = 2  # added in a body's first step; each gains two orders
+_CONVERGED = 1e-15
+
+
+class Hermite(NamedTuple):
+    series: Series
+    forces: Any  # the quantity with the derivatives that this order evaluates
+    weights: Weights
+    passes: int  # of evaluating and correcting, in each step
+    # Iterate the corrector, and want steps that depend on the state alone, so that a step backward
+    # would undo one forward.
+    is_symmetric: bool
+
+
+def hermite(order: int, count: int, eta: float, is_fixed: bool, is_symmetric: bool) -> Hermite:
+    k = order // 2
+    sums, rule = new_table(3 * k + 1, count), weights(k, is_symmetric)
+    forces = {2: StepToJerk, 3: StepToSnap, 4: StepToCrackle}[k](sums)
+    # With one pass, the predictor's error hides the corrector's order: at order 8 right down to
+    # round-off, and at order 6 wherever a fixed step is long for the moment.
+    passes = 2 if order == 8 or (order == 6 and is_fixed) else 1
+    return Hermite(
+        new_series(count, order, eta, abs(rule.end[-1][0])), forces, rule, passes, is_symmetric
+    )
+
+
+@implements(start, Hermite)
+def _start(method: Hermite, gravity: Any, system: System) -> None:
+    # The first prediction lacks the higher derivatives.
+    share = 1.0 if method.is_symmetric else 2.0 ** (1 - len(method.weights.kick))
+    want_pairwise_steps(method.series, share, gravity, system)
+    first_derivatives(method.series, method.forces, gravity, system)
+
+
+@implements(foresees, Hermite)
+def _foresees(method: Hermite) -> bool:
+    return True
+
+
+@implements(trace, Hermite)
+def _trace(method: Hermite, gravity: Any, system: System, paths: Paths, count: int) -> None:
+    trace_series(method.series, system, paths, count)
+
+
+@inline
+def _ends(method: Hermite, n: int, system: System, slot: int) -> tuple[Pack, Pack]:
+    lanes = system.lanes.targets
+    before = derivative(method.series.derivatives, n, system.order[slot], lanes)
+    return before, derivative(method.forces.sums, n, slot, lanes)
+
+
+@inline
+def _terms(method: Hermite, n: int, system: System, slot: int) -> tuple[Pack, Pack]:
+    """The nth of the sums for Δv and for Δx, without their powers of h."""
+    before, after = _ends(method, n, system, slot)
+    after = -1.0 * after if n % 2 else after
+    return method.weights.kick[n] * (before + after), method.weights.shift[n] * (before - after)
+
+
+@inline
+def _correct(method: Hermite, steps: Any, system: System, slot: int) -> None:
+    bodies, i, lanes = system.bodies, system.order[slot], system.lanes.targets
+    h, rule = trial_interval(steps, system, i, lanes), method.weights
+    last = len(rule.kick) - 1
+    mean_a, bend = _terms(method, last, system, slot)
+    for n in range(last - 1, -1, -1):
+        kick_term, shift_term = _terms(method, n, system, slot)
+        mean_a, bend = fma(h, mean_a, kick_term), fma(h, bend, shift_term)
+    v_carry = vectors(bodies, VELOCITY_CARRY, i, lanes)
+    mean_v = vectors(bodies, VELOCITY, i, lanes) + fma(h, fma(0.5, mean_a, bend), v_carry)
+    store(bodies, KICK, i, fma(h, mean_a, v_carry))
+    store(bodies, SHIFT, i, fma(h, mean_v, vectors(bodies, POSITION_CARRY, i, lanes)))
+
+
+@inline
+def _take_correction(method: Hermite, gravity: Any, system: System, active: int) -> bool:
+    """Make it the trial state to evaluate at. Returns whether that was so already, to round-off."""
+    bodies, lanes, change, size = system.bodies, system.lanes.targets, 0.0, 0.0
+    for slot in range(0, active, len(lanes)):
+        i = system.order[slot]
+        a = derivative(method.forces.sums, 0, slot, lanes)
+        moved = a - vectors(bodies, TRIAL_ACCELERATION, i, lanes)
+        change, size = change + dot(moved, moved), size + dot(a, a)
+        store(
+            bodies,
+            TRIAL_VELOCITY,
+            i,
+            vectors(bodies, VELOCITY, i, lanes) + vectors(bodies, KICK, i, lanes),
+        )
+        store(bodies, TRIAL_ACCELERATION, i, a)
+        store(bodies, TRIAL_JERK, i, derivative(method.forces.sums, 1, slot, lanes))
+        if has_forces(gravity) and len(method.weights.kick) > 3:
+            store(bodies, TRIAL_SNAP, i, derivative(method.forces.sums, 2, slot, lanes))
+    return bool(fold_to(change, ONE_LANE) <= _CONVERGED**2 * fold_to(size, ONE_LANE))
+
+
+@implements(try_step, Hermite)
+def _try_step(method: Hermite, steps: Any, gravity: Any, system: System, active: int) -> None:
+    k, time = len(method.weights.kick), system.clock[0].time
+    predict(method.series, k, steps, gravity, system, active)
+    # At the higher orders, a body's first prediction is too rough to be corrected in one go.
+    longest_lag = lag(steps, system.order[active - 1], ONE_LANE, time)
+    is_first = k > 2 and longest_lag == time
+    iterates = method.is_symmetric or is_first
+    passes = _MOST_ITERATIONS if method.is_symmetric else method.passes + _FIRST_PASSES * is_first
+    for done in range(1, passes + 1):
+        # A frame at the end of every body's step needs no forces.
+        if longest_lag or system.clock[0].trial:
+            evaluate_forces(gravity, method.forces, system, active)
+        for slot in range(0, active, len(system.lanes.targets)):
+            _correct(method, steps, system, slot)
+        is_last = done == passes and not iterates
+        # What an earlier trial left behind says nothing of this one's first pass.
+        if is_last or (_take_correction(method, gravity, system, active) and done > 1):
+            break
+
+
+@inline
+def _keep_derivatives(method: Hermite, steps: Any, system: System, slot: int) -> None:
+    i, lanes, rule = system.order[slot], system.lanes.targets, method.weights
+    k, table = len(rule.kick), method.series.derivatives
+    h = trial_interval(steps, system, i, lanes)
+    inverse_h = 1.0 / h
+    for m in range(k):
+        # The accelerations have opposite weights, and are subtracted first to keep their digits.
+        # Each weight takes its power of h first, since that need not wait for the forces.
+        before, after = _ends(method, 0, system, slot)
+        total = (rule.start[m][0] * power(inverse_h, k + m)) * (before - after)
+        for n in range(1, k):
+            before, after = _ends(method, n, system, slot)
+            scale = power(inverse_h, k + m - n)
+            total = fma(rule.end[m][n] * scale, after, fma(rule.start[m][n] * scale, before, total))
+        store(table, 3 * (k + m), i, total)
+    for n in range(k):
+        store(table, 3 * n, i, derivative(method.forces.sums, n, slot, lanes))
+    want_step(method.series, scalars(method.forces.sums, 3 * k, slot, lanes), h, system, i)
+
+
+@implements(accept_step, Hermite)
+def _accept_step(method: Hermite, steps: Any, gravity: Any, system: System, active: int) -> None:
+    for slot in range(0, active, len(system.lanes.targets)):
+        _keep_derivatives(method, steps, system, slot)
+    if method.is_symmetric:
+        want_pairwise_steps(method.series, 1.0, gravity, system)
+    else:
+        doubt_wanted_steps(method.series, method.forces.sums[-1], steps, gravity, system, active)

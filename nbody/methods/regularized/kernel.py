@@ -1,0 +1,259 @@
+"""Algorithmic regularisation as a method of the loop.
+
+How long a step in s lasts is known only once it is taken. So each is worked out in advance, and
+then asked for. The method's own state is the true one, and the system's is a copy.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nbody.arrays import Array
+from nbody.core.dense_output import CLOCK, Paths, begin_path, follow_clock, set_term, term
+from nbody.core.gravity import forces_in
+from nbody.core.jit import helper, implements, inline
+from nbody.core.method import accept_step, foresees, start, trace, try_step
+from nbody.core.simd import Table, dot, new_table, store, vector, xyz
+from nbody.core.steps import FIRST_FREE_STEP
+from nbody.core.system import CLOCK as CLOCK_RECORD
+from nbody.core.system import (
+    KICK,
+    POSITION,
+    POSITION_CARRY,
+    SHIFT,
+    TRIAL_VELOCITY,
+    VELOCITY,
+    VELOCITY_CARRY,
+    WANTED_STEP,
+    System,
+)
+from nbody.forces.laws.field import Forces, added_acceleration, blank_forces
+from nbody.methods.regularized.extrapolation import (
+    EVALUATIONS,
+    Stepper,
+    advance_to,
+    compiled,
+    extrapolate,
+    find_step,
+    new_stepper,
+    outside_rate,
+    rate_of_s,
+)
+from nbody.methods.regularized.leapfrog import (
+    BINDING,
+    CARRY,
+    CHANGE_ROWS,
+    MEAN_VELOCITY,
+    OUTSIDE,
+    STATE_ROWS,
+    TIME,
+    Few,
+    V,
+    X,
+    apply_change,
+    clear,
+    copy_columns,
+    find_outside,
+    has_outside,
+    new_few,
+    relative,
+)
+
+# A step's error goes as the 11th power of its length, and is this much at an eta of one half.
+_TOLERANCE = 2e-14
+_INSTANT = 1e-14
+_MOST_INSTANTS = 1000
+# Entries of Regularized.next.
+_SPAN, _SPAN_AFTER, _TRIES = range(3)
+
+
+class Regularized(NamedTuple):
+    stepper: Stepper
+    eta: float
+    # A disturbed pair may need steps below this share of the time to get through a collision.
+    # The clock cannot count those, so they are taken at once, as part of the next.
+    instant: float
+    state: Table
+    scratch: Table  # a state, for frames
+    change: Table  # over the next step
+    next: Array
+    no_forces: Forces
+
+
+class _World(NamedTuple):
+    """Has the same type whatever the system and its forces."""
+
+    forces: Forces
+    bodies: Table
+    clock: Any
+    sources: int
+    lead: float  # of the state's time zero, over the clock
+
+
+def regularized(gm: Array, eta: float, can_touch: bool) -> Regularized:
+    """Bodies that `can_touch` are followed only as far as their paths can be searched."""
+    state, scratch = new_table(STATE_ROWS, len(gm)), new_table(STATE_ROWS, len(gm))
+    change, no_forces = new_table(CHANGE_ROWS, len(gm)), blank_forces(0, gm, 0, 0, 0)
+    stepper = new_stepper(new_few(gm), min(_TOLERANCE * (2 * min(eta, 9)) ** 11, 0.01))
+    stepper = compiled(stepper, _World(no_forces, state, np.zeros(1, CLOCK_RECORD), 0, 0.0))
+    instant = 0.0 if can_touch else _INSTANT
+    return Regularized(stepper, float(eta), instant, state, scratch, change, np.zeros(3), no_forces)
+
+
+@inline
+def _world(method: Regularized, gravity: Any, system: System, lead: float) -> _World:
+    forces = forces_in(gravity, method.no_forces)
+    return _World(forces, system.bodies, system.clock, system.sources, lead)
+
+
+@inline
+def _publish(bodies: Table, state: Table, change: Table, count: int) -> None:
+    """As the system's trial."""
+    for i in range(count):
+        store(bodies, POSITION, i, vector(state, X, i))
+        store(bodies, SHIFT, i, vector(state, CARRY + X, i) + vector(change, X, i))
+        store(bodies, VELOCITY, i, vector(state, V, i))
+        store(bodies, KICK, i, vector(state, CARRY + V, i) + vector(change, V, i))
+
+
+@implements(has_outside, _World)
+def _has_outside(world: _World) -> bool:
+    return len(world.forces.records) > 0
+
+
+@implements(find_outside, _World)
+def _find_outside(world: _World, few: Few, state: Table, change: Table) -> float:
+    bodies, clock, fastest = world.bodies, world.clock[0], 0.0
+    _publish(bodies, state, change, len(few.gm))
+    clock.stage = world.lead + clock.direction * (state[TIME, 0] + change[TIME, 0])
+    for i in range(len(few.gm)):
+        store(bodies, TRIAL_VELOCITY, i, vector(few.work, MEAN_VELOCITY, i))
+    for i in range(len(few.gm)):
+        acceleration, rate = added_acceleration(world.forces, bodies, clock, world.sources, i)
+        store(few.work, OUTSIDE, i, acceleration)
+        fastest = max(fastest, rate)
+    return fastest
+
+
+@helper
+def _plan(method: Regularized, world: _World) -> None:
+    """Find the next step, and ask for it."""
+    stepper, state, bodies = method.stepper, method.state, world.bodies
+    few, none, count = stepper.few, stepper.coarser, len(stepper.few.gm)
+    state[TIME, 0] = state[CARRY + TIME, 0] = 0.0
+    pace, fastest, culprit = rate_of_s(stepper, state, True), 0.0, 0
+    for i in range(count):
+        store(few.work, MEAN_VELOCITY, i, vector(state, V, i))
+        for j in range(min(i, few.sources)):
+            r, v = relative(state, none, X, i, j), relative(state, none, V, i, j)
+            rate = math.sqrt(
+                ((few.gm[i] + few.gm[j]) / math.sqrt(dot(r, r)) + dot(v, v)) / dot(r, r)
+            )
+            fastest, culprit = (rate, i) if rate > fastest else (fastest, culprit)
+    span = abs(method.next[_SPAN_AFTER]) or pace * (
+        method.eta / fastest if fastest else FIRST_FREE_STEP
+    )
+    if has_outside(world):
+        span = min(span, pace * method.eta / outside_rate(stepper, world, state))
+    clock, after, all_tries = world.clock[0], world.clock[0].direction * span, 0
+    for _ in range(_MOST_INSTANTS):
+        span, after, tries = find_step(stepper, world, state, after)
+        all_tries += tries
+        if not (span and abs(stepper.change[TIME, 0]) < method.instant * (clock.time + world.lead)):
+            break
+        apply_change(state, stepper.change, count)
+        clear(stepper.change, count)
+    method.next[_SPAN], method.next[_SPAN_AFTER], method.next[_TRIES] = span, after, all_tries
+    copy_columns(stepper.change, method.change, count)
+    for i in range(count):
+        bodies[WANTED_STEP, i] = np.inf
+    bodies[WANTED_STEP, culprit] = abs(state[TIME, 0] + method.change[TIME, 0]) if span else 0.0
+    clear(none, count)
+    _publish(bodies, state, none, count)
+
+
+@implements(start, Regularized)
+def _start(method: Regularized, gravity: Any, system: System) -> None:
+    for i in range(len(system.order)):
+        for to, row in (
+            (X, POSITION),
+            (V, VELOCITY),
+            (CARRY + X, POSITION_CARRY),
+            (CARRY + V, VELOCITY_CARRY),
+        ):
+            store(method.state, to, i, vector(system.bodies, row, i))
+    method.state[BINDING, 0] = np.inf  # so that it is measured
+    _plan(method, _world(method, gravity, system, 0.0))
+
+
+@implements(try_step, Regularized)
+def _try_step(method: Regularized, steps: Any, gravity: Any, system: System, active: int) -> None:
+    clock, stepper = system.clock[0], method.stepper
+    clock.evaluations += int(method.next[_TRIES]) * EVALUATIONS * active
+    if not clock.is_side_step:
+        _publish(system.bodies, method.state, method.change, active)
+        return
+    copy_columns(method.state, method.scratch, active)
+    world, time = _world(method, gravity, system, 0.0), clock.direction * clock.trial
+    has_arrived = advance_to(stepper, world, method.scratch, time, method.next[_SPAN])
+    clear(stepper.change, active)
+    stepper.change[X, 0] = 0.0 if has_arrived else np.nan
+    _publish(system.bodies, method.scratch, stepper.change, active)
+
+
+@implements(accept_step, Regularized)
+def _accept_step(
+    method: Regularized, steps: Any, gravity: Any, system: System, active: int
+) -> None:
+    apply_change(method.state, method.change, active)
+    _plan(method, _world(method, gravity, system, system.clock[0].step))
+
+
+@implements(foresees, Regularized)
+def _foresees(method: Regularized) -> bool:
+    return True
+
+
+@inline
+def _node(paths: Paths, k: int) -> float:
+    """Chebyshev's points, as shares of the step."""
+    return math.sin(math.pi * k / (2 * paths.degree)) ** 2
+
+
+@helper
+def _interpolate(paths: Paths, i: int, length: float) -> None:
+    """From its values at the nodes, by way of Newton's divided differences."""
+    for order in range(1, paths.degree + 1):
+        for k in range(paths.degree, order - 1, -1):
+            gap = _node(paths, k) - _node(paths, k - order)
+            set_term(paths, i, k, (term(paths, i, k) - term(paths, i, k - 1)) / gap)
+    for order in range(paths.degree - 1, -1, -1):
+        node = _node(paths, order)
+        for k in range(order, paths.degree):
+            set_term(paths, i, k, term(paths, i, k) - node * term(paths, i, k + 1))
+    scale = 1.0
+    for k in range(1, paths.degree + 1):
+        scale /= length
+        set_term(paths, i, k, scale * term(paths, i, k))
+
+
+@implements(trace, Regularized)
+def _trace(method: Regularized, gravity: Any, system: System, paths: Paths, count: int) -> None:
+    """The paths run evenly in s, in which they are smooth even through a collision."""
+    clock, change = system.clock[0], method.stepper.change
+    begin_path(paths, count + CLOCK, clock.time, clock.time + (clock.step + clock.time_carry))
+    clear(change, count)
+    for k in range(paths.degree + 1):
+        if k:
+            span = _node(paths, k) * method.next[_SPAN]
+            extrapolate(method.stepper, _world(method, gravity, system, 0.0), method.state, span)
+        for i in range(count):
+            set_term(paths, i, k, vector(change, X, i))
+        set_term(paths, count + CLOCK, k, xyz(abs(change[TIME, 0]), 0.0, 0.0))
+    for i in range(count + 1):
+        is_clock = i == count
+        _interpolate(paths, count + CLOCK if is_clock else i, clock.step)
+        first = xyz(clock.time, 0.0, 0.0) if is_clock else vector(method.state, X, i)
+        set_term(paths, count + CLOCK if is_clock else i, 0, first)
+    follow_clock(paths, count)

@@ -1,0 +1,190 @@
+"""The state of a few bodies, and the leapfrog in s.
+
+T and U are those of stand-in masses that are never far below the second largest, so that a light or
+massless body's encounters count in U too. B = U − T then changes slowly, as it does under outside
+forces, and is integrated along with the bodies.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nbody.arrays import Array
+from nbody.core.jit import inline, operation
+from nbody.core.method import MOST_IMPLICIT_PASSES
+from nbody.core.simd import Pack, Table, dot, fma, new_table, store, vector
+from nbody.core.system import between, two_sum
+
+# Rows of a state or of a change in it. Column 0 of the last two has the time and B.
+X, V, TIME, BINDING = 0, 3, 6, 7
+CHANGE_ROWS = 8
+# A state is the sum of two such sets. Separations subtract each set by itself, so a close pair is
+# in relative coordinates wherever it is.
+CARRY = CHANGE_ROWS
+# Added to both T + B and U. Bodies that fly apart would leave the first all round-off.
+OFFSET = 2 * CHANGE_ROWS
+STATE_ROWS = OFFSET + 1
+
+# Rows of Few.work.
+MEAN_VELOCITY = 0
+OUTSIDE = 3  # the acceleration from anything but the bodies themselves
+_PULL = 6
+_IMBALANCE = 9  # dB/dt = Σ this · v
+_LEAST_SHARE = 0.01
+
+
+class Few(NamedTuple):
+    gm: Array  # those that have any come first
+    sources: int  # zero if no pair attracts; s is then the time
+    weights: Array  # the stand-in masses, as shares of the largest mass
+    excess: Array  # by which they exceed the true shares
+    work: Table
+
+
+def _first_of(few: Few, count: int) -> Few:
+    """That many, with the stand-in masses for their `gm`."""
+    gm, sources, largest, second = few.gm[:count], 0, 0.0, 0.0
+    for own in gm:
+        sources += 1 if own and count > 1 else 0
+        largest, second = max(largest, own), max(second, min(largest, own))
+    for i in range(count):
+        share = gm[i] / (largest or 1.0)
+        few.weights[i] = max(share, _LEAST_SHARE * (second / largest if second else 1.0))
+        few.excess[i] = few.weights[i] - share
+    return Few(gm, sources, few.weights, few.excess, few.work)
+
+
+first_of = inline(_first_of)
+
+
+def new_few(gm: Array) -> Few:
+    blank = Few(gm.copy(), 0, np.zeros(len(gm)), np.zeros(len(gm)), new_table(12, len(gm)))
+    return _first_of(blank, len(gm))
+
+
+@operation
+def find_outside(world: Any, few: Few, state: Table, change: Table) -> float:
+    """Write OUTSIDE for the changed state and MEAN_VELOCITY. Returns how fast it may change."""
+    raise NotImplementedError
+
+
+@operation
+def has_outside(world: Any) -> bool:
+    raise NotImplementedError
+
+
+@operation
+def needs_velocity(world: Any) -> bool:
+    """Whether the outside forces may depend on it. A constant."""
+    return True
+
+
+@inline
+def changed(state: Table, change: Table, row: int, i: int) -> Pack:
+    return vector(state, row, i) + (vector(state, CARRY + row, i) + vector(change, row, i))
+
+
+@inline
+def relative(state: Table, change: Table, row: int, i: int, j: int) -> Pack:
+    """Of body j as seen from body i."""
+    carried = between(state, CARRY + row, i, j)
+    return (between(state, row, i, j) + between(change, row, i, j)) + carried
+
+
+@inline
+def clear(table: Table, count: int) -> None:
+    for row in range(len(table)):
+        for i in range(count):
+            table[row, i] = 0.0
+
+
+@inline
+def copy_columns(source: Table, target: Table, count: int) -> None:
+    for row in range(len(target)):
+        for i in range(count):
+            target[row, i] = source[row, i]
+
+
+@inline
+def apply_change(state: Table, change: Table, count: int) -> None:
+    for row in range(CHANGE_ROWS):
+        for i in range(count):
+            total, lost = two_sum(state[row, i], change[row, i])
+            state[row, i], state[CARRY + row, i] = two_sum(total, lost + state[CARRY + row, i])
+
+
+@inline
+def kinetic(few: Few, state: Table, change: Table) -> float:
+    total = 0.0
+    for i in range(len(few.gm)):
+        v = changed(state, change, V, i)
+        total += few.weights[i] * dot(v, v)
+    return total / 2
+
+
+@inline
+def potential(few: Few, state: Table, change: Table) -> float:
+    """U. It also leaves each body's pull and imbalance in the work space."""
+    gm, work, total = few.gm, few.work, 0.0
+    for i in range(len(gm)):
+        pull = imbalance = 0.0 * vector(state, X, i)
+        for j in range(min(i, few.sources)):
+            r = relative(state, change, X, i, j)
+            inverse_r = 1 / math.sqrt(dot(r, r))
+            field, share = inverse_r**3 * r, gm[j] / (gm[i] + gm[j])
+            # The weight of the pair for which its singular terms in T and U cancel.
+            skew = few.excess[j] * (1 - share) - few.excess[i] * share
+            total += (few.weights[i] * gm[j] + skew * gm[i]) * inverse_r
+            pull, imbalance = fma(gm[j], field, pull), fma(skew * gm[i], field, imbalance)
+            store(work, _PULL, j, fma(-gm[i], field, vector(work, _PULL, j)))
+            store(work, _IMBALANCE, j, fma(skew * gm[j], field, vector(work, _IMBALANCE, j)))
+        store(work, _PULL, i, pull)
+        store(work, _IMBALANCE, i, imbalance)
+    return total
+
+
+@inline
+def _drift(few: Few, state: Table, change: Table, h: float, offset: float) -> None:
+    binding = state[BINDING, 0] + (state[CARRY + BINDING, 0] + change[BINDING, 0])
+    dt = h / (kinetic(few, state, change) + binding + offset) if few.sources else h
+    change[TIME, 0] += dt
+    for i in range(len(few.gm)):
+        store(change, X, i, fma(dt, changed(state, change, V, i), vector(change, X, i)))
+
+
+@inline
+def _kick(few: Few, world: Any, state: Table, change: Table, h: float, offset: float) -> None:
+    work, energy = few.work, potential(few, state, change)
+    dt = h / (energy + offset) if few.sources else h
+    # Outside forces are taken at the mean velocity, which keeps the step symmetric.
+    for done in range(MOST_IMPLICIT_PASSES if has_outside(world) else 1):
+        moved = size = 0.0
+        for i in range(len(few.gm)):
+            a = vector(work, _PULL, i) + (1.0 if done else 0.0) * vector(work, OUTSIDE, i)
+            mean = fma(dt / 2, a, changed(state, change, V, i))
+            since = mean - vector(work, MEAN_VELOCITY, i)
+            moved, size = moved + dot(since, since), size + dot(mean, mean)
+            store(work, MEAN_VELOCITY, i, mean)
+        if not has_outside(world) or (
+            done and not (needs_velocity(world) and moved > 1e-32 * size)
+        ):
+            break
+        find_outside(world, few, state, change)
+    for i in range(len(few.gm)):
+        outside = vector(work, OUTSIDE, i)
+        store(change, V, i, fma(dt, vector(work, _PULL, i) + outside, vector(change, V, i)))
+        imbalance = fma(-few.weights[i], outside, vector(work, _IMBALANCE, i))
+        change[BINDING, 0] += dt * dot(imbalance, vector(work, MEAN_VELOCITY, i))
+
+
+@inline
+def leapfrog(few: Few, world: Any, state: Table, change: Table, span: float, steps: int) -> None:
+    """The change over that span of s."""
+    h, offset = span / steps, state[OFFSET, 0]
+    clear(change, len(few.gm))
+    clear(few.work, len(few.gm))
+    for step in range(steps + 1):
+        _drift(few, state, change, h if 0 < step < steps else h / 2, offset)
+        if step < steps:
+            _kick(few, world, state, change, h, offset)

@@ -1,0 +1,327 @@
+"""The map of Wisdom and Holman (1991) in Jacobi coordinates: kick, Kepler drift, kick.
+
+Each body orbits the barycentre of those inside it, and is kicked by the rest of gravity. The map's
+own variables differ slightly from the real ones. A symplectic corrector (Wisdom, Holman and Touma
+1996) converts between them, at the start and for each frame only.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nbody.arrays import Array
+from nbody.core.dense_output import Paths, trace_trial
+from nbody.core.gravity import follow_velocities, has_forces
+from nbody.core.jit import helper, implements, inline, spliced
+from nbody.core.kepler import kepler_step, short_kepler_steps
+from nbody.core.method import (
+    MOST_IMPLICIT_PASSES,
+    accept_step,
+    evaluate_forces,
+    start,
+    trace,
+    try_step,
+)
+from nbody.core.quantities import StepToAcceleration
+from nbody.core.simd import (
+    Table,
+    dot,
+    fma,
+    gather,
+    if_less,
+    negative_lanes,
+    new_table,
+    scalars,
+    sqrt,
+    store,
+    vector,
+    vectors,
+)
+from nbody.core.system import (
+    GM,
+    KICK,
+    POSITION,
+    SHIFT,
+    TRIAL_VELOCITY,
+    VELOCITY,
+    WANTED_STEP,
+    System,
+)
+
+# Rows of a Jacobi state, which has the system's columns.
+_POSITION = 0
+_VELOCITY = 3
+_PULL = 6  # the acceleration that the Kepler orbit leaves out
+# The same three follow for the barycentre, in column 0. Only forces other than gravity move it.
+_BARYCENTER = 9
+
+# Rows of Hierarchy.constants.
+_INNER_GM = 0  # of the body with all those inside it
+_SHARE = 1  # its own share of that
+# One, or zero for the central body and the spare columns. So that their lanes need no branch, these
+# rest at (1, 1, 1), where nothing pulls.
+_ORBITS = 2
+
+# Beyond this share of the Kepler acceleration, the pull is no small disturbance.
+_STRONG_PULL = 0.1
+# The series of ((x/2) coth(x/2) − 1)/x in odd powers of x, the generator of the corrector.
+_CORRECTOR_SERIES = (1 / 12, -1 / 720, 1 / 30240, -1 / 1209600, 1 / 47900160)
+
+
+class Hierarchy(NamedTuple):
+    sources: NDArray[np.int64]  # from the inside out
+    shell: NDArray[np.int64]  # for each body, the place in `sources` of the last one inside it
+    constants: Table
+    centers: Table  # work space, by shell: the barycentre of that source and those inside it
+
+
+class WisdomHolman(NamedTuple):
+    step: float
+    eta: float  # it wants that share of the fly-by time, which only serves to warn
+    is_keplerian: bool  # nothing disturbs the orbits
+    hierarchy: Hierarchy
+    corrector: Array  # [stage, drift or kick], in steps
+    kept: Table
+    trial: Table
+    forces: StepToAcceleration
+    accelerations: Table  # at the start of the step
+
+
+def wisdom_holman(
+    gm: Array,
+    inside_out: NDArray[np.int64],
+    step: float,
+    eta: float,
+    is_keplerian: bool,
+    corrects: bool,
+) -> WisdomHolman:
+    count, hierarchy = len(gm), _hierarchy(gm, inside_out)
+    corrector = _corrector() if corrects and not is_keplerian else np.zeros((0, 2))
+    kept, trial = new_table(2 * _BARYCENTER, count), new_table(2 * _BARYCENTER, count)
+    tables = kept, trial, StepToAcceleration(new_table(4, count)), new_table(3, count)
+    return WisdomHolman(float(step), float(eta), is_keplerian, hierarchy, corrector, *tables)
+
+
+def _hierarchy(gm: Array, inside_out: NDArray[np.int64]) -> Hierarchy:
+    constants, is_source = new_table(3, len(gm)), gm[inside_out] > 0
+    is_source[0] = True
+    sources, orbiting = inside_out[is_source], inside_out[1:]
+    inner_gm = np.cumsum(gm[inside_out])[1:]
+    constants[_INNER_GM, orbiting], constants[_ORBITS, orbiting] = inner_gm, 1
+    constants[_SHARE, sources[1:]] = gm[sources[1:]] / inner_gm[is_source[1:]]
+    shell = np.zeros(constants.shape[1], np.int64)
+    shell[orbiting] = np.cumsum(is_source)[:-1] - 1
+    return Hierarchy(sources, shell, constants, new_table(3, len(sources)))
+
+
+def _corrector() -> Array:
+    """Of order 11. Kicks ±b made after drifts ±a generate 2b sinh(ax); these sum to the series."""
+    powers = np.arange(1, 2 * len(_CORRECTOR_SERIES), 2)
+    drifts = 0.2 * (powers + 1)
+    sinh_terms = [2 * drifts**power / math.factorial(power) for power in powers]
+    stages = np.column_stack([drifts, np.linalg.solve(sinh_terms, _CORRECTOR_SERIES)])
+    # Mirrored in halves, so that the kicks' products with each other cancel too.
+    half = np.array([[a * sign, b * sign / 2] for a, b in stages for sign in (1, -1)])
+    return np.concatenate([half, half[::-1]])
+
+
+@inline
+def _to_jacobi(
+    method: WisdomHolman, gravity: Any, system: System, table: Table, row: int, jacobi_row: int
+) -> None:
+    (sources, shell, constants, centers), lanes = method.hierarchy, system.lanes.bulk
+    center = vector(table, row, sources[0])
+    for k in range(1, len(sources)):
+        store(centers, 0, k - 1, center)
+        center = fma(constants[_SHARE, sources[k]], vector(table, row, sources[k]) - center, center)
+    store(centers, 0, len(sources) - 1, center)
+    if has_forces(gravity):
+        store(method.trial, _BARYCENTER + jacobi_row, 0, center)
+    for i in range(0, len(system.order), len(lanes)):
+        relative = vectors(table, row, i, lanes) - gather(centers, 0, shell, i, lanes)
+        orbits = scalars(constants, _ORBITS, i, lanes)
+        if jacobi_row == _POSITION:
+            relative = if_less(0.0, orbits, relative, 1.0)
+        else:
+            relative = orbits * relative
+        if jacobi_row == _PULL:
+            x = vectors(method.trial, _POSITION, i, lanes)
+            kepler = scalars(constants, _INNER_GM, i, lanes) / (dot(x, x) * sqrt(dot(x, x)))
+            relative = fma(kepler, x, relative)
+        store(method.trial, jacobi_row, i, relative)
+
+
+@inline
+def _from_jacobi(method: WisdomHolman, system: System, jacobi_row: int) -> None:
+    """Write the system's trial positions, or its trial velocities."""
+    (sources, shell, constants, centers), lanes = method.hierarchy, system.lanes.bulk
+    trial, bodies = method.trial, system.bodies
+    center = vector(trial, _BARYCENTER + jacobi_row, 0)
+    for k in range(len(sources) - 1, 0, -1):
+        store(centers, 0, k, center)
+        center = center - constants[_SHARE, sources[k]] * vector(trial, jacobi_row, sources[k])
+    store(centers, 0, 0, center)
+    for i in range(0, len(system.order), len(lanes)):
+        own, orbits = vectors(trial, jacobi_row, i, lanes), scalars(constants, _ORBITS, i, lanes)
+        real = fma(orbits, own, gather(centers, 0, shell, i, lanes))
+        if jacobi_row == _POSITION:
+            store(bodies, SHIFT, i, real - vectors(bodies, POSITION, i, lanes))
+        else:
+            store(bodies, KICK, i, real - vectors(bodies, VELOCITY, i, lanes))
+            store(bodies, TRIAL_VELOCITY, i, real)
+
+
+@inline
+def _kick(method: WisdomHolman, gravity: Any, system: System, time: float) -> None:
+    trial, lanes = method.trial, system.lanes.bulk
+    for i in range(0, len(system.order), len(lanes)):
+        v = fma(time, vectors(trial, _PULL, i, lanes), vectors(trial, _VELOCITY, i, lanes))
+        store(trial, _VELOCITY, i, v)
+    if has_forces(gravity):
+        v, pull = vector(trial, _BARYCENTER + _VELOCITY, 0), vector(trial, _BARYCENTER + _PULL, 0)
+        store(trial, _BARYCENTER + _VELOCITY, 0, fma(time, pull, v))
+
+
+@inline
+def _follow_orbits(
+    method: WisdomHolman, system: System, state: Table, kick: float, time: float
+) -> None:
+    trial, constants, lanes = method.trial, method.hierarchy.constants, system.lanes.bulk
+    for i in range(0, len(system.order), len(lanes)):
+        x, gm = vectors(state, _POSITION, i, lanes), scalars(constants, _INNER_GM, i, lanes)
+        v = fma(kick, vectors(state, _PULL, i, lanes), vectors(state, _VELOCITY, i, lanes))
+        moved, turned, is_exact = short_kepler_steps(x, v, gm, time)
+        if not negative_lanes(is_exact):
+            store(trial, _POSITION, i, moved)
+            store(trial, _VELOCITY, i, turned)
+            continue
+        store(trial, _POSITION, i, if_less(is_exact, 0.0, x, moved))
+        store(trial, _VELOCITY, i, if_less(is_exact, 0.0, v, turned))
+        for j in range(i, i + len(lanes)):
+            if negative_lanes(is_exact) >> (j - i) & 1 and constants[_ORBITS, j]:
+                own_x, own_v = vector(trial, _POSITION, j), vector(trial, _VELOCITY, j)
+                own_x, own_v = kepler_step(own_x, own_v, constants[_INNER_GM, j], time)
+                store(trial, _POSITION, j, own_x)
+                store(trial, _VELOCITY, j, own_v)
+
+
+@helper
+def _kick_and_drift(
+    method: WisdomHolman, gravity: Any, system: System, state: Table, kick: float, time: float
+) -> None:
+    """From that state to the trial along the Kepler orbits, and find the pull where they end."""
+    count, clock = len(system.order), system.clock[0]
+    clock.stage += clock.direction * time
+    if has_forces(gravity):
+        x, v = vector(state, _BARYCENTER + _POSITION, 0), vector(state, _BARYCENTER + _VELOCITY, 0)
+        v = fma(kick, vector(state, _BARYCENTER + _PULL, 0), v)
+        store(method.trial, _BARYCENTER + _POSITION, 0, fma(time, v, x))
+        store(method.trial, _BARYCENTER + _VELOCITY, 0, v)
+    _follow_orbits(method, system, state, kick, time)
+    _from_jacobi(method, system, _POSITION)
+    if method.is_keplerian:
+        clock.evaluations += count
+        return
+    _from_jacobi(method, system, _VELOCITY)
+    evaluate_forces(gravity, method.forces, system, count)
+    _to_jacobi(method, gravity, system, method.forces.sums, 0, _PULL)
+
+
+@inline
+def _closing_kick(method: WisdomHolman, gravity: Any, system: System, time: float) -> None:
+    """With the pull at the velocity that it leads to, which keeps the step symmetric."""
+    _kick(method, gravity, system, time)
+    for _ in range(MOST_IMPLICIT_PASSES if has_forces(gravity) else 0):
+        _from_jacobi(method, system, _VELOCITY)
+        if not follow_velocities(gravity, method.forces, system):
+            break
+        _kick(method, gravity, system, -time)
+        _to_jacobi(method, gravity, system, method.forces.sums, 0, _PULL)
+        _kick(method, gravity, system, time)
+
+
+@spliced
+def _convert(
+    method: WisdomHolman, gravity: Any, system: System, state: Table, step: float, to_real: float
+) -> None:
+    """Between the map's variables for that step and the real ones: `to_real` is +1 or −1."""
+    drifted = kick = 0.0
+    for stage in range(len(method.corrector)):
+        drift = method.corrector[stage, 0] - drifted
+        _kick_and_drift(method, gravity, system, state, kick, drift * step)
+        drifted, kick = method.corrector[stage, 0], -to_real * method.corrector[stage, 1] * step
+        state = method.trial
+    _kick_and_drift(method, gravity, system, state, kick, -drifted * step)
+
+
+@inline
+def _keep(method: WisdomHolman, gravity: Any, system: System) -> None:
+    trial, constants, lanes = method.trial, method.hierarchy.constants, system.lanes.bulk
+    for row in range(_BARYCENTER, 2 * _BARYCENTER if has_forces(gravity) else 0):
+        method.kept[row, 0] = trial[row, 0]
+    for i in range(0, len(system.order), len(lanes)):
+        x, pull = vectors(trial, _POSITION, i, lanes), vectors(trial, _PULL, i, lanes)
+        store(method.kept, _POSITION, i, x)
+        store(method.kept, _VELOCITY, i, vectors(trial, _VELOCITY, i, lanes))
+        store(method.kept, _PULL, i, pull)
+        store(method.accelerations, 0, i, vectors(method.forces.sums, 0, i, lanes))
+        rates = scalars(constants, _ORBITS, i, lanes) * scalars(method.forces.sums, 3, i, lanes)
+        strong, r2 = _STRONG_PULL * scalars(constants, _INNER_GM, i, lanes), dot(x, x)
+        wanted = method.eta / sqrt(sqrt(rates))
+        wanted = if_less(strong * strong, dot(pull, pull) * (r2 * r2), 0.0, wanted)
+        store(system.bodies, WANTED_STEP, i, wanted)
+
+
+@implements(start, WisdomHolman)
+def _start(method: WisdomHolman, gravity: Any, system: System) -> None:
+    _to_jacobi(method, gravity, system, system.bodies, POSITION, _POSITION)
+    _to_jacobi(method, gravity, system, system.bodies, VELOCITY, _VELOCITY)
+    _convert(method, gravity, system, method.trial, system.clock[0].direction * method.step, -1.0)
+    _keep(method, gravity, system)
+
+
+@implements(try_step, WisdomHolman)
+def _try_step(method: WisdomHolman, steps: Any, gravity: Any, system: System, active: int) -> None:
+    clock, state = system.clock[0], method.kept
+    h = clock.direction * clock.trial
+    clock.stage = 0.0
+    converts = clock.is_side_step and len(method.corrector) > 0
+    if converts:
+        # A shorter step is another map, with variables of its own.
+        _convert(method, gravity, system, state, clock.direction * method.step, 1.0)
+        state = method.trial
+        _convert(method, gravity, system, state, h, -1.0)
+    _kick_and_drift(method, gravity, system, state, h / 2, h)
+    _closing_kick(method, gravity, system, h / 2)
+    if converts:
+        _convert(method, gravity, system, state, h, 1.0)
+    _from_jacobi(method, system, _VELOCITY)
+
+
+@inline
+def _kepler_accelerations(method: WisdomHolman, system: System, state: Table, to: Table) -> None:
+    """Of undisturbed bodies, whose steps evaluate none."""
+    center = method.hierarchy.sources[0]
+    for i in range(len(system.order)):
+        if i != center:
+            x = vector(state, _POSITION, i)
+            field = x / (dot(x, x) * math.sqrt(dot(x, x)))
+            store(to, 0, i, -system.bodies[GM, center] * field)
+            store(to, 0, center, system.bodies[GM, i] * field)
+
+
+@implements(trace, WisdomHolman)
+def _trace(method: WisdomHolman, gravity: Any, system: System, paths: Paths, count: int) -> None:
+    if method.is_keplerian:
+        _kepler_accelerations(method, system, method.kept, method.accelerations)
+        _kepler_accelerations(method, system, method.trial, method.forces.sums)
+    trace_trial(paths, system, method.accelerations, method.forces.sums)
+
+
+@implements(accept_step, WisdomHolman)
+def _accept_step(
+    method: WisdomHolman, steps: Any, gravity: Any, system: System, active: int
+) -> None:
+    _keep(method, gravity, system)

@@ -1,0 +1,69 @@
+"""What the models share."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from nbody.arrays import Array
+from nbody.bodies import Bodies, radius_trait
+from nbody.entries.base import Context, Entry
+from nbody.keys.section import fault_in, measured
+from nbody.keys.units import LENGTH
+from nbody.keys.values import Name, NotNegative, WholeNumber, checked_number
+
+# Up to here a float holds every whole number, so no two seeds are read as one.
+_SEEDS = 2**53
+
+
+class Model(Entry):
+    title: ClassVar[str]  # the value of `model` that means it
+
+    model: str
+
+    @classmethod
+    def recognizes(cls, given: Mapping[str, Any]) -> bool:
+        return isinstance(given.get("model"), str) and given["model"] == cls.title
+
+
+class SeededModel(Model):
+    fewest: ClassVar = 1
+
+    n: WholeNumber
+    seed: WholeNumber = 0
+    name: Name | None = None  # put before each body's number
+    body_radius: Annotated[NotNegative, measured(LENGTH)] | None = None
+
+    @model_validator(mode="after")
+    def _can_be_drawn(self) -> Self:
+        if self.n < self.fewest:
+            raise fault_in("n", f"must be at least {self.fewest}, not {self.n}")
+        if not 0 <= self.seed < _SEEDS:
+            raise fault_in("seed", f"must be zero or more, and below {_SEEDS:,}")
+        return self
+
+    @classmethod
+    def count_ahead(cls, given: Mapping[str, Any], context: Context) -> int:
+        try:
+            count = max(int(checked_number(given.get("n"))), 0)
+        except ValueError:
+            return 0
+        context.check_room(count, "n")
+        return count
+
+    def generator(self, context: Context) -> np.random.Generator:
+        context.check_room(self.n, "n")
+        seed = self.seed
+        while "seed" not in self.model_fields_set and seed in context.seeds:
+            seed += 1  # or two models would be copies of each other
+        context.seeds.append(seed)
+        return np.random.default_rng(seed)
+
+    def bodies(
+        self, masses: Array, positions: Array, velocities: Array, context: Context
+    ) -> Bodies:
+        context.check_in_range(positions, velocities)
+        names = [f"{self.name}{k}" for k in range(self.n)] if self.name else [""] * self.n
+        traits = radius_trait(self.body_radius, self.n)
+        return Bodies(tuple(names), masses, positions, velocities, traits)

@@ -1,0 +1,146 @@
+"""A disc galaxy in balance: an exponential disc inside a live halo.
+
+All is worked out with G, the disc's mass and its scale length as 1.
+"""
+
+from dataclasses import replace
+from typing import Annotated, ClassVar, Self
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import model_validator
+
+from nbody.arrays import Array, Indices
+from nbody.entries.base import Context, Entry, Group
+from nbody.entries.placement import Orbiting
+from nbody.keys.section import fault_in, measured
+from nbody.keys.units import ANGLE, LENGTH, MASS
+from nbody.keys.values import Number, Positive, Share
+from nbody.models.base import SeededModel
+from nbody.models.draws import by_rejection, directions
+from nbody.orbits.angles import turned
+from nbody.orbits.hierarchy import barycenter
+
+_THICKNESS = 0.2  # z₀, where the density goes as sech²(z/z₀)
+_TOOMRE_Q = 1.5
+# The halo is Hernquist's, times exp(−(r/taper)²). A wider one would hold tidal tails back.
+_HALO_RADIUS = 5.0
+_HALO_TAPER = 15.0
+_DISK_SHARES = 0.05, 0.3  # a heavier disc is too hot for the epicycle approximation
+
+_RADII = np.geomspace(1e-4, 4 * _HALO_TAPER, 600)
+
+
+def _integral(values: Array) -> Array:
+    """Over r, from the centre to each of the radii."""
+    return np.append(0, np.cumsum(np.diff(_RADII) * (values[1:] + values[:-1]) / 2))
+
+
+def _slope(values: Array) -> Array:
+    """d ln(values)/d ln r"""
+    return np.asarray(np.gradient(np.log(values), np.log(_RADII)))
+
+
+def _halo_profile(mass: float) -> tuple[Array, Array]:
+    """Its density, and the mass within each radius."""
+    density = np.exp(-((_RADII / _HALO_TAPER) ** 2)) / (_RADII * (_RADII + _HALO_RADIUS) ** 3)
+    inside = 2 * np.pi * density[0] * _RADII[0] ** 3 + _integral(4 * np.pi * _RADII**2 * density)
+    return density * mass / inside[-1], inside * mass / inside[-1]
+
+
+def _halo(rng: Generator, count: int, mass: float) -> Array:
+    """Isotropic, by Eddington's formula, in its own potential and the disc's spherical mean."""
+    density, inside = _halo_profile(mass)
+    pull = (inside - np.expm1(-_RADII) - _RADII * np.exp(-_RADII)) / _RADII**2
+    rise = _integral(pull)
+    depth = (mass + 1) / _RADII[-1] + rise[-1] - rise
+    bend = np.gradient(np.gradient(density, _RADII) / pull, _RADII) / pull  # d²ρ/dψ²
+    # f(ε) ∝ ∫ ρ″(ε − t²) dt, from 0 to √ε.
+    shares = (np.arange(400) + 0.5) / 400
+    below = depth[:, None] * (1 - shares**2)
+    f = np.sqrt(depth) * np.interp(below, depth[::-1], bend[::-1], left=0).mean(1)
+
+    def weight(depths: Array, share: Array) -> Array:
+        """Of that share of the escape speed."""
+        return np.asarray(share**2 * np.interp(depths * (1 - share**2), depth[::-1], f[::-1], 0))
+
+    radii = np.interp(rng.uniform(inside[0], mass, count), inside, _RADII)
+    depths = np.interp(radii, _RADII, depth)
+    most = 1.1 * np.interp(radii, _RADII, weight(depth[:, None], shares).max(1))
+
+    def propose(which: Indices) -> tuple[Array, Array]:
+        share = rng.random(len(which))
+        return share, weight(depths[which], share) / most[which]
+
+    speeds = by_rejection(rng, count, propose) * np.sqrt(2 * depths)
+    return np.array([size[:, None] * directions(rng, count) for size in (radii, speeds)])
+
+
+def _disk_speeds_squared() -> Array:
+    """Of circular orbits under the disc's own pull, as a Hankel transform, averaged over z."""
+    from scipy.special import j1
+
+    k, dk = np.linspace(0, 100, 5001, retstep=True)
+    spectrum = k * (1 + k * k) ** -1.5 / (1 + k * _THICKNESS) * np.exp(-((k / 40) ** 2))
+    return np.asarray(_RADII * (j1(_RADII[:, None] * k) * spectrum).sum(1) * dk)
+
+
+def _disk(rng: Generator, count: int, halo_mass: float) -> Array:
+    """Its velocities are Gaussian, with moments from Jeans's equations (Hernquist 1993)."""
+    of_halo = _halo_profile(halo_mass)[1] / _RADII
+    circular = of_halo + _disk_speeds_squared()  # these and the spreads are all squares
+    surface = np.exp(-_RADII) / (2 * np.pi)
+    ratio = (2 + _slope(circular)) / 4  # κ²/4Ω²
+    radial = (_TOOMRE_Q * 3.36 * surface * _RADII) ** 2 / (4 * ratio * circular)
+    mean = circular + radial * (1 - ratio + _slope(surface * radial))
+    height = np.pi**2 / 12 * _THICKNESS**2  # the mean of z²
+    vertical = np.pi * surface * _THICKNESS + of_halo * height / (_RADII**2 + 3 * height)
+
+    R, angle = rng.gamma(2, size=count), rng.uniform(0, 360, count)
+    z = rng.logistic(0, _THICKNESS / 2, count)
+    spreads = [np.interp(R, _RADII, square) for square in (radial, radial * ratio, vertical)]
+    v = np.sqrt(spreads).T * rng.normal(size=(count, 3))
+    v[:, 1] += np.sqrt(np.interp(R, _RADII, np.maximum(mean, 0)))
+    return np.array([turned(s, 2, angle) for s in (np.column_stack([R, 0 * R, z]), v)])
+
+
+class Galaxy(SeededModel, Orbiting):
+    title = "galaxy"
+    fewest: ClassVar = 4
+    elsewhere: ClassVar = Entry.elsewhere | {
+        "radius": "could be several things; give `scale_radius` for the disc, or `body_radius`"
+    }
+
+    mass: Annotated[Positive, measured(MASS)] = 1.0  # of all of it
+    scale_radius: Annotated[Positive, measured(LENGTH)] = 1.0  # of the disc
+    disk_share: Share = 0.2  # of the mass
+    # Of the disc's plane.
+    i: Annotated[Number, measured(ANGLE)] = 0.0
+    node: Annotated[Number, measured(ANGLE)] = 0.0
+
+    @model_validator(mode="after")
+    def _can_be_in_balance(self) -> Self:
+        least, most = _DISK_SHARES
+        if not least <= self.disk_share <= most:
+            raise fault_in("disk_share", f"must be from {least} to {most}, not {self.disk_share:g}")
+        return self
+
+    def resolve(self, context: Context) -> Group:
+        rng, in_halo = self.generator(context), self.n // 2
+        context.check_has_gravity("model")
+        in_disk, halo_mass = self.n - in_halo, 1 / self.disk_share - 1
+        parts = _disk(rng, in_disk, halo_mass), _halo(rng, in_halo, halo_mass)
+        x, v = np.concatenate(parts, axis=1)
+        disk_mass = self.mass * self.disk_share
+        masses = disk_mass * np.repeat([1 / in_disk, halo_mass / in_halo], [in_disk, in_halo])
+        speed = np.sqrt(context.G * disk_mass / self.scale_radius)
+        x, v = (
+            unit * turned(turned(s - barycenter(masses, s), 0, self.i), 2, self.node)
+            for s, unit in ((x, self.scale_radius), (v, speed))
+        )
+        bodies = self.bodies(masses, x, v, context)
+        if self.name:
+            kinds = ("disk", in_disk), ("halo", in_halo)
+            names = (f"{self.name}{kind}{k}" for kind, count in kinds for k in range(count))
+            bodies = replace(bodies, names=tuple(names))
+        return context.group(self.placed(bodies, context))

@@ -1,0 +1,35 @@
+"""MEGNO and the Lyapunov time, from how a small deviation from the run grows."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nbody.arrays import Array, Indices
+from nbody.core.variational import DEVIATION, Tangent
+
+_ROWS = np.s_[DEVIATION : DEVIATION + 6]
+
+
+def start_deviation(tangent: Tangent) -> None:
+    """In no special direction, and the same one each time."""
+    count = len(tangent.gm)
+    # The legacy generator's numbers never change with NumPy's version.
+    deviation = np.random.RandomState(0).uniform(-1, 1, (6, count))
+    deviation[3:] /= tangent.timescale
+    tangent.table[_ROWS, :count] = deviation
+
+
+def hand_over(old: Tangent, old_bodies: Indices, new: Tangent, bodies: Indices) -> None:
+    """The bodies that are left keep their part of the deviation."""
+    order = np.argsort(old_bodies)
+    columns = order[np.searchsorted(old_bodies, bodies, sorter=order)]
+    new.table[_ROWS, : len(bodies)] = old.table[_ROWS, columns]
+    new.growth[:] = old.growth
+    new.growth["clock"] = 0
+
+
+def indicators(growths: NDArray[np.void]) -> tuple[Array, Array]:
+    """The mean of Y, and the inverse of the slope of a straight line through Y."""
+    t, total = np.where(growths["time"] > 0, growths["time"], 1.0), growths["total"]
+    slope = 12 * (growths["moment"] / t - total / 2) / t / t
+    with np.errstate(all="ignore"):
+        return total / t, np.where(slope > 0, 1 / slope, np.inf)

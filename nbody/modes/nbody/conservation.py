@@ -1,0 +1,162 @@
+"""Energy, momentum and angular momentum, and how far the integration has let them stray."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from nbody.arrays import Array, squared
+from nbody.bodies import Bodies
+from nbody.modes.nbody.forces import is_anchored
+from nbody.modes.nbody.segment import Segment, States
+
+# Below this fraction of K + |U|, the energy counts as zero and is no scale for its own error.
+_ZERO_ENERGY = 1e-5
+_NEAR_COLLISION = 1e-6
+
+
+class Conserved(NamedTuple):
+    """A quantity for each frame and group of bodies: (frames, groups, components)."""
+
+    value: Array
+    size: Array  # the sum of its terms' sizes, which cannot cancel: (frames, groups)
+
+
+@dataclass
+class Ledger:
+    """What earlier segments leave to the next. Its last group is the total. If any body is
+    massless, each body is a group before that.
+
+    Only the drift within a segment is entered, so the errors are net of what happens between them.
+    """
+
+    mass: float  # the totals are per unit of this
+    drifts: Array  # relative: [quantity, group, component]
+    energy_scales: Array  # zero until known
+
+    @classmethod
+    def blank(cls, bodies: Bodies) -> Self:
+        groups = 1 if bodies.masses.all() else len(bodies) + 1
+        return cls(float(bodies.masses.sum()) or 1.0, np.zeros((3, groups, 3)), np.zeros(groups))
+
+
+class Conservation:
+    """Over one segment, against its first state.
+
+    Massless bodies add nothing to the totals. But where at most one body has mass, the totals
+    could show no error at all; then each massless body's own energy and angular momentum per
+    unit mass are conserved, and the worst of them is reported.
+    """
+
+    def __init__(self, segment: Segment, ledger: Ledger) -> None:
+        self.first: list[Conserved] = []
+        self._segment, self._ledger = segment, ledger
+        masses, forces = segment.bodies.masses, segment.forces
+        on_masses = [force for force in forces if force.acts_on[masses > 0].any()]
+        is_still = not on_masses and not (
+            is_anchored(forces) and segment.bodies.velocities[masses > 0].any()
+        )
+        self._has_test_orbits = np.count_nonzero(masses) <= 1 and not masses.all() and is_still
+
+        # For each quantity, the groups in which the forces conserve it.
+        total = np.array([len(ledger.energy_scales) - 1])
+        self._groups = [
+            total[: all(force.law.energy for force in on_masses)],
+            total[
+                : all(force.law.reacts for force in on_masses) and bool(masses.any() or not forces)
+            ],
+            total[: not on_masses],
+        ]
+        if self._has_test_orbits:
+            self._keeps_energy, self._keeps_spin = masses == 0, masses == 0
+            for force in forces:
+                self._keeps_energy &= ~force.acts_on | bool(force.law.energy)
+                self._keeps_spin &= ~force.acts_on
+            self._groups[0] = segment.columns[self._keeps_energy]
+            self._groups[2] = segment.columns[self._keeps_spin]
+        # The worst that is left of groups that this segment does not follow.
+        self._floors = [
+            np.delete(_length(drifts), groups).max(initial=0)
+            for drifts, groups in zip(ledger.drifts, self._groups, strict=True)
+        ]
+
+    def measure(self, states: States) -> tuple[Array, list[Array | None]]:
+        """The energy, and the three relative errors: (frames,) each, or None if not conserved."""
+        added = self._force_energies(states)
+        own = 0.5 * (squared(states.velocities) + states.potentials) + added
+        errors = [
+            np.maximum(_length(drifts).max(1), floor) if drifts.shape[1] else None
+            for drifts, floor in zip(self._drifts(states, added), self._floors, strict=True)
+        ]
+        return (own * self._segment.bodies.masses).sum(1), errors
+
+    def close(self, states: States) -> None:
+        """Enter the drift up to the last of those states in the ledger."""
+        drifts = self._drifts(states, self._force_energies(states))
+        for entries, groups, own in zip(self._ledger.drifts, self._groups, drifts, strict=True):
+            entries[groups, : own.shape[2]] = own[-1]
+
+    def _force_energies(self, states: States) -> Array:
+        added = np.zeros(states.potentials.shape)
+        for force in self._segment.forces:
+            if force.law.energy:
+                added += force.energies(
+                    states.own_positions, states.own_velocities, self._segment.bodies.masses
+                )
+        return added
+
+    def _drifts(self, states: States, added: Array) -> list[Array]:
+        now, ledger = self._conserved(states, added), self._ledger
+        if not self.first:
+            self.first = [Conserved(c.value[:1], c.size[:1]) for c in now]
+            energy, size = np.abs(self.first[0].value[0, :, 0]), self.first[0].size[0]
+            known = ledger.energy_scales[self._groups[0]]
+            scale = np.where(energy > _ZERO_ENERGY * size, energy, size)
+            ledger.energy_scales[self._groups[0]] = np.where(known > 0, known, scale)
+        scales = [np.maximum(c.size, first.size) for c, first in zip(now, self.first, strict=True)]
+        # A fixed potential has no natural zero, so its energy is no scale either.
+        if not is_anchored(self._segment.forces):
+            scales[0] = ledger.energy_scales[self._groups[0]]
+            # In the instant of a near collision, the energy is lost in its terms' round-off.
+            scales[0] = np.maximum(scales[0], _NEAR_COLLISION * now[0].size)
+        return [
+            (c.value - first.value) / np.where(scale > 0, scale, 1.0)[..., None]
+            + earlier[groups, : c.value.shape[2]]
+            for c, first, scale, earlier, groups in zip(
+                now, self.first, scales, ledger.drifts, self._groups, strict=True
+            )
+        ]
+
+    def _conserved(self, states: States, added: Array) -> list[Conserved]:
+        positions, velocities = states.own_positions, states.own_velocities
+        speeds = _length(velocities)
+        kinetic = 0.5 * speeds**2
+        # Between massive bodies, each pair's energy is in both their potentials.
+        potential = states.potentials if self._has_test_orbits else 0.5 * states.potentials
+        energy = Conserved(
+            (kinetic + potential + added)[..., None], kinetic - potential + np.abs(added)
+        )
+        if (
+            self._has_test_orbits
+            and self._segment.bodies.masses.any()
+            and is_anchored(self._segment.forces)
+        ):
+            positions = positions - positions[:, [self._segment.bodies.masses.argmax()]]
+        spin = Conserved(np.cross(positions, velocities), _length(positions) * speeds)
+        momentum = self._total(Conserved(velocities, speeds), 1)
+        if self._has_test_orbits:
+            energy = Conserved(*(array[:, self._keeps_energy] for array in energy))
+            return [energy, momentum, Conserved(*(array[:, self._keeps_spin] for array in spin))]
+        return [self._total(energy, 0), momentum, self._total(spin, 2)]
+
+    def _total(self, per_unit_mass: Conserved, quantity: int) -> Conserved:
+        weights = self._segment.bodies.masses / self._ledger.mass
+        kept = np.s_[:, : len(self._groups[quantity])]
+        return Conserved(
+            np.einsum("b,fbc->fc", weights, per_unit_mass.value)[:, None][kept],
+            np.einsum("b,fb->f", weights, per_unit_mass.size)[:, None][kept],
+        )
+
+
+def _length(vectors: Array) -> Array:
+    return np.sqrt(squared(vectors))

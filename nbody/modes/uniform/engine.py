@@ -1,0 +1,129 @@
+"""The uniform mode's engine for `simulate`."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nbody.arrays import Array
+from nbody.core.frames import frames_per_batch
+from nbody.core.threads import thread_count
+from nbody.methods.runge_kutta.tableaus import TABLEAUS
+from nbody.modes import checkpoints
+from nbody.modes.uniform.mover import Mover
+from nbody.scenario.resolve import Resolved
+from nbody.scenario.schedule import Schedule
+from nbody.storage.records import MOST_EVENTS, TOO_MANY_EVENTS, Event, Frames
+from nbody.storage.run import Run, read
+
+
+class UniformRun:
+    def __init__(self, scenario: Resolved, schedule: Schedule, threads: int | None) -> None:
+        thread_count(threads)  # checks it
+        self.settings = scenario.settings
+        self.threads = 1
+        self.force_error = np.nan
+        self.wall_time = 0.0
+        self.is_stopped = False
+        self._bodies = bodies = scenario.bodies
+        self._mover = Mover(scenario)
+        self.events: list[Event] = []
+        self._is_cut_short = False
+        # Coming to rest is logged a moment ahead, when the last bounce is left out.
+        self._ahead = self._mover.scene.log[:0].copy()
+        self._first_energy = self._energy_scale = np.nan
+        traits = bodies.traits
+        self._conserves_energy = not (
+            bodies.plans
+            or traits["drag"].any()
+            or traits["friction"].any()
+            or traits["restitution"].min() < 1
+        )
+
+    @property
+    def elapsed(self) -> float:
+        return float(self._mover.state["now"])
+
+    @property
+    def steps(self) -> int:
+        return int(self._mover.state["updates"])
+
+    @property
+    def body_steps(self) -> int:
+        return int(self._mover.state["body_updates"])
+
+    @property
+    def evaluations(self) -> float:
+        tableau = TABLEAUS.get(self.settings.integrator.method)
+        return self.body_steps * (len(tableau.nodes) - 1 if tableau else 1) / len(self._bodies)
+
+    def frames(self, schedule: Schedule, first: int = 0) -> Iterator[Frames | None]:
+        count = len(self._bodies)
+        capacity = frames_per_batch(count, schedule.frames)
+        for batch in range(first, schedule.frames, capacity):
+            elapsed, times = schedule.times(batch, batch + capacity)
+            positions, velocities = np.empty((2, len(times), count, 3))
+            for new, entries in self._mover.fill(elapsed, positions, velocities):
+                self.wall_time, self.is_stopped = self._mover.wall_time, self._mover.is_stopped
+                self._keep(entries)
+                if self.is_stopped:
+                    times[new.stop - 1] = schedule.start + elapsed[new.stop - 1]
+                yield (
+                    self._frames(times[new], positions[new], velocities[new])
+                    if new.stop > new.start
+                    else None
+                )
+            if self.is_stopped:
+                return
+
+    def _keep(self, entries: NDArray[np.void]) -> None:
+        if len(entries) or len(self._ahead):
+            entries = np.concatenate([self._ahead, entries])
+            is_due = entries["time"] <= self.elapsed * (1 + 1e-12)
+            due, self._ahead = entries[is_due], entries[~is_due]
+            room = MOST_EVENTS - len(self.events)
+            self.events += self._mover.events(due[np.argsort(due["time"], kind="stable")][:room])
+            self._is_cut_short |= len(due) > room
+
+    def _frames(self, times: Array, positions: Array, velocities: Array) -> Frames:
+        masses, gravity = self._bodies.masses, self._mover.scene.gravity[:, 0]
+        kinetic = 0.5 * np.einsum("b,fbc,fbc->f", masses, velocities, velocities)
+        energy = kinetic - np.einsum("b,fbc,c->f", masses, positions, gravity)
+        # The field and the walls take momentum, and anything but free, elastic motion takes energy.
+        errors = np.full((5, len(times)), np.nan)  # with the measures of chaos
+        if self._conserves_energy:
+            if np.isnan(self._first_energy):
+                self._first_energy, self._energy_scale = energy[0], abs(energy[0])
+            scale = np.maximum.accumulate(np.maximum(kinetic, self._energy_scale))
+            self._energy_scale = scale[-1]
+            errors[0] = np.abs(energy - self._first_energy) / np.where(scale > 0, scale, 1.0)
+        return Frames(
+            times,
+            positions,
+            velocities,
+            np.broadcast_to(masses, positions.shape[:2]),
+            energy,
+            *errors,
+        )
+
+    def warnings(self) -> list[str]:
+        return self._mover.warnings() + [TOO_MANY_EVENTS] * self._is_cut_short
+
+    def state(self) -> dict[str, Any]:
+        numbers = self._first_energy, self._energy_scale, self.wall_time
+        flags = self.is_stopped, self._is_cut_short
+        arrays = checkpoints.arrays_of((self._mover.scene,))
+        return {**arrays, "ahead": self._ahead, "numbers": numbers, "flags": flags}
+
+    def restore(self, state: dict[str, Any], events: Sequence[Event]) -> None:
+        checkpoints.fill((self._mover.scene,), state)
+        self.events, self._ahead = list(events), state["ahead"]
+        self._first_energy, self._energy_scale, self.wall_time = state["numbers"]
+        self.is_stopped, self._is_cut_short = state["flags"]
+        self._mover.wall_time, self._mover.is_stopped = self.wall_time, self.is_stopped
+
+    def pick_up(self, run: Run) -> None:
+        """Paths and supports are not in the frames, so it plays the run again from its start."""
+        self._first_energy = float(read(run, "energy", 0))
+        self._energy_scale = abs(self._first_energy)

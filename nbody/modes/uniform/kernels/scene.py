@@ -1,0 +1,149 @@
+"""The state of the uniform mode. Walls and the ground are bodies that never move."""
+
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nbody.core.jit import inline
+from nbody.core.simd import Pack, Table, component
+from nbody.modes.uniform.kernels.queue import Queue
+from nbody.modes.uniform.kernels.tree import Tree
+
+# Rows of Scene.segments: all that a frame needs of most bodies.
+START = 0
+LAW = 1
+POSITION = 2
+VELOCITY = 5
+DRIVE = 8  # what the law says it is
+DRAG_RATE = 11
+SEGMENT_ROWS = 12
+
+# Rows of Scene.pieces: the further terms of a polynomial segment.
+JERK = 0
+SNAP = 3
+CRACKLE = 6
+# A low-order method's velocity is not its position's derivative; they part at this rate.
+VELOCITY_LAG = 9
+JERK_BOUND = 12
+PIECE_ROWS = 15
+
+# Rows of Scene.shapes. A shape is a box about the body's position, rounded by its radius.
+LOW = 0
+HIGH = 3
+
+# Rows of Scene.plans: a thrust's acceleration and when it begins, or a path's waypoint.
+PLAN_TIME = 0
+PLAN_VECTOR = 1
+
+# Kinds of body.
+FREE, FOLLOWER, FIXED = 0, 1, 2
+# Laws of drag, in the order of the scenario's choices. Zero is none.
+CLAMP, LINEAR, QUADRATIC = 1, 2, 3
+# What a body's entry in the queue is for.
+SEGMENT_ENDS, LOOK_AGAIN, CONTACT, LEAVES_SUPPORT = 0, 1, 2, 3
+NOBODY = -1
+# Where a size is needed, a point counts as this share of the scene's.
+POINT_SIZE = 1e-3
+
+BODY = np.dtype(
+    [
+        ("kind", "i1"),
+        ("drag", "i1"),
+        ("is_solid", "?"),  # two points cannot meet
+        ("loops", "?"),
+        ("has_goal", "?"),  # a follower is on its way
+        ("has_riders", "?"),
+        ("is_at_terminal", "?"),
+        ("halts", "?"),  # sliding or rising ends with the segment
+        ("burst_is_mixed", "?"),  # it has had a free partner
+        ("is_hopping", "?"),
+        ("lodges", "?"),  # its next segment is at rest
+        ("is_lodged", "?"),  # this one is
+        ("action", "i1"),
+        ("side", "i1", 3),  # of its support on each axis, on which the body is: +1 or -1
+        ("support", "i4", 3),
+        ("partner", "i4"),  # of a CONTACT; the axis for LEAVES_SUPPORT
+        ("burst", "i4"),  # contacts in a row with no room between them
+        ("rattles", "i4"),  # slow contacts in a row near `anchor`
+        ("first_plan", "i4"),
+        ("next_plan", "i4"),
+        ("stop_plan", "i4"),
+        ("version", "i8"),  # counts segments, to tell when a predicted contact is stale
+        ("partner_version", "i8"),
+        ("radius", "f8"),
+        ("size", "f8"),  # the least distance from its position to its surface
+        ("inverse_mass", "f8"),
+        ("restitution", "f8"),
+        ("friction", "f8"),
+        ("speed", "f8"),  # terminal, or along the path
+        ("end", "f8"),  # of the segment
+        ("horizon", "f8"),  # its box in the tree holds it until then
+        ("reach", "f8"),  # how far ahead it looks
+        ("last_contact", "f8"),
+        ("hardest", "f8"),  # the fastest approach of the burst
+        ("anchor", "f8", 3),
+        ("anchored", "f8"),  # since when
+    ],
+    align=True,
+)
+
+STATE = np.dtype(
+    [
+        ("now", "f8"),  # since the start
+        ("scale", "f8"),  # a length typical of the scene
+        ("updates", "i8"),
+        ("body_updates", "i8"),
+        ("logged", "i8"),
+        ("hops", "i8"),  # stand-ins for lasting contact between free bodies
+        ("culprits", "i8", 2),
+        ("bodies_collide", "?"),
+        ("collisions_stop", "?"),
+        ("started", "?"),
+    ],
+    align=True,
+)
+
+
+class Happening(IntEnum):
+    COLLISION = 0
+    REST = 1
+    HALT = 2
+    TERMINAL_VELOCITY = 3
+    ARRIVAL = 4
+
+
+LOG = np.dtype(
+    [("time", "f8"), ("kind", "i8"), ("body", "i8"), ("other", "i8"), ("position", "f8", 3)]
+)
+
+
+class Scene(NamedTuple):
+    bodies: Any  # BODY records; the fixed ones come last
+    segments: Table
+    pieces: Table
+    shapes: Table
+    goals: Table  # the present thrust, or waypoint
+    launches: Table  # a velocity that it has been ordered to take, or NaN
+    plans: Table
+    gravity: Table  # one vector
+    queue: Queue
+    tree: Tree
+    log: Any  # LOG records
+    state: Any  # one STATE record, in an array
+
+
+def body_table(rows: int, bodies: int) -> Table:
+    """Events touch bodies one at a time, so each body's rows lie together."""
+    # With a single column it would count as row-major too, and be compiled for separately.
+    return np.zeros((max(bodies, 2), rows)).T
+
+
+@inline
+def log(scene: Scene, time: float, kind: Happening, body: int, other: int, position: Pack) -> None:
+    state = scene.state[0]
+    entry = scene.log[state.logged]
+    entry.time, entry.kind, entry.body, entry.other = time, kind.value, body, other
+    for axis in range(3):
+        entry.position[axis] = component(position, axis)
+    state.logged += 1

@@ -1,0 +1,77 @@
+"""The fixed-step methods, to show what a game loop would get.
+
+Each step is a polynomial segment that ends where the method's step does, so contacts are still
+found inside it. An event splits its step.
+"""
+
+import math
+from typing import NamedTuple
+
+from nbody.core.jit import implements, inline
+from nbody.core.simd import Pack, Table, dot, norm, store, vector
+from nbody.methods.runge_kutta.tableaus import Tableau
+from nbody.modes.uniform.kernels.forces import Forces, acceleration, drag, drive, slip
+from nbody.modes.uniform.kernels.laws import PARABOLA
+from nbody.modes.uniform.kernels.scene import CLAMP, Scene, body_table
+from nbody.modes.uniform.kernels.segments import choose_law, end_within, set_law, set_polynomial
+from nbody.modes.uniform.kernels.vectors import direction, zero
+
+_IMPLICIT_ITERATIONS = 30
+
+
+class Stepped(NamedTuple):
+    step: float
+    tableau: Tableau
+    stages: Table  # work space: each stage's acceleration
+
+
+def stepped(step: float, tableau: Tableau) -> Stepped:
+    return Stepped(float(step), tableau, body_table(3, len(tableau.nodes)))
+
+
+@inline
+def _weighted(weights: Table, row: int, stages: Table, count: int) -> Pack:
+    total = zero()
+    for stage in range(count):
+        total = total + weights[row, stage] * vector(stages, 0, stage)
+    return total
+
+
+@implements(choose_law, Stepped)
+def _take_a_step(method: Stepped, scene: Scene, i: int, v: Pack, forces: Forces) -> None:
+    body, now, tableau = scene.bodies[i], scene.state[0].now, method.tableau
+    a = acceleration(forces, v)
+    if norm(a) == 0.0:
+        set_law(scene, i, PARABOLA, v, zero())
+        return
+    body.end = min(body.end, (math.floor(now / method.step + 1e-6) + 1) * method.step)
+    slowing = -dot(a, direction(slip(forces, v)))
+    if forces.friction > 0 and slowing > 0:
+        end_within(scene, i, norm(slip(forces, v)) / slowing, True)
+    h = body.end - now
+
+    # Friction keeps its direction through the step, and a clamp acts on the velocity at its end.
+    push = drive(forces, v)
+    if body.drag == CLAMP and not body.is_at_terminal:
+        down = direction(vector(scene.gravity, 0, 0))
+        falling, leeway = dot(v + h * push, down), forces.free * down
+        if abs(falling) > body.speed and norm(leeway) > 0:
+            excess = falling - math.copysign(body.speed, falling)
+            push = push - (excess / (h * dot(leeway, leeway))) * leeway
+
+    count = len(tableau.nodes) - 1
+    for stage in range(count):
+        known = v + h * _weighted(tableau.velocity, stage, method.stages, stage)
+        own = h * tableau.velocity[stage, stage]
+        for _ in range(_IMPLICIT_ITERATIONS if own and body.drag > CLAMP else 1):
+            a = push - drag(forces, known + own * a)
+        store(method.stages, 0, stage, a)
+
+    # The constant accelerations that would give the step's position, and its velocity.
+    for_position = 2.0 * _weighted(tableau.position, count, method.stages, count)
+    for_velocity = _weighted(tableau.velocity, count, method.stages, count)
+    gap = for_velocity - for_position
+    if tableau.order > 2:
+        set_polynomial(scene, i, v, for_position - 2.0 * gap, (6 / h) * gap, zero(), zero(), zero())
+    else:
+        set_polynomial(scene, i, v, for_position, zero(), zero(), zero(), gap)

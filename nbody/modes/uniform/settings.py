@@ -1,0 +1,113 @@
+"""Every key of a uniform scenario but the entries of `bodies`."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import Field, PlainValidator, ValidationInfo, model_validator
+
+from nbody.keys.section import Section, fault_in, may_be_short, measured
+from nbody.keys.units import ACCELERATION, FORCE, LENGTH, MASS, NAMED, TIME
+from nbody.keys.values import (
+    LIST,
+    Name,
+    Number,
+    Positive,
+    Share,
+    ShortVector,
+    checked_number,
+    checked_short_vector,
+    is_list,
+    one_of,
+)
+from nbody.methods import TEXTBOOK_METHODS
+from nbody.scenario.settings import CommonSettings, UnitsKey
+
+NBODY_MODE = "is a key of `mode: nbody`, but this scenario's mode is uniform"
+
+
+class Source(Section):
+    """A planet, whose surface gravity is meant."""
+
+    elsewhere: ClassVar = dict.fromkeys(["solver", "softening", "theta", "G"], NBODY_MODE)
+
+    mass: Annotated[Positive, measured(MASS)]
+    radius: Annotated[Positive, measured(LENGTH)]
+
+
+def _gravity(value: Any, info: ValidationInfo) -> float | tuple[float, ...]:
+    units = info.context.units  # type: ignore[union-attr]
+    if isinstance(value, Mapping):
+        source = Source.model_validate(value, context=info.context)
+        return checked_number(units.G * source.mass / source.radius**2)
+    value = units.bare(value, ACCELERATION)
+    if is_list(value):
+        return checked_short_vector(value)
+    if (strength := checked_number(value)) < 0:
+        raise ValueError(f"as a strength it points down already; write {-strength:g}, or a vector")
+    return strength
+
+
+class Wall(Section):
+    name: Name | None = None
+    min: Annotated[ShortVector, measured(LENGTH)]
+    max: Annotated[ShortVector, measured(LENGTH)]
+
+    @model_validator(mode="after")
+    def _has_an_inside(self) -> Self:
+        if len(self.min) != len(self.max):
+            raise fault_in("max", f"has {len(self.max)} numbers, but `min` has {len(self.min)}")
+        for axis, low, high in zip("xyz", self.min, self.max, strict=False):
+            if high <= low:
+                raise fault_in(
+                    "max", f"must be above `min`, but in {axis} it is {high:g} to {low:g}"
+                )
+        return self
+
+
+class Collisions(Section):
+    outcome: Annotated[str, one_of("bounce", "stop", "ignore")] = "bounce"
+    restitution: Share = 1.0
+
+
+class UniformIntegrator(Section):
+    elsewhere: ClassVar = dict.fromkeys(["steps", "symmetric", "correctors", "groups"], NBODY_MODE)
+
+    method: Annotated[str, one_of("exact", *TEXTBOOK_METHODS)] = "exact"
+    eta: Annotated[Positive, Field(le=0.5)] | None = None
+    dt: Annotated[Positive, measured(TIME)] | None = None
+
+    @model_validator(mode="after")
+    def _step_suits_method(self) -> Self:
+        if self.method == "exact" and self.dt is not None:
+            raise fault_in(
+                "dt", "is for a fixed-step method such as symplectic_euler; `exact` has none"
+            )
+        if self.method != "exact" and self.dt is None:
+            raise fault_in(
+                "method", f"{self.method} needs a step `dt`; 1/60 s, as in a game, is 0.0167"
+            )
+        if self.method != "exact" and self.eta is not None:
+            raise fault_in("eta", f"has no effect on {self.method}; remove it")
+        return self
+
+
+class Controls(Section):
+    """For `nbody play`."""
+
+    body: Name | None = None
+    force: Annotated[Positive, measured(FORCE)] | None = None
+
+
+class UniformSettings(CommonSettings):
+    elsewhere: ClassVar = dict.fromkeys(["center", "forces", "events"], NBODY_MODE)
+
+    units: UnitsKey = NAMED["si"]
+    # Once resolved, a vector with as many numbers as the scene has dimensions.
+    gravity: Annotated[Any, PlainValidator(_gravity)] = 0.0
+    ground: Annotated[Number, measured(LENGTH)] | None = None
+    walls: Annotated[list[Wall], LIST] = Field(default_factory=list)
+    collisions: Annotated[Collisions, may_be_short("collisions")] = Field(
+        default_factory=Collisions
+    )
+    integrator: UniformIntegrator = Field(default_factory=UniformIntegrator)
+    controls: Controls = Field(default_factory=Controls)

@@ -1,1 +1,0 @@
-"""Runs the uniform mode: from start to end, or in a game loop."""

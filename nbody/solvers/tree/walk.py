@@ -1,0 +1,224 @@
+"""One walk of the tree for a whole group of targets, which then feel the same bodies and cells.
+
+The sums are first tried in single precision, from the group's centre and in units that suit its
+surroundings. If a pair is too close for that, or a number overflows, they are redone in double.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nbody.arrays import Array, Indices
+from nbody.core.jit import helper, inline
+from nbody.core.morton import FIRST, NEXT, STOP
+from nbody.core.simd import table_on_stack
+from nbody.solvers.tree.moments import (
+    CELL_COLUMNS,
+    GM,
+    ROUGHNESS,
+    SIZE_SQUARED,
+    XX,
+    YY,
+    YZ,
+    ZZ,
+    X,
+    Y,
+    Z,
+)
+from nbody.solvers.tree.registers import (
+    MOST_LANES,
+    NEAREST,
+    OWN,
+    SUM_COUNT,
+    SUMS,
+    TARGET_ROWS,
+)
+from nbody.solvers.tree.terms import (
+    DEPTH,
+    HALF_TRACE,
+    RATES,
+    add_bodies,
+    add_cells,
+    add_other_bodies,
+)
+
+MOST_IN_GROUP = 128
+_LISTED = 256  # at a time, so that the lists stay in the fastest cache
+
+# A cell's error may be this share of the group's acceleration, times theta⁵.
+_TOLERANCE = 0.003
+# Where pulls cancel, the acceleration counts as this share of their sum.
+_LEAST_PULL = 0.1
+
+# Below this theta, single precision would be the larger error.
+_FINEST_IN_SINGLE = 0.25
+# A pair this many times closer than the group is wide keeps only four digits of its distance.
+_CLOSEST_IN_SINGLE = 1e3
+# With more mass than this, in the group's units, a source could matter and yet underflow.
+_HEAVIEST_IN_SINGLE = 1e12
+
+new_targets = table_on_stack(TARGET_ROWS, MOST_IN_GROUP)
+_new_bodies = table_on_stack(_LISTED + MOST_IN_GROUP, 4)
+_new_cells = table_on_stack(_LISTED, CELL_COLUMNS)
+
+
+class Tree(NamedTuple):
+    bodies: Array  # in Morton order, with the sources first
+    order: Indices
+    links: Indices
+    moments: Array
+    sums: Array  # [body, sum], in the caller's order
+    theta: float
+    softening_squared: float
+
+
+class _Box(NamedTuple):
+    x: float
+    y: float
+    z: float
+    half_x: float
+    half_y: float
+    half_z: float
+
+
+class _Frame(NamedTuple):
+    """The origin of a list's positions, and what lengths and masses are multiplied by."""
+
+    x: float
+    y: float
+    z: float
+    length: float
+    mass: float
+
+
+@inline
+def _extent(bodies: Array, axis: int) -> tuple[float, float]:
+    low, high = np.inf, -np.inf
+    for k in range(len(bodies)):
+        low, high = min(low, bodies[k, axis]), max(high, bodies[k, axis])
+    return (low + high) / 2, (high - low) / 2
+
+
+@inline
+def _survey(tree: Tree, group: int, box: _Box, radius: float) -> tuple[float, float, float]:
+    """Roughly, what the bodies outside the group do to it: |a|, and softened Σ Gm/r² and Σ Gm/r."""
+    links, cell = tree.links, 0
+    ax = ay = az = sizes = gross = depth = 0.0
+    while cell < links[0, NEXT]:
+        own, after = tree.moments[cell], links[cell, NEXT]
+        dx, dy, dz = own[X] - box.x, own[Y] - box.y, own[Z] - box.z
+        r2 = dx * dx + dy * dy + dz * dz + radius * radius
+        d2 = r2 + tree.softening_squared
+        if after > cell + 1 and (cell < group < after or own[SIZE_SQUARED] > d2) and cell != group:
+            cell += 1
+            continue
+        if cell != group:
+            g = 1 / math.sqrt(d2)
+            pull = own[GM] * g * g
+            ax, ay, az = ax + pull * g * dx, ay + pull * g * dy, az + pull * g * dz
+            sizes += pull * g * math.sqrt(r2)
+            gross, depth = gross + pull, depth + own[GM] * g
+        cell = after
+    return max(math.sqrt(ax * ax + ay * ay + az * az), _LEAST_PULL * sizes), gross, depth
+
+
+@inline
+def _list_point(listed: Any, row: int, point: Array, frame: _Frame) -> None:
+    listed[row, X] = (point[X] - frame.x) * frame.length
+    listed[row, Y] = (point[Y] - frame.y) * frame.length
+    listed[row, Z] = (point[Z] - frame.z) * frame.length
+    listed[row, GM] = point[GM] * frame.mass
+
+
+@inline
+def _list_cell(listed: Any, row: int, cell: Array, frame: _Frame) -> None:
+    _list_point(listed, row, cell, frame)
+    scale = -3 * frame.mass * frame.length * frame.length
+    for column in range(XX, YZ + 1):
+        listed[row, column] = cell[column] * scale
+    listed[row, HALF_TRACE] = (cell[XX] + cell[YY] + cell[ZZ]) * (scale / 2)
+
+
+@helper
+def _sum_group(
+    tree: Tree, group: int, box: _Box, allowed: float, frame: _Frame, like: Any
+) -> float:
+    """In the precision of `like`, with that error `allowed` to each cell.
+
+    Returns the greatest 1/r, which is infinite if any sum is not finite.
+    """
+    targets, bodies, cells = new_targets(like), _new_bodies(like), _new_cells(like)
+    links, first = tree.links, tree.links[group, FIRST]
+    width, soft = links[group, STOP] - first, tree.softening_squared * frame.length**2
+    for k in range(width + -width % MOST_LANES):
+        _list_point(bodies, k, tree.bodies[first + min(k, width - 1)], frame)
+        for row in range(TARGET_ROWS):
+            targets[row, k] = bodies[k, row] if row < OWN else 0.0
+        targets[OWN, k] = min(k, width - 1)
+    end = links[0, NEXT]
+    add_other_bodies(bodies, width if group < end else 0, targets, width, soft)
+
+    per_size, per_roughness = 1 / tree.theta**2, allowed**-0.4 if allowed else 0.0
+    cell = 0
+    while cell < end:
+        body_count = cell_count = 0
+        while cell < end and body_count < _LISTED and cell_count < _LISTED:
+            own, after = tree.moments[cell], links[cell, NEXT]
+            dx = max(abs(own[X] - box.x) - box.half_x, 0.0)
+            dy = max(abs(own[Y] - box.y) - box.half_y, 0.0)
+            dz = max(abs(own[Z] - box.z) - box.half_z, 0.0)
+            d2 = dx * dx + dy * dy + dz * dz + tree.softening_squared
+            is_near = d2 < max(own[SIZE_SQUARED] * per_size, own[ROUGHNESS] * per_roughness)
+            if cell <= group < after:
+                after = after if cell == group else cell + 1
+            elif is_near and after > cell + 1:
+                after = cell + 1
+            elif is_near or links[cell, STOP] - links[cell, FIRST] <= 2:
+                for j in range(links[cell, FIRST], links[cell, STOP]):
+                    _list_point(bodies, body_count, tree.bodies[j], frame)
+                    body_count += 1
+            elif 3 * (own[XX] + own[YY] + own[ZZ]) < allowed * d2 * d2:
+                # Its quadrupole is within the error, and a point costs half as much.
+                _list_point(bodies, body_count, own, frame)
+                body_count += 1
+            else:
+                _list_cell(cells, cell_count, own, frame)
+                cell_count += 1
+            cell = after
+        add_bodies(bodies, body_count, targets, width, soft)
+        add_cells(cells, cell_count, targets, width, soft)
+
+    nearest, per_depth = 0.0, frame.length / frame.mass
+    per_pull = per_depth * frame.length
+    for k in range(width):
+        sums, total = tree.sums[tree.order[first + k]], 0.0
+        for n in range(SUM_COUNT):
+            total += targets[SUMS + n, k]
+        for axis in range(3):
+            sums[axis] = targets[SUMS + axis, k] * per_pull
+        sums[DEPTH] = targets[SUMS + DEPTH, k] * per_depth
+        sums[RATES] = targets[SUMS + RATES, k] * (per_pull * frame.length) ** 2
+        nearest = max(nearest, targets[NEAREST, k]) if math.isfinite(total) else np.inf
+    return nearest * frame.length
+
+
+def walk_group(tree: Tree, group: int) -> float:
+    """Write the sums of the bodies in that cell."""
+    own = tree.bodies[tree.links[group, FIRST] : tree.links[group, STOP]]
+    (x, half_x), (y, half_y), (z, half_z) = _extent(own, X), _extent(own, Y), _extent(own, Z)
+    box, radius = (
+        _Box(x, y, z, half_x, half_y, half_z),
+        math.sqrt(half_x**2 + half_y**2 + half_z**2),
+    )
+    pull, gross, depth = _survey(tree, group, box, radius)
+    allowed = _TOLERANCE * tree.theta**5 * pull
+
+    # In which `gross` and `depth` are both 1.
+    frame = _Frame(x, y, z, gross / depth, gross / depth / depth)
+    if tree.theta >= _FINEST_IN_SINGLE and tree.moments[0, GM] * frame.mass < _HEAVIEST_IN_SINGLE:
+        nearest = _sum_group(tree, group, box, allowed, frame, np.float32(0))
+        if nearest * radius < _CLOSEST_IN_SINGLE:
+            return 0.0
+    _sum_group(tree, group, box, allowed, _Frame(0.0, 0.0, 0.0, 1.0, 1.0), 0.0)
+    return 0.0

@@ -1,0 +1,51 @@
+"""Where frames go as they are made: the interface, and the recorder that keeps them in memory."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from nbody.storage.records import VARIABLES, Event, Frames, Outcome, Setup
+from nbody.storage.run import Run
+
+
+class Standing(NamedTuple):
+    """Where a run has got to, between two slices of work."""
+
+    events: Sequence[Event]
+    outcome: Outcome
+    state: Callable[[], bytes] | None  # to resume from; None in the middle of a slice
+
+
+class Sink(Protocol):
+    def append(self, frames: Frames) -> None: ...
+
+    def pause(self, standing: Callable[[], Standing]) -> None:
+        """A chance to take a checkpoint."""
+
+
+class Recorder(Sink, Protocol):
+    def finish(self, standing: Standing) -> Run: ...
+
+
+class MemoryRecorder:
+    def __init__(self, setup: Setup, frames: int) -> None:
+        self._setup = setup
+        self._count = 0
+        self._arrays = {
+            name: np.empty(variable.shape(frames, len(setup.bodies)))
+            for name, variable in VARIABLES.items()
+        }
+
+    def append(self, frames: Frames) -> None:
+        stop = self._count + len(frames.time)
+        for name, values in frames._asdict().items():
+            self._arrays[name][self._count : stop] = values
+        self._count = stop
+
+    def pause(self, standing: Callable[[], Standing]) -> None:
+        pass
+
+    def finish(self, standing: Standing) -> Run:
+        arrays = {name: array[: self._count] for name, array in self._arrays.items()}
+        return Run(self._setup, arrays, standing.events, standing.outcome)

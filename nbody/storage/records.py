@@ -1,0 +1,134 @@
+"""What a run consists of, wherever it is kept."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nbody.arrays import Array
+from nbody.bodies import Bodies, Start
+from nbody.version import __version__
+
+
+class Frames(NamedTuple):
+    """Consecutive frames. The fields have the names that they have in the run file."""
+
+    time: Array
+    position: Array
+    velocity: Array
+    mass: Array
+    energy: Array
+    energy_error: Array
+    momentum_error: Array
+    angular_momentum_error: Array
+    megno: Array
+    lyapunov_time: Array
+
+
+class Variable(NamedTuple):
+    dimensions: tuple[str, ...]
+    quantity: str  # a key of Setup.units
+
+    def shape(self, frames: int, bodies: int) -> tuple[int, ...]:
+        return (frames, bodies, 3)[: len(self.dimensions)]
+
+
+VARIABLES = {
+    "time": Variable(("time",), "time"),
+    "position": Variable(("time", "body", "axis"), "length"),
+    "velocity": Variable(("time", "body", "axis"), "velocity"),
+    "mass": Variable(("time", "body"), "mass"),
+    "energy": Variable(("time",), "energy"),
+    "energy_error": Variable(("time",), "ratio"),
+    "momentum_error": Variable(("time",), "ratio"),
+    "angular_momentum_error": Variable(("time",), "ratio"),
+    "megno": Variable(("time",), "ratio"),
+    "lyapunov_time": Variable(("time",), "time"),
+}
+ERRORS = ("energy_error", "momentum_error", "angular_momentum_error")
+
+
+def bytes_for(frames: int, bodies: int) -> int:
+    return 8 * frames * sum(math.prod(v.shape(1, bodies)) for v in VARIABLES.values())
+
+
+class Event(NamedTuple):
+    time: float
+    kind: str
+    bodies: tuple[str, ...]
+    position: tuple[float, ...]  # of the first of them
+    # The rest are of the n-body mode.
+    action: str = ""
+    velocity: tuple[float, ...] = (np.nan,) * 3
+    distance: float = np.nan  # from the second body, or from the point that the event is around
+    speed: float = np.nan  # likewise
+
+
+def event_from(row: Sequence[Any]) -> Event:
+    """Of its fields as a file has them. Without an action, those from there on do not apply."""
+    fields: list[Any] = [tuple(item) if isinstance(item, list) else item for item in row]
+    return Event(*fields) if fields[4] else Event(*fields[:4])
+
+
+# For each of its fields, a key of Setup.units; or None for text.
+EVENT_QUANTITIES = dict(
+    zip(
+        Event._fields,
+        ("time", None, None, "length", None, "velocity", "length", "velocity"),
+        strict=True,
+    )
+)
+MOST_EVENTS = 1_000_000
+TOO_MANY_EVENTS = f"only the first {MOST_EVENTS:,} events are recorded; the motion is not affected."
+
+
+def merged_radius(first: float, second: float) -> float:
+    return float(np.cbrt(first**3 + second**3)) if first and second else first + second
+
+
+def radii_after(bodies: Bodies, events: Iterable[Event]) -> Array:
+    """Zero for a body that has merged into another."""
+    radii = dict(zip(bodies.names, bodies.radii.tolist(), strict=True))
+    for event in events:
+        if event.action == "merge":
+            survivor, other = event.bodies
+            radii[survivor], radii[other] = merged_radius(radii[survivor], radii[other]), 0.0
+    return np.array(list(radii.values()))
+
+
+class Setup(NamedTuple):
+    """What is known before the first step."""
+
+    settings: dict[str, Any]  # the scenario but for its bodies, with the defaults filled in
+    bodies: Bodies
+    units: dict[str, str]
+    # If the solar system or a Horizons file has said so.
+    start_date: str = ""
+    reference_frame: str = ""
+
+    @property
+    def start(self) -> Start:
+        return Start(self.bodies, self.settings["units"], self.start_date, self.reference_frame)
+
+    def units_of(self, quantities: Mapping[str, str | None]) -> dict[str, str | None]:
+        return {key: quantity and self.units[quantity] for key, quantity in quantities.items()}
+
+
+SKY = "start_date", "reference_frame"
+
+
+@dataclass
+class Outcome:
+    """What is known after the last step. Each field is an attribute of the run file."""
+
+    status: str = "finished"
+    failure: str = ""
+    warnings: list[str] = field(default_factory=list)
+    steps: int = 0
+    body_steps: int = 0
+    threads: int = 1
+    wall_time: float = 0.0
+    force_error: float = math.nan  # of the tree; the largest rms of the samples taken
+    nbody_version: str = __version__

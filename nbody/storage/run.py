@@ -1,0 +1,262 @@
+"""The result of a simulation."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from nbody.arrays import Array, Indices
+from nbody.keys.selection import no_such_body
+from nbody.storage.records import Event, Outcome, Setup, radii_after
+from nbody.storage.stored import StoredArray
+from nbody.storage.summary import summary_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from nbody.analysis.cluster.cluster import Cluster
+    from nbody.analysis.elements import Elements
+    from nbody.scenario.scenario import Scenario
+
+# Anything smaller is read at once.
+LAZY_BYTES = 2**24
+_STATES_AT_ONCE = 2**20
+_MOST_READ_SINGLY = 16
+
+
+class Run:
+    """Frames of every body, from `nbody.simulate` or `nbody.load`.
+
+    The arrays of a large run file stay on the disk, and only the parts that are used are read.
+    """
+
+    def __init__(
+        self,
+        setup: Setup,
+        arrays: Mapping[str, Any],
+        events: Sequence[Event],
+        outcome: Outcome,
+        file: Path | None = None,
+        is_sealed: bool = True,
+    ) -> None:
+        self._setup = setup
+        self._arrays = dict(arrays)  # NumPy arrays, or StoredArrays
+        self._wholes: dict[str, Any] = {}
+        self._outcome = outcome
+        self._file, self._is_sealed = file, is_sealed
+        self.names = list(setup.bodies.names)
+        self.events = list(events)
+        self.status = outcome.status
+
+    def _whole(self, variable: str) -> Array:
+        if variable not in self._wholes:
+            array = self._arrays[variable]
+            is_large = isinstance(array, StoredArray) and array.nbytes > LAZY_BYTES
+            self._wholes[variable] = array.mapped() if is_large else np.asarray(array)
+        whole: Array = self._wholes[variable]
+        return whole
+
+    @property
+    def times(self) -> Array:
+        """(frames,)"""
+        return self._whole("time")
+
+    @property
+    def positions(self) -> Array:
+        """(frames, bodies, 3)"""
+        return self._whole("position")
+
+    @property
+    def velocities(self) -> Array:
+        """(frames, bodies, 3)"""
+        return self._whole("velocity")
+
+    @property
+    def masses(self) -> Array:
+        """(frames, bodies)"""
+        return self._whole("mass")
+
+    @property
+    def energy(self) -> Array:
+        """(frames,) kinetic plus potential, with the softened potential if there is softening."""
+        return self._whole("energy")
+
+    @property
+    def energy_error(self) -> Array:
+        """(frames,) |E − E₀|/|E₀|, in the barycentric frame."""
+        return self._whole("energy_error")
+
+    @property
+    def momentum_error(self) -> Array:
+        """(frames,) |P − P₀|/Σm|v|, in the barycentric frame."""
+        return self._whole("momentum_error")
+
+    @property
+    def angular_momentum_error(self) -> Array:
+        """(frames,) |L − L₀|/Σm|r||v|, in the barycentric frame."""
+        return self._whole("angular_momentum_error")
+
+    @property
+    def megno(self) -> Array:
+        """(frames,) It tends to 2 if the motion is regular. NaN without `megno: true`."""
+        return self._whole("megno")
+
+    @property
+    def lyapunov_time(self) -> Array:
+        """(frames,) The estimate so far. One that is longer than the run means no chaos is seen."""
+        return self._whole("lyapunov_time")
+
+    @cached_property
+    def scenario(self) -> "Scenario":
+        """The scenario as it was run. It needs none of the files that it was read from."""
+        from nbody.scenario.scenario import Scenario
+
+        return Scenario({**self._setup.settings, "bodies": [self._setup.start]})
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What `nbody info --json` prints. Each error is the largest of any frame."""
+        summary = summary_of(self._setup, self._arrays, self.events, self._outcome)
+        return summary | {"file": self._file and str(self._file), "is_sealed": self._is_sealed}
+
+    @cached_property
+    def _index_of(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self._setup.bodies.names)}
+
+    def __getitem__(self, name: str) -> "Track":
+        return Track(self, name, index_in(self, name))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def elements(self, name: str, around: str | Sequence[str] | None = None) -> "Elements":
+        """The body's osculating orbit at each frame, about a body or the barycentre of several."""
+        from nbody.analysis.elements import elements_of
+
+        return elements_of(self, name, around)
+
+    def cluster(
+        self, bodies: str | Sequence[str] | None = None, *, frames: slice | None = None
+    ) -> "Cluster":
+        """The bodies named, or all, as a star cluster: its radii, escapers and binaries."""
+        from nbody.analysis.cluster.cluster import Cluster
+
+        return Cluster(self, bodies, frames)
+
+    def plot(self, ax: "Axes | None" = None, **view: Any) -> "Axes":
+        """Draw it as `nbody plot` does, and return the axes.
+
+        The keys of a view are kind, bodies, around, rotate_with, stretch, plane, width, start, end
+        and theme.
+        """
+        from nbody import plotting
+
+        return plotting.plot(self, ax, view)
+
+    def animate(
+        self,
+        output: str | os.PathLike[str],
+        *,
+        duration: float = 10,
+        fps: float = 25,
+        resolution: int = 540,
+        trail: float | str | None = None,
+        progress: bool = False,
+        **view: Any,
+    ) -> None:
+        """Write a GIF or an MP4 as `nbody animate` does. The view is as for `plot`."""
+        from nbody.plotting import animation
+
+        given = {"duration": duration, "fps": fps, "resolution": resolution, "trail": trail}
+        playback = animation.checked_playback(Path(output), self._setup.settings, given)
+        animation.animate(self, Path(output), playback, view, progress)
+
+    def view(self, output: str | os.PathLike[str], **view: Any) -> None:
+        """Write a web page with a 3-D view as `nbody view` does. The view is as for `plot`."""
+        from nbody.plotting import page
+
+        page.write_page(self, Path(output), view)
+
+    def _repr_html_(self) -> str:
+        from nbody.plotting import notebook
+
+        return notebook.as_html(self)
+
+    def __repr__(self) -> str:
+        frames = len(self._arrays["time"])
+        return f"<Run, {self.status}: {len(self.names):,} bodies, {frames:,} frames>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """An open file cannot go to another process, but its contents can."""
+        arrays = {name: np.asarray(array) for name, array in self._arrays.items()}
+        return {**vars(self), "_arrays": arrays, "_wholes": {}}
+
+
+class Track:
+    """One body's part of a run."""
+
+    def __init__(self, run: Run, name: str, index: int) -> None:
+        self.name = name
+        self._run = run
+        self._index = index
+
+    @cached_property
+    def positions(self) -> Array:
+        """(frames, 3)"""
+        return read(self._run, "position", np.s_[:, self._index])
+
+    @cached_property
+    def velocities(self) -> Array:
+        """(frames, 3)"""
+        return read(self._run, "velocity", np.s_[:, self._index])
+
+    @cached_property
+    def masses(self) -> Array:
+        """(frames,)"""
+        return read(self._run, "mass", np.s_[:, self._index])
+
+
+def index_in(run: Run, name: str) -> int:
+    if name not in run._index_of:
+        raise KeyError(no_such_body(name, run.names))
+    return run._index_of[name]
+
+
+def read(run: Run, variable: str, part: Any) -> Array:
+    """Part of a variable, without reading the rest of it from the file."""
+    return np.asarray(run._arrays[variable][part])
+
+
+def blocks_of(run: Run, frames: range, bodies: Indices) -> Iterator[list[Array]]:
+    """Their masses, positions and velocities, for as many frames at a time as fit in memory."""
+    is_few = len(bodies) <= _MOST_READ_SINGLY
+    step = max(_STATES_AT_ONCE // len(bodies if is_few else run.names), 1)
+    for first in range(0, max(len(frames), 1), step):
+        block = frames[first : first + step]
+        part = slice(block.start, block.stop, block.step)
+        yield [
+            np.stack([read(run, variable, (part, body)) for body in bodies], axis=1)
+            if is_few
+            else read(run, variable, part)[:, bodies]
+            for variable in ("mass", "position", "velocity")
+        ]
+
+
+def radii_at(run: Run, frame: int) -> Array:
+    is_gone = np.isnan(read(run, "position", frame)[:, 0])
+    mergers = (e for e in run.events if e.action == "merge" and is_gone[run._index_of[e.bodies[1]]])
+    return radii_after(run._setup.bodies, mergers)
+
+
+def setup_of(run: Run) -> Setup:
+    return run._setup
+
+
+def no_such_frame(frame: int, count: int) -> str | None:
+    """Why that number picks none of so many frames."""
+    if -count <= frame < count:
+        return None
+    return f"must be from 0 to {count - 1}, or from -1 for the last" if count else "finds no frames"

@@ -1,0 +1,94 @@
+"""Reads a run's HDF5 file, of any format version so far."""
+
+import hashlib
+import json
+import os
+from dataclasses import fields
+from typing import Any
+
+import h5py
+import numpy as np
+
+from nbody.bodies import Bodies
+from nbody.errors import RunFileError
+from nbody.storage.records import (
+    EVENT_QUANTITIES,
+    SKY,
+    VARIABLES,
+    Event,
+    Outcome,
+    Setup,
+    event_from,
+)
+from nbody.storage.saved import Saved
+from nbody.storage.stored import DOUBLE, OpenFile, Piece, StoredArray
+
+FORMAT = "nbody run"
+FORMAT_VERSION = 1
+SIGNATURE = b"\x89HDF\r\n\x1a\n"
+
+_FINGERPRINT_BYTES = 2**16
+
+
+def fingerprint(file: OpenFile) -> str:
+    """Tells a file from another that has taken its name, but not from a copy."""
+    size = os.fstat(file.handle.fileno()).st_size
+    ends = (file.read(at, _FINGERPRINT_BYTES) for at in (0, max(size - _FINGERPRINT_BYTES, 0)))
+    return f"{size}:{hashlib.sha256(b''.join(ends)).hexdigest()}"
+
+
+def read_sealed(file: OpenFile, with_state: bool) -> Saved:
+    if file.read(0, len(SIGNATURE)) != SIGNATURE:
+        raise RunFileError(f"{file.path}: is not a run file; `nbody run` makes one from a scenario")
+    # Through a file object HDF5 takes no lock, so other programs can still open the file.
+    with h5py.File(file.handle, "r") as root:
+        if "sweep" in root.attrs:
+            raise RunFileError(
+                f"{file.path}: is the table of a sweep, not a run; the same `nbody sweep` reads "
+                "it again, and so does xarray"
+            )
+        if str(root.attrs.get("format")) != FORMAT:
+            raise RunFileError(f"{file.path}: is an HDF5 file, but not a run that nbody wrote")
+        if (version := root.attrs["format_version"]) > FORMAT_VERSION:
+            raise RunFileError(
+                f"{file.path}: has format version {version}, and this nbody reads up to "
+                f"{FORMAT_VERSION}; upgrade nbody-hermite"
+            )
+        setup, arrays = _read_setup(root), {}
+        for name, variable in VARIABLES.items():
+            if root[name].shape != variable.shape(len(root["time"]), len(setup.bodies)):
+                raise ValueError(f"`{name}` has the wrong shape")
+            arrays[name] = _array(file, root[name])
+        outcome = {f.name: np.asarray(root.attrs[f.name]).item() for f in fields(Outcome)}
+        outcome["warnings"] = [line for line in outcome["warnings"].split("\n") if line]
+        state = root["checkpoint/state"][()].tobytes() if with_state else b""
+        events = _read_events(root["events"])
+        return Saved(setup, arrays, events, Outcome(**outcome), str(root.attrs["run_id"]), state)
+
+
+def _array(file: OpenFile, dataset: Any) -> Any:
+    """Read at once only if another program has rewritten it in chunks."""
+    offset = dataset.id.get_offset()
+    if offset is None or dataset.dtype != DOUBLE:
+        return dataset[()]
+    return StoredArray([Piece(file, offset, 0, len(dataset))], dataset.shape)
+
+
+def _read_setup(root: Any) -> Setup:
+    scenario = root["scenario"]
+    mass, position, velocity = (scenario[name][()] for name in ("mass", "position", "velocity"))
+    traits = {name: values[()] for name, values in scenario["traits"].items()}
+    plans = {int(index): plan for index, plan in json.loads(scenario["plans"][()]).items()}
+    bodies = Bodies(tuple(root["body"].asstr()[()]), mass, position, velocity, traits, plans)
+    units = {v.quantity: root[name].attrs["units"] for name, v in VARIABLES.items()}
+    sky = (str(root.attrs[key]) for key in SKY)
+    return Setup(json.loads(scenario["settings"][()]), bodies, units, *sky)
+
+
+def _read_events(group: Any) -> list[Event]:
+    columns = {
+        name: (group[name] if quantity else group[name].asstr())[()].tolist()
+        for name, quantity in EVENT_QUANTITIES.items()
+    }
+    columns["bodies"] = map(json.loads, columns["bodies"])
+    return list(map(event_from, zip(*columns.values(), strict=True)))

@@ -1,0 +1,118 @@
+"""Writes a run as one HDF5 file. docs/run-file.md describes the format."""
+
+import io
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from nbody.storage.records import EVENT_QUANTITIES, SKY, VARIABLES, Event, Setup
+from nbody.storage.saved import Saved
+from nbody.storage.sealed import FORMAT, FORMAT_VERSION
+from nbody.storage.stored import DOUBLE
+
+_TEXT = h5py.string_dtype()
+
+
+class _File(io.FileIO):
+    """Keeps a write error from HDF5, which cannot close a file after one and may then crash."""
+
+    error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        remaining = memoryview(data).cast("B")
+        size = len(remaining)
+        try:
+            while len(remaining) and not self.error:
+                remaining = remaining[super().write(remaining) :]
+        except OSError as error:
+            self.error = error
+        return size
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.error = self.error or error
+            return size or 0
+
+
+@contextmanager
+def new_hdf5(path: Path) -> Iterator[Any]:
+    """Whole and on the disk when the block ends, or else it raises OSError."""
+    with _File(path, "w+") as raw:
+        try:
+            with h5py.File(raw, "w", track_order=True) as root:
+                yield root
+        finally:
+            if raw.error:
+                raise raw.error
+        os.fsync(raw.fileno())
+
+
+def seal(saved: Saved, path: Path) -> None:
+    with new_hdf5(path) as root:
+        _write_variables(root, saved)
+        _write_scenario(root.create_group("scenario"), saved.setup)
+        _write_events(root.create_group("events"), saved.events, saved.setup)
+        root.create_group("checkpoint")["state"] = np.frombuffer(saved.state, np.uint8)
+        root["checkpoint/state"].make_scale("state")  # netCDF wants a dimension for everything
+        root.attrs.update(format=FORMAT, format_version=FORMAT_VERSION, run_id=saved.run_id)
+        root.attrs.update({key: getattr(saved.setup, key) for key in SKY})
+        root.attrs.update(asdict(saved.outcome), warnings="\n".join(saved.outcome.warnings))
+
+
+def _write_variables(root: Any, saved: Saved) -> None:
+    for name, variable in VARIABLES.items():
+        # In one piece, so that a reader can map it into memory.
+        dataset, at = root.create_dataset(name, saved.arrays[name].shape, DOUBLE), 0
+        dataset.attrs["units"] = saved.setup.units[variable.quantity]
+        for block in saved.arrays[name].blocks():
+            dataset[at : at + len(block)] = block
+            at += len(block)
+    root.create_dataset("body", data=saved.setup.bodies.names, dtype=_TEXT)
+    root.create_dataset("axis", data=["x", "y", "z"], dtype=_TEXT)
+    for dimension in "time", "body", "axis":
+        root[dimension].make_scale(dimension)
+    for name, variable in VARIABLES.items():
+        if name != "time":
+            _attach_scales(root[name], variable.dimensions)
+
+
+def _attach_scales(dataset: Any, dimensions: Sequence[str]) -> None:
+    for axis, dimension in zip(dataset.dims, dimensions, strict=True):
+        axis.attach_scale(dataset.file[dimension])
+
+
+def _write_scenario(group: Any, setup: Setup) -> None:
+    group.create_dataset("settings", data=json.dumps(setup.settings, indent=2), dtype=_TEXT)
+    bodies = setup.bodies
+    starts = {"mass": bodies.masses, "position": bodies.positions, "velocity": bodies.velocities}
+    for name, values in starts.items():
+        dataset = group.create_dataset(name, data=values)
+        dataset.attrs["units"] = setup.units[VARIABLES[name].quantity]
+        _attach_scales(dataset, VARIABLES[name].dimensions[1:])
+    group.create_dataset("plans", data=json.dumps(bodies.plans), dtype=_TEXT)
+    traits = group.create_group("traits")
+    for name, values in bodies.traits.items():
+        _attach_scales(traits.create_dataset(name, data=values), ("body", "axis")[: values.ndim])
+
+
+def _write_events(group: Any, events: Sequence[Event], setup: Setup) -> None:
+    group.create_dataset("event", data=np.arange(len(events))).make_scale("event")
+    for index, (name, quantity) in enumerate(EVENT_QUANTITIES.items()):
+        values = [json.dumps(e.bodies) if name == "bodies" else e[index] for e in events]
+        is_vector = name in ("position", "velocity")
+        data = np.array(values, "f8" if quantity else _TEXT).reshape(-1, *[3] * is_vector)
+        dataset = group.create_dataset(name, data=data)
+        dataset.dims[0].attach_scale(group["event"])
+        if is_vector:
+            dataset.dims[1].attach_scale(group.file["axis"])
+        if quantity:
+            dataset.attrs["units"] = setup.units[quantity]

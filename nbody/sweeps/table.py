@@ -1,0 +1,41 @@
+"""The result of a sweep."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+
+from nbody.keys.text import suggestion
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """A row for each member. `pandas.DataFrame(table.columns)` makes a data frame of it."""
+
+    name: str
+    columns: dict[str, NDArray[Any]]
+    units: dict[str, str]  # of the columns that have one
+    parameters: list[str]  # the columns of the keys that were varied
+
+    def __getitem__(self, column: str) -> NDArray[Any]:
+        if column not in self.columns:
+            hint = suggestion(str(column), self.columns, "columns")
+            raise KeyError(f"no column is named {column!r}; {hint}")
+        return self.columns[column]
+
+    def __len__(self) -> int:
+        return len(self.columns["member"])
+
+    def plot(self, ax: "Axes | None" = None, *, value: str | None = None) -> "Axes":
+        """Draw one column against the first one or two parameters, and return the axes."""
+        from nbody.plotting import sweep
+
+        return sweep.plot(self, ax, value)
+
+    def __repr__(self) -> str:
+        statuses = ", ".join(f"{n:,} {status}" for status, n in Counter(self["status"]).items())
+        return f"<Table of {len(self):,} members: {statuses}>"
