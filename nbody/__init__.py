@@ -14,28 +14,26 @@ from nbody.version import __version__
 
 if TYPE_CHECKING:
     from nbody.analysis.compare import compare
+    from nbody.api.run import Run, load
+    from nbody.api.simulate import resume, simulate
     from nbody.gravity import accelerations, accelerations_and_jerks
-    from nbody.scenario.scenario import Scenario
     from nbody.simulation.by_hand import Simulation
-    from nbody.simulation.resume import resume
-    from nbody.simulation.simulate import simulate
+    from nbody.simulation.scenario import Scenario
     from nbody.simulation.world import World
-    from nbody.storage.reader import load
-    from nbody.storage.run import Run
     from nbody.sweeps.sweep import sweep
 
 # Imported on first use, so that reading a run file or asking for help does not load a compiler.
 _MODULE_OF = {
-    "Run": "nbody.storage.run",
-    "Scenario": "nbody.scenario.scenario",
+    "Run": "nbody.api.run",
+    "Scenario": "nbody.simulation.scenario",
     "Simulation": "nbody.simulation.by_hand",
     "World": "nbody.simulation.world",
     "accelerations": "nbody.gravity",
     "accelerations_and_jerks": "nbody.gravity",
     "compare": "nbody.analysis.compare",
-    "load": "nbody.storage.reader",
-    "resume": "nbody.simulation.resume",
-    "simulate": "nbody.simulation.simulate",
+    "load": "nbody.api.run",
+    "resume": "nbody.api.simulate",
+    "simulate": "nbody.api.simulate",
     "sweep": "nbody.sweeps.sweep",
 }
 

@@ -1,10 +1,9 @@
 """The exceptions and warnings that users can catch."""
 
+import sys
+import warnings
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
-
-if TYPE_CHECKING:
-    from nbody.storage.run import Run
+from typing import Any, NamedTuple
 
 _PROBLEMS_SHOWN = 20
 
@@ -45,7 +44,7 @@ class IntegrationError(RuntimeError):
         self.time = time
         self.bodies = tuple(bodies)
         self.cause = cause
-        self.run: Run | None = None
+        self.run: Any = None
 
     def __str__(self) -> str:
         return f"the integration failed at t = {self.time:.12g}: {self.cause}"
@@ -61,3 +60,11 @@ class AccuracyWarning(UserWarning):
 
 class ScenarioWarning(UserWarning):
     """A scenario runs, but may not say what its author meant."""
+
+
+def warn(message: object, category: type[Warning]) -> None:
+    """At the user's line, however deep in the package this is called."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("nbody."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(str(message), category, stacklevel=level)

@@ -11,7 +11,7 @@ from nbody.modes.uniform.geometry import up_axis, up_sign
 from nbody.plotting.fonts import find_fonts
 from nbody.plotting.scenery import Shapes, draw_obstacles
 from nbody.plotting.style import FIGURE, PLAIN_TEXT, shortened
-from nbody.scenario.scenario import Scenario, unpack
+from nbody.simulation.scenario import Scenario, unpack
 from nbody.simulation.world import World
 
 # Across and up.

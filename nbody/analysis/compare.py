@@ -17,10 +17,10 @@ from nbody.methods import METHODS, TEXTBOOK_METHODS
 from nbody.modes.nbody.checks import faults, is_watched
 from nbody.modes.nbody.settings import Integrator, Settings
 from nbody.scenario.resolve import Resolved
-from nbody.scenario.scenario import ScenarioLike, unpack
 from nbody.scenario.schedule import plan_frames
 from nbody.simulation.background import deferred_interrupts
 from nbody.simulation.compiling import mention_compiling
+from nbody.simulation.scenario import ScenarioLike, unpack
 
 # A prime number of intervals does not keep meeting a periodic orbit at the same phase.
 _FRAMES = ((100, 212), (sys.maxsize, 24))  # (up to this many bodies, frames)

@@ -8,13 +8,13 @@ from nbody.arrays import Indices
 from nbody.keys.selection import selected, unmatched
 from nbody.orbits.elements import Elements, elements_from
 from nbody.orbits.hierarchy import barycenter, center_of
-from nbody.storage.run import Run, blocks_of, index_in, setup_of
+from nbody.storage.run import RunData, blocks_of, index_in, setup_of
 
 __all__ = ["Elements", "center_in", "elements_of"]
 
 
 def elements_of(
-    run: Run, name: str, around: str | Sequence[str] | None, frames: range | None = None
+    run: RunData, name: str, around: str | Sequence[str] | None, frames: range | None = None
 ) -> Elements:
     """NaN in the frames where the body, or all that it is around, is gone."""
     bodies = np.append(index_in(run, name), center_in(run, name, around))
@@ -25,7 +25,7 @@ def elements_of(
     return Elements(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def center_in(run: Run, name: str, around: str | Sequence[str] | None) -> Indices:
+def center_in(run: RunData, name: str, around: str | Sequence[str] | None) -> Indices:
     """The indices of the bodies named; by default, of those that it goes round at the start."""
     setup, body = setup_of(run), index_in(run, name)
     if setup.settings["mode"] != "nbody" or not setup.settings["gravity"]["G"]:

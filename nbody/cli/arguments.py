@@ -9,8 +9,8 @@ from nbody.cli.exits import BadInput
 from nbody.errors import ScenarioError
 
 if TYPE_CHECKING:
-    from nbody.scenario.scenario import Scenario
-    from nbody.storage.run import Run
+    from nbody.api.run import Run
+    from nbody.simulation.scenario import Scenario
 
 set_option = click.option(
     "--set",
@@ -45,13 +45,13 @@ def key_values(option: str, given: tuple[str, ...]) -> dict[str, Any]:
 
 
 def read_scenario(source: str, changes: tuple[str, ...]) -> "Scenario":
-    from nbody.scenario.scenario import Scenario
+    from nbody.simulation.scenario import Scenario
 
     return Scenario(source, key_values("--set", changes))
 
 
 def read_run(path: str) -> "Run":
-    from nbody.storage.reader import load
+    from nbody.api.run import load
 
     try:
         return load(path)

@@ -21,7 +21,7 @@ def check(source: str, changes: tuple[str, ...]) -> None:
     """Check a scenario without running it, and show its bodies and their orbits."""
     from nbody.modes.nbody import survey
     from nbody.modes.nbody.cost import slow_solver
-    from nbody.scenario.scenario import unpack
+    from nbody.simulation.scenario import unpack
 
     scenario = unpack(read_scenario(source, changes))
     has_orbits = scenario.settings.mode == "nbody"

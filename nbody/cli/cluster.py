@@ -12,7 +12,7 @@ from nbody.keys.units import after_number
 
 if TYPE_CHECKING:
     from nbody.analysis.cluster.cluster import Cluster
-    from nbody.storage.run import Run
+    from nbody.api.run import Run
 
 _LISTED = 10
 

@@ -12,7 +12,7 @@ from nbody.cli.exits import BadInput
 from nbody.errors import IntegrationError
 
 if TYPE_CHECKING:
-    from nbody.storage.run import Run
+    from nbody.api.run import Run
 
 Command = Callable[..., None]
 
@@ -79,7 +79,7 @@ class Source:
     """A run file; or a scenario, which is run only once the rest of the input is known good."""
 
     def __init__(self, source: str, changes: tuple[str, ...], threads: int | None) -> None:
-        from nbody.scenario.scenario import unpack
+        from nbody.simulation.scenario import unpack
         from nbody.storage.reader import is_run
         from nbody.storage.run import setup_of
 
@@ -105,7 +105,7 @@ class Source:
         requested_view(self.settings, self._names, view, is_moving)
         run, failure = self._run, None
         if run is None:
-            from nbody.simulation.simulate import simulate
+            from nbody.api.simulate import simulate
 
             try:
                 run = simulate(self._scenario, threads=self._threads, progress=True)

@@ -14,8 +14,8 @@ def resume(run_file: str, until: str | None, threads: int | None, as_json: bool)
     """Go on with a run that was interrupted or killed, or extend a finished one."""
     read_run(run_file)  # says what is wrong with it before the compiler is loaded
 
+    from nbody.api.simulate import resume
     from nbody.simulation.driver import Interrupted
-    from nbody.simulation.resume import resume
 
     try:
         result = resume(run_file, until, threads, progress=True)

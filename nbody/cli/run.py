@@ -19,7 +19,7 @@ from nbody.cli.summary import print_summary
 from nbody.errors import IntegrationError
 
 if TYPE_CHECKING:
-    from nbody.storage.run import Run
+    from nbody.api.run import Run
 
 
 @click.command()
@@ -51,7 +51,7 @@ def run(
 
     SCENARIO is a YAML file, or the name of an example.
     """
-    from nbody.scenario.scenario import unpack
+    from nbody.simulation.scenario import unpack
 
     if scenario is None:
         hint = f"; --plot took {plot!r} as its file, so put --plot last" if plot else ""
@@ -66,8 +66,8 @@ def run(
         if other and other.resolve() == run_file.resolve():
             raise BadInput(f"{run_file}: cannot be both the run file and the {role}")
 
+    from nbody.api.simulate import simulate
     from nbody.simulation.driver import Interrupted
-    from nbody.simulation.simulate import simulate
 
     try:
         result = simulate(checked, run_file, threads, progress=True, force=force)

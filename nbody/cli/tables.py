@@ -10,7 +10,7 @@ from nbody.cli.exits import BadInput
 from nbody.cli.summary import counted
 
 if TYPE_CHECKING:
-    from nbody.storage.run import Run
+    from nbody.api.run import Run
 
 _OTHER_FORMATS = ".xlsx .xls .ods .json .h5 .journal .tsv .parquet .png .svg .pdf"
 

@@ -3,12 +3,14 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, NoReturn, Self
+from typing import Any, ClassVar, NamedTuple, NoReturn, Self, TypeAlias
 
 import numpy as np
 from pydantic import model_validator
 
+from nbody.arrays import Array, Indices
 from nbody.bodies import Bodies
 from nbody.entries.earlier import Earlier
 from nbody.entries.limits import why_too_many
@@ -21,6 +23,9 @@ from nbody.keys.units import Units
 from nbody.keys.values import LARGEST
 from nbody.scenario.settings import UNIFORM_MODE
 
+# Runs a scenario, given as its keys, and returns the last positions and velocities.
+Integrate: TypeAlias = Callable[[Mapping[str, Any]], tuple[Array, Array]]
+
 
 @dataclass(frozen=True)
 class Context:
@@ -28,8 +33,9 @@ class Context:
     path: KeyPath  # of the entry
     units: Units
     G: float
-    start: float = 0.0
-    kinds: Sequence[type["Entry"]] = ()  # the first that recognizes an entry takes it
+    start: float
+    integrate: Integrate
+    kinds: Sequence[type["Entry"]]  # the first that recognizes an entry takes it
     earlier: Earlier = field(default_factory=Earlier)
     sky: Sky = field(default_factory=Sky)
     on_orbits: list[range] = field(default_factory=list)  # the indices of bodies given elements
@@ -46,7 +52,7 @@ class Context:
 
     def group(self, bodies: Bodies) -> "Group":
         """Of bodies that have no line of their own."""
-        return Group(bodies, lambda _, cause: self.problem(cause))
+        return Group.at(bodies, self.problem(""))
 
     def check_room(self, count: int, *keys: str) -> None:
         if cause := why_too_many(self.earlier.count + count):
@@ -76,7 +82,17 @@ class Group(NamedTuple):
     """The bodies of one entry."""
 
     bodies: Bodies
-    problem: Callable[[int, str], Problem]  # places a cause where the body of that index is given
+    # Places a cause where the body of that index is given. Not a closure, which would not pickle.
+    problem: Callable[[int, str], Problem]
+
+    @classmethod
+    def at(cls, bodies: Bodies, place: Problem, lines: Indices | None = None) -> Self:
+        """All given in one place, or in one file with a line for each."""
+        return cls(bodies, partial(_problem_at, place, lines))
+
+
+def _problem_at(place: Problem, lines: Indices | None, index: int, cause: str) -> Problem:
+    return place._replace(cause=cause, line=place.line if lines is None else int(lines[index]))
 
 
 class Entry(Section):

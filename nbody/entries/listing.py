@@ -1,8 +1,9 @@
 """A list of entries, resolved in order."""
 
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate
 from typing import Any
 
@@ -61,10 +62,12 @@ def resolve_all(entries: Sequence[Any], context: Context) -> list[Group]:
 
 def concatenate(groups: Sequence[Group]) -> Group:
     starts = [0, *accumulate(len(group.bodies) for group in groups)]
-    places = [group.problem for group in groups]
-
-    def problem(index: int, cause: str) -> Problem:
-        group = bisect_right(starts, index) - 1
-        return places[group](index - starts[group], cause)
-
+    problem = partial(_problem_in, starts, [group.problem for group in groups])
     return Group(Bodies.concatenated([group.bodies for group in groups]), problem)
+
+
+def _problem_in(
+    starts: list[int], places: list[Callable[[int, str], Problem]], index: int, cause: str
+) -> Problem:
+    group = bisect_right(starts, index) - 1
+    return places[group](index - starts[group], cause)

@@ -1,6 +1,7 @@
 """DE440's state at J2000, integrated to a date and kept on disk."""
 
 import hashlib
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -30,25 +31,16 @@ def _scenario(date: float) -> dict[str, Any]:
 
 
 @lru_cache(maxsize=64)
-def state_on(date: float) -> Array:
-    """Positions and velocities: (2, bodies, 3), read-only."""
+def state_on(date: float, integrate: Callable[[Any], tuple[Array, Array]]) -> Array:
+    """Positions and velocities: (2, bodies, 3), read-only. `integrate` is the entry's context's."""
     if date == 0:
         state = np.array([[b.position for b in BODIES], [b.velocity for b in BODIES]])
     else:
         scenario = _scenario(date)
         key = hashlib.sha256(f"{__version__}{scenario}".encode()).hexdigest()[:24]
-        state = _cached(f"solar_system/{key}", scenario)
+        if data := cache.read(name := f"solar_system/{key}"):
+            return np.frombuffer(data, "<f8").reshape(_SHAPE)
+        state = np.array(integrate(scenario), "<f8")
+        cache.write(name, state.tobytes())
     state.flags.writeable = False
-    return state
-
-
-def _cached(name: str, scenario: dict[str, Any]) -> Array:
-    if data := cache.read(name):
-        return np.frombuffer(data, "<f8").reshape(_SHAPE)
-
-    from nbody.simulation.simulate import simulate
-
-    run = simulate(scenario, threads=1)
-    state = np.array([run.positions[-1], run.velocities[-1]], "<f8")
-    cache.write(name, state.tobytes())
     return state

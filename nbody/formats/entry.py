@@ -104,14 +104,12 @@ class PlainFile(Movable):
     def _from_table(self, path: Path, text: str, context: Context) -> Group:
         context.check_room(text.count("\n"), "file")
         table = read_table(path, text, self.columns, self.units, self.mass is None, context)
-        bodies, lines = self._named(self._overruled(table.bodies)), table.lines
-
-        def problem(row: int, cause: str) -> Problem:
-            return Problem(cause, None, str(path), int(lines[row]))
-
+        bodies = self._named(self._overruled(table.bodies))
         if table.elements:
-            return Group(self._on_orbits(bodies, table, context), problem)
-        return Group(self.placed(bodies, context), problem)
+            bodies = self._on_orbits(bodies, table, context)
+        else:
+            bodies = self.placed(bodies, context)
+        return Group.at(bodies, Problem("", file=str(path)), table.lines)
 
     def _on_orbits(self, bodies: Bodies, table: Table, context: Context) -> Bodies:
         context.fail("has orbital elements, which are for `mode: nbody`", "file")

@@ -1,10 +1,9 @@
 """What becomes of the problems found in a scenario: an error, or a warning."""
 
-import warnings
 from collections.abc import Iterable
 from itertools import islice
 
-from nbody.errors import Problem, ScenarioError, ScenarioWarning
+from nbody.errors import Problem, ScenarioError, ScenarioWarning, warn
 
 MOST_PROBLEMS = 1000
 
@@ -16,4 +15,4 @@ def refuse(problems: Iterable[Problem]) -> None:
 
 
 def warn_of(problem: Problem) -> None:
-    warnings.warn(str(problem), ScenarioWarning, stacklevel=2)
+    warn(problem, ScenarioWarning)

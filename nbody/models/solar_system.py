@@ -88,7 +88,7 @@ class SolarSystem(Model, Orbiting):
                     f"gives exact states, and saves about {abs(date) / _DAYS_A_SECOND:,.0f} s",
                     "date",
                 )
-            return carried.state_on(date)
+            return carried.state_on(date, context.integrate)
         path, state = context.input_file(self.kernel), np.full((2, len(BODIES), 3), np.nan)
         needed = {*chosen, MOON} if EARTH in chosen else {*chosen}
         for index in sorted(range(len(BODIES)), key=lambda index: index not in needed):

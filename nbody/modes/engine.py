@@ -6,7 +6,7 @@ from typing import Any, Protocol
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule
 from nbody.storage.records import Event, Frames
-from nbody.storage.run import Run
+from nbody.storage.run import RunData
 
 
 class Engine(Protocol):
@@ -48,7 +48,7 @@ class Engine(Protocol):
     def restore(self, state: dict[str, Any], events: Sequence[Event]) -> None:
         """Of a new engine for the same scenario, whose end may differ."""
 
-    def pick_up(self, run: Run) -> None:
+    def pick_up(self, run: RunData) -> None:
         """Without a state: get ready to make the frames after that run's last."""
 
 

@@ -18,7 +18,7 @@ from nbody.plotting.request import CannotPlot
 from nbody.plotting.style import COLORS, FIGURE, paint, set_title, title_of
 from nbody.plotting.subject import Subject
 from nbody.scenario.view import CLUSTER_KINDS, MOTION_KINDS
-from nbody.storage.run import Run
+from nbody.storage.run import RunData
 
 if TYPE_CHECKING:
     from nbody.analysis.cluster.cluster import Cluster
@@ -27,10 +27,11 @@ __all__ = ["figure_of", "plot", "plot_cluster", "save_figure"]
 
 
 def _draw_cluster(subject: Subject, ax: Axes, cluster: "Cluster | None" = None) -> None:
+    from nbody.analysis.cluster.cluster import Cluster
     from nbody.plotting.cluster import DRAWINGS  # only now, since it loads SciPy
 
     try:
-        cluster = cluster or subject.run.cluster(subject.view.bodies, frames=as_slice(subject.span))
+        cluster = cluster or Cluster(subject.run, subject.view.bodies, as_slice(subject.span))
     except ValueError as error:
         raise CannotPlot(str(error)) from None
     DRAWINGS[subject.kind](cluster, ax)
@@ -50,17 +51,17 @@ _DRAWINGS: dict[str, Drawing] = {
 }
 
 
-def plot(run: Run, ax: Axes | None, options: Mapping[str, Any]) -> Axes:
+def plot(run: RunData, ax: Axes | None, options: Mapping[str, Any]) -> Axes:
     subject = Subject.of(run, options)
     return _draw(subject, ax, _drawing_for(subject))
 
 
-def plot_cluster(run: Run, cluster: "Cluster", ax: Axes | None, kind: str) -> Axes:
+def plot_cluster(run: RunData, cluster: "Cluster", ax: Axes | None, kind: str) -> Axes:
     subject = Subject.of(run, {"kind": one_of_these(kind, CLUSTER_KINDS)})
     return _draw(subject, ax, partial(_draw_cluster, cluster=cluster))
 
 
-def figure_of(run: Run, options: Mapping[str, Any]) -> Figure:
+def figure_of(run: RunData, options: Mapping[str, Any]) -> Figure:
     """One that pyplot knows nothing of, so it needs no display."""
     subject, figure = Subject.of(run, options), Figure(**FIGURE)
     ax = figure.add_subplot()

@@ -20,7 +20,7 @@ from nbody.plotting.request import CannotPlot, checked_options
 from nbody.plotting.stage import Stage
 from nbody.plotting.subject import Subject
 from nbody.simulation.progress import show_progress
-from nbody.storage.run import Run
+from nbody.storage.run import RunData
 
 _RESOLUTIONS = 120, 4320
 _MOST_FPS = {"gif": 50, "mp4": 240}  # viewers slow a faster GIF down
@@ -66,7 +66,7 @@ def checked_playback(path: Path, settings: Mapping[str, Any], given: Mapping[str
 
 
 def animate(
-    run: Run, path: Path, playback: Playback, options: Mapping[str, Any], progress: bool
+    run: RunData, path: Path, playback: Playback, options: Mapping[str, Any], progress: bool
 ) -> None:
     subject = Subject.of(run, options, is_moving=True)
     stage = Stage(subject, subject.theme, is_moving=True)

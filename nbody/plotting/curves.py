@@ -11,7 +11,7 @@ from matplotlib.ticker import LogLocator, NullFormatter
 from nbody.arrays import Array
 from nbody.plotting.style import COLORS, label_axes, with_unit
 from nbody.plotting.subject import FRAMES_FOR_A_LINE
-from nbody.storage.run import Run
+from nbody.storage.run import RunData
 
 # Axes of values that stay the same to this share would show only rounding.
 _LEAST_SPAN = 1e-6
@@ -52,7 +52,7 @@ def marker_for(frames: int) -> str:
     return "." if frames < FRAMES_FOR_A_LINE else ""
 
 
-def label_against_time(ax: Axes, run: Run, label: str) -> None:
+def label_against_time(ax: Axes, run: RunData, label: str) -> None:
     label_axes(ax, with_unit("time", run, "time"), label)
     ax.locator_params(axis="x", nbins=6)  # more would collide, with six digits each
 

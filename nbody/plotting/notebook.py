@@ -8,12 +8,12 @@ from nbody.plotting import figure_of
 from nbody.plotting.request import CannotPlot
 from nbody.plotting.style import shortened, unit_after
 from nbody.scenario.view import CLUSTER_KINDS
-from nbody.storage.run import Run, setup_of
+from nbody.storage.run import RunData, setup_of
 
 _NAMES_SHOWN = 12
 
 
-def as_html(run: Run) -> str:
+def as_html(run: RunData) -> str:
     summary = run.summary
     names = ", ".join(map(shortened, run.names)) if len(run.names) <= _NAMES_SHOWN else ""
     span = summary["frames"] and "from t = {start:.12g} to {end:.12g}".format(**summary)
@@ -42,7 +42,7 @@ def _escaped(text: str) -> str:
     return html.escape(text).replace("$", "<span>$</span>")
 
 
-def _picture(run: Run) -> str:
+def _picture(run: RunData) -> str:
     kind = setup_of(run).settings.get("view", {}).get("kind")
     try:
         # Measuring a cluster in every frame takes too long for a mere display.

@@ -19,7 +19,7 @@ from nbody.plotting.scenery import EARTH, WALL
 from nbody.plotting.stage import Actor, Stage
 from nbody.plotting.style import shortened, title_of
 from nbody.plotting.subject import Subject
-from nbody.storage.run import Run, setup_of
+from nbody.storage.run import RunData, setup_of
 
 # What a browser redraws smoothly, and what keeps the file to some megabytes.
 _MOMENTS = 600
@@ -37,7 +37,7 @@ def check_page_file(path: Path) -> None:
     check_extra("plotly", "view", "the 3-D view")
 
 
-def write_page(run: Run, path: Path, options: Mapping[str, Any]) -> None:
+def write_page(run: RunData, path: Path, options: Mapping[str, Any]) -> None:
     check_page_file(path)
     from plotly.offline import get_plotlyjs
 

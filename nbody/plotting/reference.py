@@ -8,7 +8,7 @@ from nbody.orbits.hierarchy import barycenter
 from nbody.plotting.style import shortened
 from nbody.plotting.tracks import States
 from nbody.scenario.view import View
-from nbody.storage.run import Run, blocks_of, read
+from nbody.storage.run import RunData, blocks_of, read
 
 # In radians of the pair's turning, for a central difference.
 _NUDGE = 1e-5
@@ -17,7 +17,7 @@ _NUDGE = 1e-5
 class Reference:
     """Its anchors in a frame are the states of the origin and, if it turns, of the pair."""
 
-    def __init__(self, run: Run, view: View) -> None:
+    def __init__(self, run: RunData, view: View) -> None:
         self._run, self._stretch = run, view.stretch
         self.pair = [run.names.index(name) for name in view.rotate_with or ()]
         self.center: Indices = np.array(sorted(self.pair), np.intp)
@@ -90,7 +90,7 @@ def as_slice(frames: range) -> slice:
     return slice(frames.start, frames.stop, frames.step)
 
 
-def states_of(run: Run, frames: range, body: int) -> States:
+def states_of(run: RunData, frames: range, body: int) -> States:
     return States(*(read(run, v, (as_slice(frames), body)) for v in ("position", "velocity")))
 
 

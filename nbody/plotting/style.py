@@ -10,7 +10,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.legend import Legend
 
 from nbody.keys.units import after_number, is_named
-from nbody.storage.run import Run, setup_of
+from nbody.storage.run import RunData, setup_of
 
 FIGURE: dict[str, Any] = {"figsize": (7.6, 5.6), "layout": "constrained"}
 PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -59,7 +59,7 @@ def shortened(text: str, length: int = _LONGEST_LABEL) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
-def with_unit(label: str, run: Run, quantity: str) -> str:
+def with_unit(label: str, run: RunData, quantity: str) -> str:
     return label_in(setup_of(run).units[quantity], label)
 
 
@@ -67,12 +67,12 @@ def label_in(unit: str, label: str) -> str:
     return f"{label} ({unit})" if is_named(unit) else label
 
 
-def unit_after(run: Run, quantity: str) -> str:
+def unit_after(run: RunData, quantity: str) -> str:
     """What follows a number."""
     return after_number(setup_of(run).units[quantity])
 
 
-def title_of(run: Run) -> str:
+def title_of(run: RunData) -> str:
     title = shortened(setup_of(run).settings.get("name", ""), 120)
     if run.status in ("failed", "interrupted"):
         end = f"{run.times[-1]:.6g}{unit_after(run, 'time')}"

@@ -15,7 +15,7 @@ from nbody.plotting.style import COLORS, DARK, LIGHT, THEMES, Theme, unit_after
 from nbody.plotting.tracks import Leap, States, Track, trace, with_corners
 from nbody.scenario.view import View
 from nbody.storage.records import Event
-from nbody.storage.run import Run, read, setup_of
+from nbody.storage.run import RunData, read, setup_of
 
 _MOST_FRAMES = 200_000
 # Straight lines between fewer would show a path that was never taken.
@@ -25,7 +25,7 @@ FRAMES_FOR_A_LINE = 30
 class Subject:
     """A `row` counts the frames that are drawn, from 0."""
 
-    def __init__(self, run: Run, view: View) -> None:
+    def __init__(self, run: RunData, view: View) -> None:
         self.run, self.view, self.settings = run, view, setup_of(run).settings
         self.is_uniform = self.settings["mode"] == "uniform"
         self.kind = view.kind_in(self.settings["mode"])
@@ -36,7 +36,7 @@ class Subject:
         self.times = np.array(run.times[self.frames.start : self.frames.stop : self.frames.step])
 
     @classmethod
-    def of(cls, run: Run, options: Mapping[str, Any], is_moving: bool = False) -> "Subject":
+    def of(cls, run: RunData, options: Mapping[str, Any], is_moving: bool = False) -> "Subject":
         if not len(run.times):
             raise CannotPlot("this run has no frames to plot")
         view = requested_view(setup_of(run).settings, run.names, options, is_moving)

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from nbody.bodies import Bodies, repeated_names
-from nbody.entries.base import Context, Entry, Group
-from nbody.entries.listing import concatenate, count_all, resolve_all, resolve_one
+from nbody.entries.base import Context, Entry, Group, Integrate
+from nbody.entries.listing import concatenate, count_all, resolve_all
 from nbody.entries.sky import Sky
 from nbody.errors import Problem, ScenarioError
 from nbody.formats.horizons import check_origin
@@ -43,7 +43,7 @@ MODES = {
 }
 
 
-def resolve(document: Document) -> Resolved:
+def resolve(document: Document, integrate: Integrate) -> Resolved:
     """Raises a ScenarioError with every problem that can be found."""
     if document.values is None:
         raise ScenarioError(document.problem((), "is empty; a scenario needs `bodies` and `time`"))
@@ -57,7 +57,8 @@ def resolve(document: Document) -> Resolved:
         problems += error.problems
 
     G = settings.gravity.in_units(units).G if isinstance(settings, Settings) else units.G
-    context = Context(document, (), units, G, settings.time.start if settings else 0, mode.entries)
+    start = settings.time.start if settings else 0
+    context = Context(document, (), units, G, start, integrate, mode.entries)
     entries, groups = given.get("bodies"), []
     try:
         count_all(entries, context)
@@ -95,17 +96,6 @@ def _mode_and_units(given: Mapping[str, Any], document: Document) -> tuple[Mode,
         return mode, checked_units(given["units"]) if "units" in given else default
     except ValueError as error:
         raise ScenarioError(document.problem(path, str(error))) from None
-
-
-def with_entry(scenario: Resolved, present: Bodies, given: Mapping[str, Any], time: float) -> Group:
-    """The bodies present at that time, and after them those of one more entry."""
-    settings = scenario.settings
-    sky = scenario.sky.later(time - settings.time.start, settings.units)
-    context = Context(Document(given), (), settings.units, settings.gravity.G, time, KINDS, sky=sky)
-    context.earlier.add(present)
-    joined = join([Group(present, lambda _, cause: Problem(cause)), resolve_one(given, context)])
-    check_origin(sky, joined.bodies, bool(context.on_orbits))
-    return joined
 
 
 def join(groups: Sequence[Group]) -> Group:

@@ -17,9 +17,8 @@ from nbody.keys.units import TIME
 from nbody.keys.values import checked_number
 from nbody.modes.engine import Engine, start_engine
 from nbody.modes.nbody.checks import check_apart, faults
-from nbody.scenario.resolve import with_entry
-from nbody.scenario.scenario import ScenarioLike, unpack
 from nbody.scenario.schedule import Schedule
+from nbody.simulation.scenario import ScenarioLike, unpack, with_entry
 from nbody.storage.records import Event, Frames, radii_after
 
 

@@ -1,12 +1,12 @@
 """Takes an engine to the end of its schedule, and hands the frames to a recorder."""
 
 import threading
-import warnings
 from collections.abc import Iterable
 from contextlib import closing
 from functools import partial
+from typing import Any
 
-from nbody.errors import AccuracyWarning, IntegrationError
+from nbody.errors import AccuracyWarning, IntegrationError, warn
 from nbody.modes import checkpoints
 from nbody.modes.engine import Engine
 from nbody.scenario.schedule import Schedule
@@ -14,15 +14,15 @@ from nbody.simulation.background import Abandoned, in_background
 from nbody.simulation.progress import show_progress
 from nbody.storage.recorder import Recorder, Sink, Standing
 from nbody.storage.records import Frames, Outcome
-from nbody.storage.run import Run
+from nbody.storage.run import RunData
 
 
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C, with the frames so far."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: RunData) -> None:
         super().__init__()
-        self.run = run
+        self.run: Any = run
 
 
 def state_of(engine: Engine, frames: int) -> bytes:
@@ -74,7 +74,7 @@ def drive(
     interrupted: threading.Event,
     progress: bool,
     first: int = 0,
-) -> Run:
+) -> RunData:
     """From frame `first`. Raises IntegrationError and Interrupted."""
     with closing(show_progress(progress)) as display:
         elapsed, spent = engine.elapsed, engine.wall_time
@@ -93,5 +93,5 @@ def drive(
     if interrupted.is_set() or stop:
         raise Interrupted(run)
     for message in last.outcome.warnings:
-        warnings.warn(message, AccuracyWarning, stacklevel=3)
+        warn(message, AccuracyWarning)
     return run

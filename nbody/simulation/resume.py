@@ -1,26 +1,25 @@
 """Goes on with a run from its last checkpoint."""
 
 import os
-import warnings
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import Any, NoReturn
 
-from nbody.errors import AccuracyWarning, Problem, RunFileError, ScenarioError
+from nbody.errors import AccuracyWarning, Problem, RunFileError, ScenarioError, warn
 from nbody.keys.dates import is_date
 from nbody.keys.functions import name_of
 from nbody.modes import checkpoints
 from nbody.modes.engine import Engine, start_engine
 from nbody.scenario.resolve import Resolved
-from nbody.scenario.scenario import Scenario, unpack
 from nbody.scenario.schedule import Schedule, plan_frames
 from nbody.simulation.background import deferred_interrupts
 from nbody.simulation.compiling import mention_compiling
 from nbody.simulation.driver import drive, state_of
+from nbody.simulation.scenario import Scenario, unpack
 from nbody.simulation.simulate import setup_for
 from nbody.storage.file_recorder import FileRecorder
 from nbody.storage.reader import load, run_path
-from nbody.storage.run import Run
+from nbody.storage.run import RunData
 from nbody.storage.saved import Saved
 
 
@@ -31,12 +30,7 @@ def resume(
     progress: bool = False,
     *,
     forces: Sequence[Callable[..., Any]] = (),
-) -> Run:
-    """Finish a run that was interrupted or killed, or extend one `until` a later time.
-
-    The result has the same bits as an unbroken run. A run file holds no code, so give any custom
-    `forces` again, in order. Raises as `load` and `simulate` do.
-    """
+) -> RunData:
     path = run_path(path)
     ended = load(path)
     if until is None and ended.summary["is_sealed"] and ended.status in ("finished", "stopped"):
@@ -127,12 +121,12 @@ def _restore(engine: Engine, saved: Saved) -> int:
     if state := checkpoints.unpacked(saved.state):
         engine.restore(state, saved.events[: state["events"]])
         return int(state["frames"])
-    run = Run(saved.setup, saved.arrays, saved.events, saved.outcome)
+    run = RunData(saved.setup, saved.arrays, saved.events, saved.outcome)
     if frames := len(saved.arrays["time"]):
         engine.pick_up(run)
         cause = (
             f"another version of nbody wrote the checkpoint, so the run goes on from its frame at "
             f"t = {saved.arrays['time'][-1]:.12g}: as accurately, but not to the same bits"
         )
-        warnings.warn(cause, AccuracyWarning, stacklevel=3)
+        warn(cause, AccuracyWarning)
     return frames

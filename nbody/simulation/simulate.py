@@ -1,46 +1,37 @@
 """Runs a scenario from its start to its end."""
 
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from nbody.core.threads import thread_count
-from nbody.errors import ScenarioError, ScenarioWarning
+from nbody.errors import ScenarioError
 from nbody.keys.dates import date_text
+from nbody.keys.problems import warn_of
 from nbody.machine import size_text, usable_memory
 from nbody.modes.engine import Engine, start_engine
 from nbody.modes.nbody.cost import slow_solver
 from nbody.scenario.resolve import Resolved
-from nbody.scenario.scenario import ScenarioLike, unpack
 from nbody.scenario.schedule import Schedule, plan_frames
 from nbody.simulation.background import deferred_interrupts
 from nbody.simulation.compiling import mention_compiling
 from nbody.simulation.driver import drive, state_of
 from nbody.storage.recorder import MemoryRecorder, Recorder
 from nbody.storage.records import Setup, bytes_for
-from nbody.storage.run import Run
+from nbody.storage.run import RunData
 
 
 def simulate(
-    scenario: ScenarioLike,
+    resolved: Resolved,
     output: str | os.PathLike[str] | None = None,
     threads: int | None = None,
     progress: bool = False,
-    *,
     force: bool = False,
-) -> Run:
-    """Run a scenario: a path, an example's name, a dict or a Scenario.
-
-    With `output`, frames stream to that run file instead of filling memory; an existing file is
-    replaced only with `force`. `threads` defaults to every core, and does not change the result.
-    Raises ScenarioError for bad input, and IntegrationError if the integration cannot go on.
-    """
-    resolved = unpack(scenario)
+) -> RunData:
     schedule = plan_frames(resolved.settings, len(resolved.bodies), resolved.document)
     for problem in slow_solver(resolved, thread_count(threads)):
-        warnings.warn(str(problem), ScenarioWarning, stacklevel=2)
+        warn_of(problem)
     with mention_compiling(progress), ExitStack() as stack:
         engine = start_engine(resolved, schedule, threads)
         interrupted = stack.enter_context(deferred_interrupts())

@@ -20,7 +20,7 @@ from nbody.keys.values import checked_number
 from nbody.modes.uniform.kernels.scene import FOLLOWER, NOBODY, POSITION
 from nbody.modes.uniform.mover import Mover, whole
 from nbody.modes.uniform.plans import Launch, Target, Thrust
-from nbody.scenario.scenario import ScenarioLike, unpack
+from nbody.simulation.scenario import ScenarioLike, unpack
 from nbody.storage.records import Event
 
 S = TypeVar("S", bound=Section)

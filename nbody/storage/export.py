@@ -6,13 +6,13 @@ import numpy as np
 
 from nbody.storage import csv
 from nbody.storage.records import Event
-from nbody.storage.run import Run, radii_at, read, setup_of
+from nbody.storage.run import RunData, radii_at, read, setup_of
 
 _STATES_AT_ONCE = 2**16
 _STATE = dict.fromkeys("xyz", "length") | {f"v{axis}": "velocity" for axis in "xyz"}
 
 
-def frame_lines(run: Run, frames: range) -> Iterator[str]:
+def frame_lines(run: RunData, frames: range) -> Iterator[str]:
     """The header, and then a row for each body that is there in each of those frames."""
     has_radii = bool(setup_of(run).bodies.radii.any())
     radius = {"radius": "length"} if has_radii else {}
@@ -32,7 +32,7 @@ def frame_lines(run: Run, frames: range) -> Iterator[str]:
                 yield f"{time!r},{names[body]},{','.join(map(repr, table[body].tolist()))}\n"
 
 
-def event_lines(run: Run) -> Iterator[str]:
+def event_lines(run: RunData) -> Iterator[str]:
     """The position and the velocity are those of `body`."""
     texts = dict.fromkeys(("kind", "action", "body", "other"))
     columns = {"time": "time", **texts, **_STATE, "distance": "length", "speed": "velocity"}

@@ -18,7 +18,7 @@ from nbody.storage.journal import Journal, journal_of
 from nbody.storage.reader import Opened, load, open_journal, open_run, read_unsealed
 from nbody.storage.recorder import MemoryRecorder, Standing
 from nbody.storage.records import Frames, Outcome, Setup, bytes_for
-from nbody.storage.run import Run
+from nbody.storage.run import RunData
 from nbody.storage.saved import Origin, packed_setup
 from nbody.storage.sealed import fingerprint
 from nbody.storage.sealing import seal
@@ -190,7 +190,7 @@ class FileRecorder:
         self._journal.commit({**facts, "frames": self._frames, "events": self._events}, state)
         self._outcome, self._state = outcome, state
 
-    def finish(self, standing: Standing) -> Run:
+    def finish(self, standing: Standing) -> RunData:
         if not self._frames + self._buffered:
             # Not worth a file, least of all in place of an older run.
             self._is_worth_keeping &= not self._is_new
@@ -203,7 +203,7 @@ class FileRecorder:
             return load(self._path)
         return self.seal()
 
-    def seal(self) -> Run:
+    def seal(self) -> RunData:
         """Make the HDF5 file of the journal, as its last checkpoint has it."""
         self._state = b""  # makes room for the journal's copy
         unsealed = open_journal(self._path)

@@ -14,7 +14,7 @@ import numpy as np
 from nbody.errors import RunFileError
 from nbody.storage import journal, sealed
 from nbody.storage.journal import Contents, journal_of
-from nbody.storage.run import LAZY_BYTES, Run
+from nbody.storage.run import LAZY_BYTES, RunData
 from nbody.storage.saved import Origin, Saved, read_journal, read_setup
 from nbody.storage.stored import OpenFile
 
@@ -45,17 +45,14 @@ def run_path(path: str | os.PathLike[str]) -> Path:
     return path.with_suffix("") if path.suffix == journal.SUFFIX else path
 
 
-def load(path: str | os.PathLike[str]) -> Run:
-    """Open a run, even one that was killed or is still being written.
-
-    Raises OSError if it cannot be opened, and RunFileError if it is no run.
-    """
+def load(path: str | os.PathLike[str]) -> RunData:
+    """Raises OSError and RunFileError."""
     path = run_path(path)
     saved, unsealed = open_run(path, with_state=False)
     arrays = saved.arrays
     if sum(array.nbytes for array in arrays.values()) <= LAZY_BYTES:
         arrays = {name: np.asarray(array) for name, array in arrays.items()}
-    return Run(saved.setup, arrays, saved.events, saved.outcome, path, is_sealed=not unsealed)
+    return RunData(saved.setup, arrays, saved.events, saved.outcome, path, is_sealed=not unsealed)
 
 
 def _opened(path: Path) -> OpenFile | None:

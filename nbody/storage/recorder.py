@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from nbody.storage.records import VARIABLES, Event, Frames, Outcome, Setup
-from nbody.storage.run import Run
+from nbody.storage.run import RunData
 
 
 class Standing(NamedTuple):
@@ -25,7 +25,7 @@ class Sink(Protocol):
 
 
 class Recorder(Sink, Protocol):
-    def finish(self, standing: Standing) -> Run: ...
+    def finish(self, standing: Standing) -> RunData: ...
 
 
 class MemoryRecorder:
@@ -46,6 +46,6 @@ class MemoryRecorder:
     def pause(self, standing: Callable[[], Standing]) -> None:
         pass
 
-    def finish(self, standing: Standing) -> Run:
+    def finish(self, standing: Standing) -> RunData:
         arrays = {name: array[: self._count] for name, array in self._arrays.items()}
-        return Run(self._setup, arrays, standing.events, standing.outcome)
+        return RunData(self._setup, arrays, standing.events, standing.outcome)

@@ -1,10 +1,9 @@
-"""The result of a simulation."""
+"""The frames and events of a simulation, and ways to read a part of them."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,24 +13,14 @@ from nbody.storage.records import Event, Outcome, Setup, radii_after
 from nbody.storage.stored import StoredArray
 from nbody.storage.summary import summary_of
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from nbody.analysis.cluster.cluster import Cluster
-    from nbody.analysis.elements import Elements
-    from nbody.scenario.scenario import Scenario
-
 # Anything smaller is read at once.
 LAZY_BYTES = 2**24
 _STATES_AT_ONCE = 2**20
 _MOST_READ_SINGLY = 16
 
 
-class Run:
-    """Frames of every body, from `nbody.simulate` or `nbody.load`.
-
-    The arrays of a large run file stay on the disk, and only the parts that are used are read.
-    """
+class RunData:
+    """What `nbody.Run` holds, without the analysis and the plots that lie above storage."""
 
     def __init__(
         self,
@@ -109,13 +98,6 @@ class Run:
         """(frames,) The estimate so far. One that is longer than the run means no chaos is seen."""
         return self._whole("lyapunov_time")
 
-    @cached_property
-    def scenario(self) -> "Scenario":
-        """The scenario as it was run. It needs none of the files that it was read from."""
-        from nbody.scenario.scenario import Scenario
-
-        return Scenario({**self._setup.settings, "bodies": [self._setup.start]})
-
     @property
     def summary(self) -> dict[str, Any]:
         """What `nbody info --json` prints. Each error is the largest of any frame."""
@@ -132,59 +114,6 @@ class Run:
     def __iter__(self) -> Iterator[str]:
         return iter(self.names)
 
-    def elements(self, name: str, around: str | Sequence[str] | None = None) -> "Elements":
-        """The body's osculating orbit at each frame, about a body or the barycentre of several."""
-        from nbody.analysis.elements import elements_of
-
-        return elements_of(self, name, around)
-
-    def cluster(
-        self, bodies: str | Sequence[str] | None = None, *, frames: slice | None = None
-    ) -> "Cluster":
-        """The bodies named, or all, as a star cluster: its radii, escapers and binaries."""
-        from nbody.analysis.cluster.cluster import Cluster
-
-        return Cluster(self, bodies, frames)
-
-    def plot(self, ax: "Axes | None" = None, **view: Any) -> "Axes":
-        """Draw it as `nbody plot` does, and return the axes.
-
-        The keys of a view are kind, bodies, around, rotate_with, stretch, plane, width, start, end
-        and theme.
-        """
-        from nbody import plotting
-
-        return plotting.plot(self, ax, view)
-
-    def animate(
-        self,
-        output: str | os.PathLike[str],
-        *,
-        duration: float = 10,
-        fps: float = 25,
-        resolution: int = 540,
-        trail: float | str | None = None,
-        progress: bool = False,
-        **view: Any,
-    ) -> None:
-        """Write a GIF or an MP4 as `nbody animate` does. The view is as for `plot`."""
-        from nbody.plotting import animation
-
-        given = {"duration": duration, "fps": fps, "resolution": resolution, "trail": trail}
-        playback = animation.checked_playback(Path(output), self._setup.settings, given)
-        animation.animate(self, Path(output), playback, view, progress)
-
-    def view(self, output: str | os.PathLike[str], **view: Any) -> None:
-        """Write a web page with a 3-D view as `nbody view` does. The view is as for `plot`."""
-        from nbody.plotting import page
-
-        page.write_page(self, Path(output), view)
-
-    def _repr_html_(self) -> str:
-        from nbody.plotting import notebook
-
-        return notebook.as_html(self)
-
     def __repr__(self) -> str:
         frames = len(self._arrays["time"])
         return f"<Run, {self.status}: {len(self.names):,} bodies, {frames:,} frames>"
@@ -198,7 +127,7 @@ class Run:
 class Track:
     """One body's part of a run."""
 
-    def __init__(self, run: Run, name: str, index: int) -> None:
+    def __init__(self, run: RunData, name: str, index: int) -> None:
         self.name = name
         self._run = run
         self._index = index
@@ -219,18 +148,18 @@ class Track:
         return read(self._run, "mass", np.s_[:, self._index])
 
 
-def index_in(run: Run, name: str) -> int:
+def index_in(run: RunData, name: str) -> int:
     if name not in run._index_of:
         raise KeyError(no_such_body(name, run.names))
     return run._index_of[name]
 
 
-def read(run: Run, variable: str, part: Any) -> Array:
+def read(run: RunData, variable: str, part: Any) -> Array:
     """Part of a variable, without reading the rest of it from the file."""
     return np.asarray(run._arrays[variable][part])
 
 
-def blocks_of(run: Run, frames: range, bodies: Indices) -> Iterator[list[Array]]:
+def blocks_of(run: RunData, frames: range, bodies: Indices) -> Iterator[list[Array]]:
     """Their masses, positions and velocities, for as many frames at a time as fit in memory."""
     is_few = len(bodies) <= _MOST_READ_SINGLY
     step = max(_STATES_AT_ONCE // len(bodies if is_few else run.names), 1)
@@ -245,13 +174,13 @@ def blocks_of(run: Run, frames: range, bodies: Indices) -> Iterator[list[Array]]
         ]
 
 
-def radii_at(run: Run, frame: int) -> Array:
+def radii_at(run: RunData, frame: int) -> Array:
     is_gone = np.isnan(read(run, "position", frame)[:, 0])
     mergers = (e for e in run.events if e.action == "merge" and is_gone[run._index_of[e.bodies[1]]])
     return radii_after(run._setup.bodies, mergers)
 
 
-def setup_of(run: Run) -> Setup:
+def setup_of(run: RunData) -> Setup:
     return run._setup
 
 

@@ -15,9 +15,10 @@ from nbody.keys.document import Document, KeyPath
 from nbody.keys.selection import selected
 from nbody.modes.engine import Engine, start_engine
 from nbody.orbits.hierarchy import barycenter, center_of
-from nbody.scenario.resolve import Resolved, resolve
+from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule, plan_frames
 from nbody.simulation.driver import record
+from nbody.simulation.scenario import checked
 from nbody.simulation.simulate import new_run_file
 from nbody.storage.filesystem import remove
 from nbody.storage.recorder import Recorder, Standing
@@ -58,7 +59,7 @@ class Job:
                     cause = f"is a key of the sweep twice, since it replaces {other}"
                     raise ScenarioError(Problem(cause, key))
             keys_by_place[place] = key
-        scenario = resolve(document)
+        scenario = checked(document)
         return scenario._replace(settings=scenario.settings.model_copy(update={"name": self.name}))
 
 

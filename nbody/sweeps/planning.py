@@ -10,9 +10,9 @@ from nbody.errors import Problem, ScenarioError
 from nbody.keys.problems import refuse
 from nbody.keys.selection import selected, unmatched
 from nbody.scenario.resolve import Resolved
-from nbody.scenario.scenario import Scenario, ScenarioLike, unpack
 from nbody.scenario.schedule import plan_frames
 from nbody.scenario.sweep import Sweep
+from nbody.simulation.scenario import Scenario, ScenarioLike, unpack
 from nbody.sweeps.member import Job
 
 _MOST_BODIES_WITH_ELEMENTS = 12

@@ -12,12 +12,12 @@ import numpy as np
 
 from nbody.errors import AccuracyWarning, IntegrationError, Problem, ScenarioError
 from nbody.modes.engine import start_engine
-from nbody.scenario.scenario import ScenarioLike
 from nbody.scenario.schedule import Schedule
 from nbody.scenario.sweep import Sweep
 from nbody.simulation.background import deferred_interrupts, in_background
 from nbody.simulation.compiling import mention_compiling
 from nbody.simulation.progress import show_progress
+from nbody.simulation.scenario import ScenarioLike
 from nbody.sweeps.columns import Columns
 from nbody.sweeps.dispatch import rows_of
 from nbody.sweeps.fingerprint import files_read, fingerprint_of

@@ -1,4 +1,4 @@
-"""What `Run.cluster` returns."""
+"""What `RunData.cluster` returns."""
 
 import warnings
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from nbody.arrays import Array, Flags, Indices
 from nbody.errors import AccuracyWarning
 from nbody.keys.selection import selected, unmatched
 from nbody.keys.text import quote
-from nbody.storage.run import Run, no_such_frame, read, setup_of
+from nbody.storage.run import RunData, no_such_frame, read, setup_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,7 +38,9 @@ class Cluster:
     count as their barycentres in all but the Lagrangian radii.
     """
 
-    def __init__(self, run: Run, bodies: str | Sequence[str] | None, frames: slice | None) -> None:
+    def __init__(
+        self, run: RunData, bodies: str | Sequence[str] | None, frames: slice | None
+    ) -> None:
         settings = setup_of(run).settings
         if settings["mode"] != "nbody" or not settings["gravity"]["G"]:
             cause = "`gravity.G` is zero" if settings["mode"] == "nbody" else "in the uniform mode"
@@ -167,7 +169,7 @@ class Cluster:
             )
 
 
-def run_of(cluster: Cluster) -> Run:
+def run_of(cluster: Cluster) -> RunData:
     return cluster._run
 
 
@@ -177,7 +179,7 @@ def _outside_gravity(settings: dict[str, Any]) -> list[str]:
     return sorted({f["kind"] for f in forces if "position" in f or f["kind"] == "custom"})
 
 
-def _members(run: Run, bodies: str | Sequence[str] | None) -> Indices:
+def _members(run: RunData, bodies: str | Sequence[str] | None) -> Indices:
     patterns = None
     if bodies is not None:
         patterns = [bodies] if isinstance(bodies, str) else [str(item) for item in bodies]
@@ -191,7 +193,7 @@ def _members(run: Run, bodies: str | Sequence[str] | None) -> Indices:
     return members
 
 
-def _frames(run: Run, frames: slice | None) -> range:
+def _frames(run: RunData, frames: slice | None) -> range:
     count = len(run.times)
     if not count:
         raise ValueError("this run has no frames")

@@ -21,7 +21,7 @@ from nbody.modes.nbody.segment import Segment, States, plan_run
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule
 from nbody.storage.records import ERRORS, Event, Frames
-from nbody.storage.run import Run, radii_at, read
+from nbody.storage.run import RunData, radii_at, read
 
 # Legs in a row that take no time, beyond one for each body, before the bodies count as jammed.
 _MOST_IDLE_SEGMENTS = 1000
@@ -239,7 +239,7 @@ class Integration:
             for k in range(3 * state["has_first"])
         ]
 
-    def pick_up(self, run: Run) -> None:
+    def pick_up(self, run: RunData) -> None:
         plan, summary = self._plan, run.summary
         self._tally.steps, self._tally.body_steps = summary["steps"], summary["body_steps"]
         self._tally.latest_frame = elapsed = abs(summary["end"] - plan.start)

@@ -15,7 +15,7 @@ from nbody.modes.uniform.mover import Mover
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule
 from nbody.storage.records import MOST_EVENTS, TOO_MANY_EVENTS, Event, Frames
-from nbody.storage.run import Run, read
+from nbody.storage.run import RunData, read
 
 
 class UniformRun:
@@ -123,7 +123,7 @@ class UniformRun:
         self.is_stopped, self._is_cut_short = state["flags"]
         self._mover.wall_time, self._mover.is_stopped = self.wall_time, self.is_stopped
 
-    def pick_up(self, run: Run) -> None:
+    def pick_up(self, run: RunData) -> None:
         """Paths and supports are not in the frames, so it plays the run again from its start."""
         self._first_energy = float(read(run, "energy", 0))
         self._energy_scale = abs(self._first_energy)

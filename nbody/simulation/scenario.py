@@ -2,12 +2,18 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 from nbody.arrays import Array
+from nbody.bodies import Bodies
+from nbody.entries.base import Context, Group
+from nbody.entries.listing import resolve_one
+from nbody.errors import Problem
+from nbody.formats.horizons import check_origin
 from nbody.keys.document import Document
 from nbody.scenario.examples import find_scenario
-from nbody.scenario.resolve import Resolved, resolve
+from nbody.scenario.resolve import MODES, Resolved, join, resolve
 from nbody.scenario.yaml_reader import read_yaml
 
 ScenarioLike: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | Scenario"
@@ -34,7 +40,7 @@ class Scenario:
             raise TypeError(f"a scenario is a path, a name or a dict, not {given}")
         for key, value in (changes or {}).items():
             document.change(key, value)
-        self._resolved = resolve(document)._replace(document=document.copy())
+        self._resolved = checked(document)._replace(document=document.copy())
         self._settings, self._bodies = self._resolved.settings, self._resolved.bodies
 
     @property
@@ -64,8 +70,16 @@ class Scenario:
     def velocities(self) -> Array:
         return self._bodies.velocities
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._bodies = replace(self._bodies)  # which makes its arrays read-only again
+
     def __repr__(self) -> str:
         return f"<Scenario {self.name!r}: {len(self._bodies):,} bodies>"
+
+
+def checked(document: Document) -> Resolved:
+    return resolve(document, _integrate)
 
 
 def unpack(source: ScenarioLike) -> Resolved:
@@ -73,3 +87,22 @@ def unpack(source: ScenarioLike) -> Resolved:
     scenario = source if isinstance(source, Scenario) else Scenario(source)
     settings = scenario._settings.model_copy(update={"name": scenario.name or None})
     return scenario._resolved._replace(settings=settings)
+
+
+def with_entry(scenario: Resolved, present: Bodies, given: Mapping[str, Any], time: float) -> Group:
+    """The bodies present at that time, and after them those of one more entry."""
+    settings = scenario.settings
+    sky = scenario.sky.later(time - settings.time.start, settings.units)
+    units, G, kinds = settings.units, settings.gravity.G, MODES[settings.mode].entries
+    context = Context(Document(given), (), units, G, time, _integrate, kinds, sky=sky)
+    context.earlier.add(present)
+    joined = join([Group.at(present, Problem("")), resolve_one(given, context)])
+    check_origin(sky, joined.bodies, bool(context.on_orbits))
+    return joined
+
+
+def _integrate(keys: Mapping[str, Any]) -> tuple[Array, Array]:
+    from nbody.simulation.simulate import simulate  # only now, since it loads the compiler
+
+    run = simulate(unpack(keys), threads=1)
+    return run.positions[-1], run.velocities[-1]
