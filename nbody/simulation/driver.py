@@ -12,7 +12,7 @@ from nbody.modes.engine import Engine
 from nbody.scenario.schedule import Schedule
 from nbody.simulation.background import Abandoned, in_background
 from nbody.simulation.progress import show_progress
-from nbody.storage.recorder import Recorder, Sink, Standing
+from nbody.storage.recorder import Recorder, Sink, Progress
 from nbody.storage.records import Frames, Outcome
 from nbody.storage.run import RunData
 
@@ -46,14 +46,14 @@ def _outcome_of(engine: Engine, stop: BaseException | None) -> Outcome:
 
 def record(
     work: Iterable[Frames | None], engine: Engine, sink: Sink, first: int = 0
-) -> tuple[Standing, BaseException | None]:
+) -> tuple[Progress, BaseException | None]:
     """Until the engine's work ends, fails or is interrupted. Also returns what stopped it."""
     done = first
 
-    def standing(stop: BaseException | None) -> Standing:
+    def progress(stop: BaseException | None) -> Progress:
         is_at_rest = not isinstance(stop, Abandoned | IntegrationError)
         state = partial(state_of, engine, done) if is_at_rest else None
-        return Standing(engine.events, _outcome_of(engine, stop), state)
+        return Progress(engine.events, _outcome_of(engine, stop), state)
 
     try:
         for frames in work:
@@ -61,10 +61,10 @@ def record(
                 sink.append(frames)
                 done += len(frames.time)
             # Should the process die, a checkpoint stands as an interrupted run.
-            sink.pause(partial(standing, KeyboardInterrupt()))
+            sink.pause(partial(progress, KeyboardInterrupt()))
     except (IntegrationError, KeyboardInterrupt) as stop:
-        return standing(stop), stop
-    return standing(None), None
+        return progress(stop), stop
+    return progress(None), None
 
 
 def drive(

@@ -16,7 +16,7 @@ from nbody.machine import size_text
 from nbody.storage.destination import Destination, check_writable
 from nbody.storage.journal import Journal, journal_of
 from nbody.storage.reader import Opened, load, open_journal, open_run, read_unsealed
-from nbody.storage.recorder import MemoryRecorder, Standing
+from nbody.storage.recorder import MemoryRecorder, Progress
 from nbody.storage.records import Frames, Outcome, Setup, bytes_for
 from nbody.storage.run import RunData
 from nbody.storage.saved import Origin, packed_setup
@@ -130,20 +130,20 @@ class FileRecorder:
         self._buffer.append(frames)
         self._buffered += len(frames.time)
 
-    def pause(self, standing: Callable[[], Standing]) -> None:
+    def pause(self, progress: Callable[[], Progress]) -> None:
         is_due = time.monotonic() >= self._due
         if is_due or bytes_for(self._buffered, len(self._setup.bodies)) > _BUFFER_BYTES:
-            self._store(standing(), is_due)
+            self._store(progress(), is_due)
 
-    def _store(self, standing: Standing, with_checkpoint: bool) -> None:
+    def _store(self, progress: Progress, with_checkpoint: bool) -> None:
         """Events come before frames, so that no frame is kept without the events up to it."""
         self._is_worth_keeping = True
         with self._writing():
             try:
-                self._add_events(standing)
+                self._add_events(progress)
                 self._flush()
                 if with_checkpoint:
-                    self._checkpoint(standing)
+                    self._checkpoint(progress)
             except OSError:
                 # What the disk had room for counts, with the state of the last checkpoint.
                 with suppress(OSError):
@@ -174,14 +174,14 @@ class FileRecorder:
                 self._add(Frames(*(array[:size] for array in frames)))
                 frames = Frames(*(array[size:] for array in frames))
 
-    def _add_events(self, standing: Standing) -> None:
-        if new := standing.events[self._next_event :]:
+    def _add_events(self, progress: Progress) -> None:
+        if new := progress.events[self._next_event :]:
             self._journal.add_events(self._next_event, new)
         self._events = self._next_event = self._next_event + len(new)
 
-    def _checkpoint(self, standing: Standing) -> None:
+    def _checkpoint(self, progress: Progress) -> None:
         began = time.monotonic()
-        self._commit(standing.outcome, standing.state() if standing.state else self._state)
+        self._commit(progress.outcome, progress.state() if progress.state else self._state)
         cost = time.monotonic() - began
         self._due = began + max(_CHECKPOINT_SECONDS, cost / _CHECKPOINT_SHARE)
 
@@ -190,14 +190,14 @@ class FileRecorder:
         self._journal.commit({**facts, "frames": self._frames, "events": self._events}, state)
         self._outcome, self._state = outcome, state
 
-    def finish(self, standing: Standing) -> RunData:
+    def finish(self, progress: Progress) -> RunData:
         if not self._frames + self._buffered:
             # Not worth a file, least of all in place of an older run.
             self._is_worth_keeping &= not self._is_new
-            return MemoryRecorder(self._setup, 0).finish(standing)
-        self._store(standing, with_checkpoint=True)
+            return MemoryRecorder(self._setup, 0).finish(progress)
+        self._store(progress, with_checkpoint=True)
         size = bytes_for(self._frames, len(self._setup.bodies))
-        if standing.outcome.status == "interrupted" and (
+        if progress.outcome.status == "interrupted" and (
             size > _QUICK_SEAL_BYTES or self._replaces
         ):
             return load(self._path)

@@ -9,7 +9,7 @@ from nbody.storage.records import VARIABLES, Event, Frames, Outcome, Setup
 from nbody.storage.run import RunData
 
 
-class Standing(NamedTuple):
+class Progress(NamedTuple):
     """Where a run has got to, between two slices of work."""
 
     events: Sequence[Event]
@@ -20,12 +20,12 @@ class Standing(NamedTuple):
 class Sink(Protocol):
     def append(self, frames: Frames) -> None: ...
 
-    def pause(self, standing: Callable[[], Standing]) -> None:
+    def pause(self, progress: Callable[[], Progress]) -> None:
         """A chance to take a checkpoint."""
 
 
 class Recorder(Sink, Protocol):
-    def finish(self, standing: Standing) -> RunData: ...
+    def finish(self, progress: Progress) -> RunData: ...
 
 
 class MemoryRecorder:
@@ -43,9 +43,9 @@ class MemoryRecorder:
             self._arrays[name][self._count : stop] = values
         self._count = stop
 
-    def pause(self, standing: Callable[[], Standing]) -> None:
+    def pause(self, progress: Callable[[], Progress]) -> None:
         pass
 
-    def finish(self, standing: Standing) -> RunData:
+    def finish(self, progress: Progress) -> RunData:
         arrays = {name: array[: self._count] for name, array in self._arrays.items()}
-        return RunData(self._setup, arrays, standing.events, standing.outcome)
+        return RunData(self._setup, arrays, progress.events, progress.outcome)

@@ -21,7 +21,7 @@ from nbody.simulation.driver import record
 from nbody.simulation.scenario import checked
 from nbody.simulation.simulate import new_run_file
 from nbody.storage.filesystem import remove
-from nbody.storage.recorder import Recorder, Standing
+from nbody.storage.recorder import Recorder, Progress
 from nbody.storage.records import Frames
 from nbody.version import __version__
 
@@ -130,18 +130,18 @@ class _Minder:
         if self.file:
             self.file.append(frames)
 
-    def pause(self, standing: Callable[[], Standing]) -> None:
+    def pause(self, progress: Callable[[], Progress]) -> None:
         if self._cancelled and self._cancelled.is_set():
             raise Cancelled
         if self._engine.steps > self._job.max_steps:
             raise IntegrationError(self.now, (), "it took more steps than `sweep.max_steps`")
         if self.file:
-            self.file.pause(standing)
+            self.file.pause(progress)
 
 
 def _run(
     job: Job, number: int, scenario: Resolved, cancelled: threading.Event | None
-) -> tuple[Standing, _Minder]:
+) -> tuple[Progress, _Minder]:
     schedule = plan_frames(scenario.settings, len(scenario.bodies), scenario.document)
     if not scenario.settings.output.model_fields_set:
         schedule = replace(schedule, frames=min(schedule.frames, _DEFAULT_FRAMES))
