@@ -28,7 +28,7 @@ def without_work(monkeypatch):
     for name in (
         "numpy.random.default_rng",
         "numpy.linspace",
-        "nbody.formats.entry.read_text",
+        "nbody.formats.base.read_text",
     ):
         monkeypatch.setattr(name, work)
 

@@ -11,11 +11,9 @@ from nbody.analysis.order import OrderGauge
 from nbody.analysis.reference import find_reference
 from nbody.analysis.trial import Bench
 from nbody.errors import Problem, ScenarioError
-from nbody.events import Collisions
 from nbody.keys.values import one_of_these
-from nbody.methods import METHODS, TEXTBOOK_METHODS
-from nbody.modes.nbody.checks import faults, is_watched
-from nbody.modes.nbody.settings import Integrator, Settings
+from nbody.methods import METHODS
+from nbody.modes import mode_of
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import plan_frames
 from nbody.simulation.background import deferred_interrupts
@@ -30,8 +28,6 @@ _VARIANTS: dict[str, dict[str, Any]] = {
     "block": {"eta": None, "steps": "block"},
     "symmetric": {"eta": None, "symmetric": True},
 }
-# Wisdom and Holman's method is compared unasked if one body has this share of the mass.
-_DOMINANT = 0.9
 # Position errors level off from about this share of the system's size.
 _SATURATION = 0.5
 
@@ -48,11 +44,7 @@ def compare(
     `:shared`, `:block` or `:symmetric`. The scenario's `integrator` and `output` are not used.
     """
     resolved = unpack(scenario)
-    if resolved.settings.mode == "nbody" and resolved.settings.gravity.solver != "direct":
-        cause = "must be direct here, since the tree's error would hide those of the methods"
-        raise ScenarioError(resolved.document.problem(("gravity", "solver"), cause))
-    if getattr(resolved.settings, "megno", False):
-        resolved = resolved._replace(settings=resolved.settings.model_copy(update={"megno": False}))
+    resolved = mode_of(resolved).comparable(resolved)
     chosen = {label: _integrator(label, resolved) for label in _labels(methods, resolved)}
     schedule = plan_frames(resolved.settings, len(resolved.bodies), resolved.document)
     if not schedule.span:
@@ -74,7 +66,7 @@ def compare(
         gauge, budget = OrderGauge(bench, reference), budget_for(bench, reference)
         for number, (label, integrator) in enumerate(chosen.items(), 1):
             say(f"{label} ({number} of {len(chosen)})")
-            if why := _why_not(integrator, bench.scenario):
+            if why := _why_not(integrator, bench):
                 ladder, orders[label] = [Row(label, failure=why)], None
             else:
                 ladder = climb(bench, reference, label, integrator)
@@ -133,21 +125,13 @@ def _labels(methods: str | Iterable[str] | None, scenario: Resolved) -> list[str
         if not labels:
             raise ScenarioError(Problem("is empty; name at least one", "methods"))
         return labels
-    if scenario.settings.mode == "uniform":
-        return list(reversed(TEXTBOOK_METHODS))
-    masses = scenario.bodies.masses
-    has_a_sun = masses.max() > _DOMINANT * masses.sum()
-    names = [name for name in METHODS if has_a_sun or name != "wisdom_holman"]
-    # It has no fixed step to measure an order with, and is compared only when asked for.
-    names = [name for name in names if not METHODS[name].has_own_steps]
-    return sorted(names, key=lambda name: METHODS[name].order, reverse=True)[::-1]
+    return mode_of(scenario).suited_methods(scenario.bodies)
 
 
 def _integrator(label: str, scenario: Resolved) -> dict[str, Any]:
     name, _, variant = label.partition(":")
     try:
-        is_uniform = scenario.settings.mode == "uniform"
-        method = METHODS[one_of_these(name, TEXTBOOK_METHODS if is_uniform else list(METHODS))]
+        method = METHODS[one_of_these(name, mode_of(scenario).methods)]
         variants = (
             ["fixed"] * (not method.has_own_steps)
             + ["shared"] * bool(method.default_eta)
@@ -160,41 +144,26 @@ def _integrator(label: str, scenario: Resolved) -> dict[str, Any]:
     return {"method": name, **(keys or {"eta" if method.default_eta else "dt": None})}
 
 
-def _why_not(integrator: dict[str, Any], scenario: Resolved) -> str | None:
-    settings = scenario.settings
-    if settings.mode == "uniform":
-        return None
+def _why_not(integrator: dict[str, Any], bench: Bench) -> str | None:
     keys: dict[str, Any] = {**integrator, "dt": 1.0} if "dt" in integrator else integrator
-    chosen = Integrator.model_construct(**keys)
-    causes = faults(settings.model_copy(update={"integrator": chosen}), scenario.bodies)
-    return next((cause for _, cause in causes), None)
+    scenario = bench.with_integrator(keys)
+    return next((cause for _, cause in bench.mode.faults(scenario.settings, scenario.bodies)), None)
 
 
 def _until_stopped(bench: Bench) -> tuple[Bench, list[str]]:
     """Over just the time before an event stops the run or changes the bodies, if one does."""
-    scenario, schedule = bench.scenario, bench.schedule
-    if scenario.settings.mode == "uniform":
-        engine = bench.without_frames().run({"method": "exact"}).engine
-        acting = engine.events[-1:] if engine.is_stopped else ()
-    elif is_watched(scenario.settings, scenario.bodies):
-        watching = bench.with_settings(**_stopping(scenario.settings))
-        acting = watching.without_frames().run({"method": "hermite8"}).engine.events
-        bench = bench.with_settings(events=[], collisions=Collisions(outcome="ignore"))
-    else:
+    scenario, schedule, mode = bench.scenario, bench.schedule, bench.mode
+    if not (keys := mode.stopping(scenario)):
         return bench, []
-    if not acting:
+    stopping, bench = (replace(bench, scenario=scenario.with_settings(**each)) for each in keys)
+    engine = stopping.without_frames().run({"method": mode.accurate_method}).engine
+    if not engine.is_stopped:
         return bench, []
-    elapsed = acting[0].time - schedule.start
+    event = engine.events[-1]
+    elapsed = event.time - schedule.start
     if not elapsed:
-        key = "collisions" if acting[0].kind == "collision" else "events"
+        key = "collisions" if event.kind == "collision" else "events"
         raise ScenarioError(scenario.document.problem((key,), "stops the run at once"))
     end = schedule.start + elapsed * (1 - 1e-9)
-    note = f"The comparison ends at t = {end:.8g}, where the {acting[0].kind} changes the run."
+    note = f"The comparison ends at t = {end:.8g}, where the {event.kind} changes the run."
     return replace(bench, schedule=replace(schedule, end=end)), [note]
-
-
-def _stopping(settings: Settings) -> dict[str, Any]:
-    """The keys with which a run stops where it would first act on an event."""
-    events = [e.model_copy(update={"action": "stop"}) for e in settings.events if e.action != "log"]
-    outcome = "ignore" if settings.collisions.outcome == "ignore" else "stop"
-    return {"events": events, "collisions": Collisions(outcome=outcome)}

@@ -9,6 +9,7 @@ from nbody.keys.selection import selected, unmatched
 from nbody.orbits.elements import Elements, elements_from
 from nbody.orbits.hierarchy import barycenter, center_of
 from nbody.storage.run import RunData, blocks_of, index_in, setup_of
+from nbody.storage.summary import mutual_gravity
 
 __all__ = ["Elements", "center_in", "elements_of"]
 
@@ -28,7 +29,7 @@ def elements_of(
 def center_in(run: RunData, name: str, around: str | Sequence[str] | None) -> Indices:
     """The indices of the bodies named; by default, of those that it goes round at the start."""
     setup, body = setup_of(run), index_in(run, name)
-    if setup.settings["mode"] != "nbody" or not setup.settings["gravity"]["G"]:
+    if not mutual_gravity(setup.settings).get("G"):
         raise ValueError("this run has no orbits, since its bodies do not attract each other")
     start = setup.bodies
     if around is None:

@@ -22,7 +22,7 @@ _GOOD_RUNGS, _GOOD = 4, 0.05
 def budget_for(bench: Bench, reference: Reference) -> float:
     """The evaluations that one run may take."""
     bodies = bench.scenario.bodies
-    sources = np.count_nonzero(bodies.masses) if bench.scenario.settings.mode == "nbody" else 300
+    sources = np.count_nonzero(bodies.masses) if bench.mode.bodies_attract else 300
     return float(
         max(_BUDGET / (len(bodies) * (sources + _PAIRS_PER_BODY)), 2 * reference.evaluations)
     )

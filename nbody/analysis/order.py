@@ -27,7 +27,7 @@ class OrderGauge:
     def __init__(self, bench: Bench, whole: Reference) -> None:
         schedule = bench.schedule
         settings, share = bench.scenario.settings, _TURNS / whole.turns
-        if settings.mode == "nbody":
+        if bench.mode.bodies_attract:
             # A slow start needs longer than the run's average pace allows, to show any error.
             gravity = settings.gravity
             first = shortest_timescale(bench.scenario.bodies, gravity.G, gravity.softening)

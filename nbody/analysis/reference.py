@@ -6,12 +6,8 @@ import numpy as np
 
 from nbody.analysis.trial import Bench, Trial, distances
 from nbody.arrays import Array
-from nbody.bodies.timescales import shortest_timescale
-from nbody.modes.nbody.engine import Integration
-from nbody.modes.nbody.parts import is_keplerian
+from nbody.modes.engine import Engine
 
-_ETA = 0.06
-_PILOT_ETA = 0.1
 _ROUND_OFF = 2.0**-52
 # Motion counts as chaotic once it has magnified a nudge this many times more than the shear
 # between neighbouring orbits does.
@@ -31,29 +27,20 @@ class Reference(NamedTuple):
 
 
 def find_reference(bench: Bench) -> Reference:
-    settings, span = bench.scenario.settings, bench.schedule.span
-    best: dict[str, Any]
-    may_be_chaotic = True
-    if settings.mode == "uniform":
-        description, timescale, turns = "the exact motion", span / 8, 8.0
-        best, check = {"method": "exact", "eta": 0.002}, {"method": "exact", "eta": 0.004}
-    else:
-        timescale, turns, collides = _timescales(bench)
-        if is_keplerian(settings, bench.scenario.bodies) and not collides:
-            # With one step longer than the run, each frame is one solution of Kepler's equation.
-            description, may_be_chaotic = "the analytic two-body solution", False
-            best, check = ({"method": "wisdom_holman", "dt": span * share} for share in (2, 1 / 7))
-        else:
-            description = f"hermite8 at eta {_ETA}"
-            best, check = ({"method": "hermite8", "eta": eta} for eta in (_ETA, 1.5 * _ETA))
+    def pilot(integrator: dict[str, Any]) -> Engine | None:
+        trial = bench.without_frames().run(integrator)
+        return None if trial.failure else trial.engine
 
+    span = bench.schedule.span
+    solution = bench.mode.solution(bench.scenario, span, pilot)
+    description, best, check, timescale, turns, may_be_chaotic = solution
     trial = bench.run(best)
     if not len(trial.positions) and trial.failure:
         raise trial.failure
     # Of the start and of the bulk of the frames, so that a late escape does not set it.
     extents = np.ptp(trial.positions, axis=1).max(1), np.ptp(trial.positions, axis=0).max(1)
     size = (
-        float(np.median(extents[0]) if settings.mode == "nbody" else 0)
+        float(np.median(extents[0]) if bench.mode.bodies_attract else 0)
         or float(extents[1].max())
         or 1.0
     )
@@ -70,20 +57,6 @@ def find_reference(bench: Bench) -> Reference:
     return Reference(
         description, positions, error, size, timescale, turns, trial.engine.evaluations, notes
     )
-
-
-def _timescales(bench: Bench) -> tuple[float, float, bool]:
-    """From the steps of a quick adaptive run; or from the start if it fails, as the flag says."""
-    gravity, span = bench.scenario.settings.gravity, bench.schedule.span
-    pilot = bench.without_frames().run({"method": "hermite4", "eta": _PILOT_ETA})
-    assert isinstance(pilot.engine, Integration)
-    if pilot.failure:
-        timescale = min(
-            shortest_timescale(bench.scenario.bodies, gravity.G, gravity.softening), span
-        )
-        return timescale, span / timescale, True
-    turns = max(pilot.engine.evaluations * _PILOT_ETA, 1.0)
-    return min(pilot.engine.shortest_step / _PILOT_ETA, span), turns, False
 
 
 def _meaningful_frames(

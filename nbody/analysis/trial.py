@@ -8,7 +8,9 @@ import numpy as np
 
 from nbody.arrays import Array
 from nbody.errors import IntegrationError
-from nbody.modes.engine import Engine, start_engine
+from nbody.modes import mode_of, start_engine
+from nbody.modes.base import Mode
+from nbody.modes.engine import Engine
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule
 from nbody.simulation.background import in_background
@@ -32,10 +34,13 @@ class Bench:
     threads: int | None
     interrupted: threading.Event
 
+    @property
+    def mode(self) -> Mode:
+        return mode_of(self.scenario)
+
     def run(self, integrator: dict[str, Any], most_evaluations: float = np.inf) -> Trial:
         """Raises OverBudget if it would take more evaluations than that."""
-        chosen = type(self.scenario.settings.integrator).model_construct(**integrator)
-        scenario = self.with_settings(integrator=chosen).scenario
+        scenario = self.with_integrator(integrator)
         engine = start_engine(scenario, self.schedule, self.threads)
 
         def check_budget() -> None:
@@ -55,9 +60,9 @@ class Bench:
         kept = np.s_[: -1 if engine.is_stopped else None]
         return Trial(np.concatenate(positions)[kept], np.concatenate(errors)[kept], engine, failure)
 
-    def with_settings(self, **keys: Any) -> "Bench":
-        settings = self.scenario.settings.model_copy(update=keys)
-        return replace(self, scenario=self.scenario._replace(settings=settings))
+    def with_integrator(self, keys: dict[str, Any]) -> Resolved:
+        section = type(self.scenario.settings.integrator)
+        return self.scenario.with_settings(integrator=section.model_construct(**keys))
 
     def without_frames(self) -> "Bench":
         return replace(self, schedule=replace(self.schedule, frames=2))

@@ -8,7 +8,7 @@ from nbody.keys.problems import warn_of
 from nbody.machine import usable_cores
 
 if TYPE_CHECKING:
-    from nbody.modes.nbody.survey import Start
+    from nbody.modes.base import Survey
     from nbody.scenario.resolve import Resolved
 
 _BODIES_SHOWN = 20
@@ -19,30 +19,24 @@ _BODIES_SHOWN = 20
 @set_option
 def check(source: str, changes: tuple[str, ...]) -> None:
     """Check a scenario without running it, and show its bodies and their orbits."""
-    from nbody.modes.nbody import survey
-    from nbody.modes.nbody.cost import slow_solver
+    from nbody.modes import mode_of
     from nbody.simulation.scenario import unpack
 
     scenario = unpack(read_scenario(source, changes))
-    has_orbits = scenario.settings.mode == "nbody"
-    G = scenario.settings.gravity.G if has_orbits else 0
-    orbits, ratio = (
-        survey.starting_orbits(scenario.bodies, G),
-        survey.virial_ratio(scenario.bodies, G),
-    )
-    _print_table(list(_facts(scenario, ratio)))
-    for table in list(_states(scenario)), list(_orbits(scenario, orbits)):
+    mode = mode_of(scenario)
+    survey = mode.survey(scenario)
+    _print_table(list(_facts(scenario, mode.bodies_attract, survey.virial_ratio)))
+    for table in list(_states(scenario)), list(_orbits(scenario, survey)):
         if len(table) > 1:
             click.echo()
             _print_table(table)
     if (more := len(scenario.bodies) - _BODIES_SHOWN) > 0:
         click.echo(f"... and {more:,} more")
-    slips = survey.slips(scenario, orbits, ratio) if has_orbits else ()
-    for problem in *slips, *slow_solver(scenario, usable_cores()):
+    for problem in *survey.doubts, *mode.slowness(scenario, usable_cores()):
         warn_of(problem)
 
 
-def _facts(scenario: "Resolved", ratio: float | None) -> Iterator[list[str]]:
+def _facts(scenario: "Resolved", has_G: bool, ratio: float | None) -> Iterator[list[str]]:
     from nbody.keys.dates import date_text
     from nbody.scenario.schedule import plan_frames
     from nbody.storage.records import bytes_for
@@ -51,10 +45,7 @@ def _facts(scenario: "Resolved", ratio: float | None) -> Iterator[list[str]]:
     schedule = plan_frames(settings, len(bodies), scenario.document)
     units = "nbody" if settings.units.is_bare else ", ".join(settings.units.names)
     yield ["scenario", settings.name or ""]
-    yield [
-        "units",
-        units + (f"; G = {settings.gravity.G:.10g}" if settings.mode == "nbody" else ""),
-    ]
+    yield ["units", units + (f"; G = {settings.gravity.G:.10g}" if has_G else "")]
     yield ["bodies", f"{len(bodies):,}, of total mass {bodies.masses.sum():.7g}"]
     if ratio is not None:
         yield ["virial ratio", f"{ratio:.4g}"]
@@ -77,10 +68,10 @@ def _states(scenario: "Resolved") -> Iterator[list[str]]:
         yield [name, *(f"{values[k] + 0.0:.5g}" for values in columns.values())]
 
 
-def _orbits(scenario: "Resolved", orbits: dict[int, "Start"]) -> Iterator[list[str]]:
+def _orbits(scenario: "Resolved", survey: "Survey") -> Iterator[list[str]]:
     names = scenario.bodies.names
     yield ["name", "around", "a", "q", "e", "i", "period"]
-    for k, (center, orbit) in orbits.items():
+    for k, (center, orbit) in survey.orbits.items():
         if k < _BODIES_SHOWN:
             around = " + ".join(names[j] for j in center[:3]) + " + ..." * (len(center) > 3)
             shape = orbit.a, orbit.q, orbit.e.round(10), orbit.i.round(8)

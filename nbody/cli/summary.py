@@ -23,6 +23,7 @@ def print_summary(
 ) -> None:
     """`notes` are more rows for the plain form."""
     from nbody.storage.records import ERRORS
+    from nbody.storage.summary import mutual_gravity
 
     if as_json:
         click.echo(json.dumps(summary, indent=2))
@@ -40,7 +41,7 @@ def print_summary(
         ),
         ("time", _span(summary)),
         ("start date", summary["start_date"] and _START_DATE.format(**summary)),
-        ("gravity", _gravity(summary) if summary["mode"] == "nbody" else ""),
+        ("gravity", _gravity(summary) if mutual_gravity(summary) else ""),
         ("method", _method(summary["integrator"])),
         ("steps", _steps(summary)),
         ("wall time", f"{summary['wall_time']:.3g} s on {counted(summary['threads'], 'thread')}"),

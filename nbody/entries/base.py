@@ -21,7 +21,6 @@ from nbody.keys.problems import warn_of
 from nbody.keys.section import Section, fault_in
 from nbody.keys.units import Units
 from nbody.keys.values import LARGEST
-from nbody.scenario.settings import UNIFORM_MODE
 
 # Runs a scenario, given as its keys, and returns the last positions and velocities.
 Integrate: TypeAlias = Callable[[Mapping[str, Any]], tuple[Array, Array]]
@@ -36,10 +35,13 @@ class Context:
     start: float
     integrate: Integrate
     kinds: Sequence[type["Entry"]]  # the first that recognizes an entry takes it
+    hints: Mapping[str, str]  # what to say of the keys of other modes
     earlier: Earlier = field(default_factory=Earlier)
     sky: Sky = field(default_factory=Sky)
     on_orbits: list[range] = field(default_factory=list)  # the indices of bodies given elements
     seeds: list[int] = field(default_factory=list)  # of the models so far
+    # For what an entry can tell only once all the bodies are there.
+    final_checks: list[Callable[[Bodies], None]] = field(default_factory=list)
 
     def problem(self, cause: str, *keys: str) -> Problem:
         return self.document.problem((*self.path, *keys), cause)
@@ -96,9 +98,8 @@ def _problem_at(place: Problem, lines: Indices | None, index: int, cause: str) -
 
 
 class Entry(Section):
-    elsewhere: ClassVar = dict.fromkeys(
-        ["size", "terminal_velocity", "drag", "friction", "thrust", "path"], UNIFORM_MODE
-    )
+    marker: ClassVar[str | None] = None  # the key that only this kind has, if there is one
+    title: ClassVar[str | None] = None  # that key's value, where several kinds share it
 
     @model_validator(mode="after")
     def _leaves_no_key_empty(self) -> Self:
@@ -109,15 +110,18 @@ class Entry(Section):
         return self
 
     @classmethod
-    @abstractmethod
     def recognizes(cls, given: Mapping[str, Any]) -> bool:
         """Whether the keys given are meant as this kind, even if they have faults."""
+        if cls.title:
+            return isinstance(title := given.get(cls.marker or ""), str) and title == cls.title
+        return cls.marker is None or cls.marker in given
 
     @classmethod
     def count_ahead(cls, given: Mapping[str, Any], context: Context) -> int:
         """How many bodies it makes, where that may be millions and takes little work to tell.
 
-        Raises ScenarioError if they are too many. Any other fault is for `resolve` to report.
+        Only a kind with a `marker` is asked. Raises ScenarioError if they are too many; any other
+        fault is for `resolve` to report.
         """
         return 0
 

@@ -30,10 +30,6 @@ class PlainBody(Movable):
     mass: Annotated[NotNegative, measured(MASS)]
     radius: Annotated[NotNegative, measured(LENGTH)] | None = None
 
-    @classmethod
-    def recognizes(cls, given: Mapping[str, Any]) -> bool:
-        return True
-
     def resolve(self, context: Context) -> Group:
         x, v = np.zeros((2, 1, 3))
         body = Bodies((self.name or "",), np.array([self.mass]), x, v, radius_trait(self.radius, 1))
@@ -41,7 +37,7 @@ class PlainBody(Movable):
 
 
 class BodyEntry(Orbiting, PlainBody):
-    elsewhere: ClassVar = Entry.elsewhere | {
+    elsewhere: ClassVar = {
         key: f"belongs in `orbit`, as in `orbit: {{{key}: ...}}`" for key in Orbit.model_fields
     }
 

@@ -21,9 +21,9 @@ def _kind_of(given: Mapping[str, Any], context: Context) -> type[Entry]:
 
 def count_all(entries: Any, context: Context) -> int:
     """Refuses too many bodies from the entries' sizes, before any is drawn or read."""
-    count = 0
+    count, markers = 0, {kind.marker for kind in context.kinds}
     for index, given in enumerate(entries if isinstance(entries, list | tuple) else ()):
-        if isinstance(given, Mapping):
+        if isinstance(given, Mapping) and not markers.isdisjoint(given):
             path, earlier = (*context.path, "bodies", index), Earlier(context.earlier.count + count)
             inside = replace(context, path=path, earlier=earlier)
             count += _kind_of(given, context).count_ahead(given, inside)
@@ -39,7 +39,8 @@ def resolve_one(given: Any, context: Context) -> Group:
             context.sky.date, context.sky.frame = checked_date(given.date), given.frame
         return context.group(given.bodies)
     kind = _kind_of(given if isinstance(given, Mapping) else {}, context)
-    return validate(kind, context.document, context.path, given, context.units).resolve(context)
+    entry = validate(kind, context.document, context.path, given, context.units, context.hints)
+    return entry.resolve(context)
 
 
 def resolve_all(entries: Sequence[Any], context: Context) -> list[Group]:

@@ -14,11 +14,9 @@ _MOST_DEPTH = 14
 
 
 class NestedEntry(Orbiting):
-    bodies: Annotated[list[Any], LIST]
+    marker = "bodies"
 
-    @classmethod
-    def recognizes(cls, given: Mapping[str, Any]) -> bool:
-        return "bodies" in given
+    bodies: Annotated[list[Any], LIST]
 
     @classmethod
     def count_ahead(cls, given: Mapping[str, Any], context: Context) -> int:

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from nbody.arrays import Array
-from nbody.errors import Problem
 from nbody.keys.dates import Dates, date_text
 from nbody.keys.units import AU_DAY, TIME, Units
 from nbody.orbits.angles import turned
@@ -30,10 +29,7 @@ class Sky:
     frame: str | None = None
     places: dict[int, Place] = field(default_factory=dict)  # by JPL's number
     has_moon_in_earth: bool = False
-    # The centre of a file that is at the origin only because nothing said where it is.
-    assumed_origin: tuple[str, Problem] | None = None
-    framed_by: Problem | None = None  # the file whose frame the scenario has taken
-    from_files: set[str] = field(default_factory=set)  # the names of those bodies
+    from_files: set[str] = field(default_factory=set)  # the names of the bodies from JPL's files
 
     def why_not(self, date: float) -> str | None:
         """Why an entry cannot be for that date."""

@@ -1,1 +1,9 @@
-"""What `file` reads besides a plain table, and the units of a file."""
+"""What `file` reads. A new format is a file with a subclass of Format, added to FORMATS."""
+
+from nbody.formats.base import Format
+from nbody.formats.earlier_run import RunFile
+from nbody.formats.horizons import Horizons
+from nbody.formats.tables.reader import Table
+
+# The first that recognizes a file takes it. Binary ones come first, since they are not text.
+FORMATS: tuple[type[Format], ...] = (RunFile, Horizons, Table)

@@ -8,21 +8,35 @@ import numpy as np
 from nbody.bodies import Bodies
 from nbody.entries.base import Context
 from nbody.errors import RunFileError
-from nbody.formats.units import FileUnits
+from nbody.formats.base import Contents, Format, InputFile
+from nbody.formats.units import FileUnits, FileUnitsKey
 from nbody.keys.units import LENGTH, MASS, SPEED, checked_units
+from nbody.keys.values import WholeNumber
+from nbody.storage.run import no_such_frame, radii_at, read, setup_of
+from nbody.storage.summary import mutual_gravity
 
 
-def is_run_file(path: Path) -> bool:
-    """Finished or not. A pipe is never one, and can be read only once."""
-    from nbody.storage.reader import is_run
+class RunFile(Format):
+    what = "a run file"
+    is_text = False
 
-    return (path.is_file() or not path.exists()) and is_run(path)
+    units: FileUnitsKey | None = None
+    frame: WholeNumber = -1
+
+    @classmethod
+    def recognizes(cls, file: InputFile) -> bool:
+        """Finished or not. A pipe is never one, and can be read only once."""
+        from nbody.storage.reader import is_run  # a scenario without files does without h5py
+
+        return (file.path.is_file() or not file.path.exists()) and is_run(file.path)
+
+    def read(self, file: InputFile, context: Context) -> Contents:
+        return Contents(_read_frame(file.path, self.frame, self.units, context))
 
 
-def read_frame(path: Path, frame: int, units: FileUnits | None, context: Context) -> Bodies:
+def _read_frame(path: Path, frame: int, units: FileUnits | None, context: Context) -> Bodies:
     """Those that had merged or been removed by then are left out."""
     from nbody.storage.reader import load
-    from nbody.storage.run import no_such_frame, radii_at, read, setup_of
 
     try:
         run = load(path)
@@ -42,8 +56,8 @@ def read_frame(path: Path, frame: int, units: FileUnits | None, context: Context
         mass, length, speed = (units.factor(d, context.units) for d in (MASS, LENGTH, SPEED))
     except ValueError as error:
         context.fail(str(error), "file")
-    if settings["mode"] == "nbody":
-        _compare_gravity(settings["gravity"]["G"] * length * speed**2 / mass, context)
+    if gravity := mutual_gravity(settings):
+        _compare_gravity(gravity["G"] * length * speed**2 / mass, context)
 
     frame %= frames
     masses, x, v = (read(run, variable, frame) for variable in ("mass", "position", "velocity"))

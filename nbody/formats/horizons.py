@@ -1,5 +1,7 @@
 """The body of a Horizons file, brought to the scenario's units, date, frame and origin."""
 
+from functools import partial
+
 import numpy as np
 
 from nbody.bodies import Bodies, radius_trait
@@ -7,17 +9,34 @@ from nbody.entries.base import Context
 from nbody.entries.earlier import AlreadyReported
 from nbody.entries.sky import SAME_DATE, Place, Sky, in_frame
 from nbody.ephemeris import de440
-from nbody.errors import ScenarioError
+from nbody.formats.base import Contents, Format, InputFile
 from nbody.formats.horizons_text import Export, Object, Row
-from nbody.keys.dates import date_text
-from nbody.keys.problems import warn_of
+from nbody.keys.dates import Date, date_text
 from nbody.keys.units import AU_DAY, GM, KM_S, LENGTH, SPEED
 from nbody.orbits.states import State
 
 _BARYCENTER = "Solar System Barycenter"
 
 
-def read_body(export: Export, name: str | None, date: float | None, context: Context) -> Bodies:
+class Horizons(Format):
+    what = "a Horizons file"
+    is_named = True
+    can_orbit = False
+
+    date: Date | None = None
+
+    @classmethod
+    def recognizes(cls, file: InputFile) -> bool:
+        start = file.text[:50_000]
+        return "$$SOE" in start or "Target body name:" in start
+
+    def read(self, file: InputFile, context: Context) -> Contents:
+        export = Export(file.path, file.text)
+        body = _read_body(export, self.name, self.date, context)
+        return Contents(body, on_placed=partial(_leave_center, export, context.sky, body))
+
+
+def _read_body(export: Export, name: str | None, date: float | None, context: Context) -> Bodies:
     context.check_has_units("a Horizons file", "file")
     sky, units, target = context.sky, context.units, export.target
     row = _row(export, date, context)
@@ -29,9 +48,9 @@ def read_body(export: Export, name: str | None, date: float | None, context: Con
     if target.number == de440.BODIES[de440.MOON].number and sky.has_moon_in_earth:
         cause = "is the Moon, whose mass is in the Earth's already; add it to `include` instead"
         context.fail(cause, "file")
+    if sky.frame is None and frame == "icrf":
+        context.final_checks.append(lambda _: _mention_frame(context))
     origin = _place_of(export.center, context)
-    if sky.frame is None:
-        sky.framed_by = context.problem("", "file")
     sky.date, sky.frame, name = row.date, frame, name or target.name
     sky.from_files.add(name)
     if export.center.number is not None:
@@ -53,7 +72,7 @@ def read_body(export: Export, name: str | None, date: float | None, context: Con
     )
 
 
-def leave_center(export: Export, read: Bodies, placed: Bodies, sky: Sky) -> None:
+def _leave_center(export: Export, sky: Sky, read: Bodies, placed: Bodies) -> None:
     """Where it was, when the entry has moved the file's body or set it moving."""
     number = export.center.number
     if number is not None and (place := sky.places[number]).body == read.names[0]:
@@ -96,34 +115,36 @@ def _place_of(center: Object, context: Context) -> State:
             "body of that name first, or ask Horizons for the same centre as in the other files",
             "file",
         )
-    sky.assumed_origin = center.name, context.problem("", "file")
+    context.final_checks.append(partial(_check_origin, center.name, context))
     return np.zeros(3), np.zeros(3)
 
 
-def check_origin(sky: Sky, bodies: Bodies, has_elements: bool) -> None:
-    """A centre that was put at the origin must not turn out to be somewhere else."""
-    if has_elements and sky.framed_by and sky.frame == "icrf":
+def _mention_frame(context: Context) -> None:
+    if context.on_orbits:
         cause = (
             "is in the ICRF, so elements in this scenario count from the Earth's equator; if they "
             "are from the ecliptic, ask Horizons for that frame"
         )
-        warn_of(sky.framed_by._replace(cause=cause))
-    if sky.assumed_origin is None:
-        return
-    center, problem = sky.assumed_origin
+        context.warn(cause, "file")
+
+
+def _check_origin(center: str, context: Context, bodies: Bodies) -> None:
+    """A centre that was put at the origin must not turn out to be somewhere else."""
     at_origin = np.flatnonzero(~(bodies.positions.any(1) | bodies.velocities.any(1))).tolist()
     if center in bodies.names and bodies.names.index(center) not in at_origin:
         cause = f"is relative to {center!r}, which comes after it or is outside its group"
         cause += "; list that first"
-        raise ScenarioError(problem._replace(cause=cause))
+        context.fail(cause, "file")
     if not at_origin and center != _BARYCENTER:
-        others = (k for k in np.argsort(-bodies.masses) if bodies.names[k] not in sky.from_files)
+        others = (
+            k for k in np.argsort(-bodies.masses) if bodies.names[k] not in context.sky.from_files
+        )
         if (heaviest := next(others, None)) is not None and bodies.masses[heaviest]:
             cause = (
                 f"is relative to {center!r}, but nothing says where that is beside "
                 f"{bodies.names[heaviest]!r}; list a body named {center!r} first"
             )
-            raise ScenarioError(problem._replace(cause=cause))
+            context.fail(cause, "file")
     for name in (bodies.names[index] for index in at_origin[:1]):
         cause = f"is relative to {center!r}, but what is at the origin is {name!r}; "
         if center == _BARYCENTER:
@@ -131,6 +152,6 @@ def check_origin(sky: Sky, bodies: Bodies, has_elements: bool) -> None:
         else:
             cause += f"list a body named {center!r} first, or ask Horizons for another centre"
         if center not in (name, "Sun", _BARYCENTER):
-            raise ScenarioError(problem._replace(cause=cause))
+            context.fail(cause, "file")
         if center != name:
-            warn_of(problem._replace(cause=cause))
+            context.warn(cause, "file")

@@ -50,11 +50,6 @@ class Row(NamedTuple):
     cells: dict[str, str]
 
 
-def is_horizons(text: str) -> bool:
-    start = text[:50_000]
-    return "$$SOE" in start or "Target body name:" in start
-
-
 @dataclass
 class Export:
     """Raises ScenarioError, when asked for something that it cannot give."""

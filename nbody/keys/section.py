@@ -102,8 +102,18 @@ def by_kind(kinds: Mapping[str, type[Section]]) -> PlainValidator:
 S = TypeVar("S", bound=Section)
 
 
-def validate(section: type[S], document: Document, path: KeyPath, given: Any, units: Units) -> S:
-    """Check the values found at `path`, and report all their problems at once."""
+def validate(
+    section: type[S],
+    document: Document,
+    path: KeyPath,
+    given: Any,
+    units: Units,
+    hints: Mapping[str, str] | None = None,
+) -> S:
+    """Check the values found at `path`, and report all their problems at once.
+
+    `hints` say what the section's `elsewhere` does not, of keys that it lacks.
+    """
     checking = _Checking(units)
     try:
         return section.model_validate(given, context=checking)
@@ -111,6 +121,8 @@ def validate(section: type[S], document: Document, path: KeyPath, given: Any, un
         problems: list[Problem] = []
         for details in error.errors(include_url=False):
             where, cause = _explain(details, checking.sections_by_unknown_key)
+            if hints and details["type"] == "extra_forbidden" and len(where) == 1:
+                cause = {**hints, **section.elsewhere}.get(str(where[0]), cause)
             problems.append(document.problem((*path, *where), cause))
         raise ScenarioError(*_without_echoes(problems)) from None
 

@@ -1,6 +1,5 @@
 """The entries with a `model`. A new one is a file with a subclass of Model, added to MODELS."""
 
-from collections.abc import Mapping
 from typing import Annotated, Any
 
 from pydantic import ConfigDict
@@ -32,13 +31,10 @@ MODELS: tuple[type[Model], ...] = (
 class UnknownModel(Entry):
     """Takes what no model did, to refuse it."""
 
+    marker = "model"
     model_config = ConfigDict(extra="ignore")
 
-    model: Annotated[str, one_of(*(model.title for model in MODELS))]
-
-    @classmethod
-    def recognizes(cls, given: Mapping[str, Any]) -> bool:
-        return "model" in given
+    model: Annotated[str, one_of(*(str(model.title) for model in MODELS))]
 
     def resolve(self, context: Any) -> Any:
         raise AssertionError("a known model is recognized before this")

@@ -18,13 +18,11 @@ _SEEDS = 2**53
 
 
 class Model(Entry):
-    title: ClassVar[str]  # the value of `model` that means it
+    """Its `title` is the value of `model` that means it."""
+
+    marker = "model"
 
     model: str
-
-    @classmethod
-    def recognizes(cls, given: Mapping[str, Any]) -> bool:
-        return isinstance(given.get("model"), str) and given["model"] == cls.title
 
 
 class SeededModel(Model):

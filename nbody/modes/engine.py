@@ -1,9 +1,8 @@
-"""What `simulate` and `Simulation` need of a mode."""
+"""What `simulate` and `Simulation` need of a mode's engine."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
-from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule
 from nbody.storage.records import Event, Frames
 from nbody.storage.run import RunData
@@ -50,17 +49,3 @@ class Engine(Protocol):
 
     def pick_up(self, run: RunData) -> None:
         """Without a state: get ready to make the frames after that run's last."""
-
-
-def start_engine(
-    scenario: Resolved, schedule: Schedule, threads: int | None, earlier: Sequence[Event] = ()
-) -> Engine:
-    """The `earlier` events, of an integration that this one takes over from, are not repeated."""
-    # A run pays to import only its own mode's kernels.
-    if scenario.settings.mode == "uniform":
-        from nbody.modes.uniform.engine import UniformRun
-
-        return UniformRun(scenario, schedule, threads)
-    from nbody.modes.nbody.engine import Integration
-
-    return Integration(scenario, schedule, threads, earlier)

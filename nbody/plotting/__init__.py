@@ -1,4 +1,5 @@
-"""Pictures of a run. A new kind is a drawing here, and a row of KINDS in `scenario/view.py`."""
+"""Pictures of a run. A new kind is a drawing here, a row in `scenario/view.py`, and a name in
+its mode's `plots`."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -72,7 +73,7 @@ def figure_of(run: RunData, options: Mapping[str, Any]) -> Figure:
 
 def _drawing_for(subject: Subject) -> Drawing:
     view = subject.view
-    is_open = subject.is_uniform and not (view.kind or view.plane or view.width)
+    is_open = subject.mode.has_scenery and not (view.kind or view.plane or view.width)
     if is_open and len(subject.bodies) <= len(COLORS):
         # A fall straight down is just a line from the side.
         level = np.arange(3) != up_axis(subject.settings["gravity"])

@@ -29,7 +29,7 @@ def standing_out(subject: Subject, bodies: Indices) -> Indices:
     """All of a few; or else those that are far heavier than the rest, or have a name apart."""
     if len(bodies) <= len(COLORS):
         return bodies
-    if subject.is_uniform:
+    if subject.mode.has_scenery:
         return bodies[:0]
     masses, family = subject.masses_at(0, bodies), _families(subject, bodies)[1]
     is_alone = np.bincount(family)[family] == 1

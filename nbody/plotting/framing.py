@@ -35,7 +35,7 @@ def without_escapes(subject: Subject, bodies: Sequence[int], tracks: Sequence[Tr
     masses = subject.masses_at(0, np.array(bodies))
     staying = np.flatnonzero(np.isfinite(points[-1, :, 0])).tolist()
     is_cut = np.zeros(len(bodies), bool)
-    while len(staying) > 1 and not subject.is_uniform:
+    while len(staying) > 1 and subject.mode.bodies_attract:
         middles = [_middle(masses, points[-1:], _but(staying, k))[0] for k in staying]
         far = np.linalg.norm(points[-1, staying] - middles, axis=1)
         # Of two, it is the lighter that leaves, and never the one that the view is about.

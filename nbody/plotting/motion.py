@@ -19,9 +19,11 @@ _MOST_ENTRIES_OVER_A_CLOSE_UP = 12
 
 def draw(subject: Subject, ax: Axes) -> None:
     stage = Stage(subject, theme_of(ax))
-    close = None if subject.is_uniform or stage.is_dense else _close_up(stage)
+    close = None if subject.mode.has_scenery or stage.is_dense else _close_up(stage)
     # A flat scene gets a flat picture, unless that would be a mere strip.
-    scene = _draw_stage(ax, stage, (0.6, 3) if subject.is_uniform else (1, 1.1 if close else 1.7))
+    scene = _draw_stage(
+        ax, stage, (0.6, 3) if subject.mode.has_scenery else (1, 1.1 if close else 1.7)
+    )
     entries = scene.legend_entries(stage.last)
     entries += mark_events(ax, stage.events, lambda e: _if_seen(ax, stage.point_of(e)))
     if stage.is_3d:
@@ -56,7 +58,7 @@ def _draw_stage(ax: Axes, stage: Stage, shapes: tuple[float, float]) -> Scene:
     width, height = scene.size
     size = np.array([max(width, shapes[0] * height), max(height, width / shapes[1])])
     scene.build(scene.middle, size)
-    scene.show(stage.last, 0, 1 if stage.subject.is_uniform else _FAINTEST)
+    scene.show(stage.last, 0, 1 if stage.subject.mode.has_scenery else _FAINTEST)
     return scene
 
 

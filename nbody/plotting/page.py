@@ -100,7 +100,7 @@ class _Page:
             "actors": [self._actor(actor) for actor in self._stage.actors],
             "groups": list(self._groups()),
             "events": list(self._events()),
-            "scenery": list(self._scenery()) if subject.is_uniform else [],
+            "scenery": list(self._scenery()) if subject.mode.has_scenery else [],
             "layout": self._layout(),
         }
 
@@ -186,11 +186,11 @@ class _Page:
             for axis, ends, offset in zip("xyz", self._box.T.tolist(), self._offset, strict=True)
         }
         up, eye = np.eye(3)[2], stage.slant + np.array([0, 0, 0.15])
-        if subject.is_uniform or (subject.view.plane and not stage.is_3d):
+        if subject.mode.has_scenery or (subject.view.plane and not stage.is_3d):
             across, up, out = stage.basis
-            if subject.is_uniform and up[up_axis(subject.settings["gravity"])]:
+            if subject.mode.has_scenery and up[up_axis(subject.settings["gravity"])]:
                 up, out = (v * up_sign(subject.settings["gravity"]) for v in (up, out))
-            eye = out + 0.15 * (across + up) * subject.is_uniform
+            eye = out + 0.15 * (across + up) * subject.mode.has_scenery
         ratios = size / size.max()
         distance = 1.15 * np.linalg.norm(ratios) + 0.1
         return {

@@ -7,7 +7,8 @@ from nbody.errors import ScenarioError
 from nbody.keys.document import Document
 from nbody.keys.section import Section, validate
 from nbody.keys.units import checked_units
-from nbody.scenario.view import KINDS, MOTION_KINDS, View
+from nbody.modes import MODES
+from nbody.scenario.view import MOTION_KINDS, View, takes
 
 # An option takes these keys of the scenario's view away, since they were chosen to go with it.
 _DISPLACES = {
@@ -51,12 +52,13 @@ def requested_view(
         raise CannotPlot(f"only {', '.join(MOTION_KINDS)} can be shown in motion", "kind")
     preferred = {} if "kind" in given else dict(settings.get("view") or {})
     kind = preferred.get("kind", "orbits")
-    if kind not in MOTION_KINDS and (is_moving or not all(map(KINDS[kind].takes, given))):
+    if kind not in MOTION_KINDS and (is_moving or not all(takes(kind, key) for key in given)):
         del preferred["kind"]
-    takes = KINDS[View.model_construct(**preferred).kind_in(settings["mode"])].takes
+    plots = MODES[settings["mode"]].plots
+    kind = View.model_construct(**preferred).kind_in(plots)
     displaced = {key for option in given for key in _DISPLACES.get(option, ())}
-    kept = {key: value for key, value in preferred.items() if takes(key) and key not in displaced}
+    kept = {k: value for k, value in preferred.items() if takes(kind, k) and k not in displaced}
     view = View.model_construct(**kept | given)
-    for key, cause in view.faults(settings, names):
+    for key, cause in view.faults(settings, names, plots):
         raise CannotPlot(cause, key)
     return view

@@ -51,7 +51,7 @@ class Scene:
         ax.add_collection(self._trails, autolim=False)
         dot = 6 if len(subject.frames) < _FEW_FRAMES else 3
         self._loose = [self._line(actor.color, ".", dot, 2) for actor in self._actors]
-        if subject.is_uniform:
+        if subject.mode.has_scenery:
             self._build_shapes()
         else:
             self._build_sky()
@@ -59,7 +59,7 @@ class Scene:
         self.moving = sorted(moving, key=lambda artist: artist.get_zorder())
         if self._floor:
             self._floor.draw(ax)
-        if subject.is_uniform:
+        if subject.mode.has_scenery:
             draw_obstacles(ax, subject.settings, stage.axes or [])
 
     def _line(self, color: str, marker: str, size: float, zorder: float) -> Line2D:

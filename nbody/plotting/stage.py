@@ -49,7 +49,9 @@ class Stage:
             for k, body in enumerate(named)
         ]
         self.crowd = Crowd(subject, np.setdiff1d(bodies, named))
-        self.is_dense = is_density or (len(self.crowd) > _MOST_POINTS and not subject.is_uniform)
+        self.is_dense = is_density or (
+            len(self.crowd) > _MOST_POINTS and not subject.mode.has_scenery
+        )
         is_traced = len(self.crowd) <= _MOST_FAINT_TRACKS and not self.is_dense
         self.faint_tracks = [subject.track(body) for body in self.crowd.bodies if is_traced]
 
@@ -73,7 +75,9 @@ class Stage:
         sizes = setup_of(self.subject.run).bodies
         for actor in self.actors:
             reach = sizes.radii[actor.body] + sizes.trait("size")[actor.body] / 2
-            is_framed = self.subject.is_uniform or not np.ptp(actor.track.frames, axis=0).any()
+            is_framed = (
+                self.subject.mode.has_scenery or not np.ptp(actor.track.frames, axis=0).any()
+            )
             if np.any(reach) and is_framed:
                 steps = np.vstack([np.eye(3), -np.eye(3)]) * reach
                 parts += [actor.track.frames + step for step in steps]
@@ -89,7 +93,7 @@ class Stage:
         plane, extent = self.subject.view.plane, np.ptp(self.points, axis=0)
         if plane is not None:
             return ["xyz".index(axis) for axis in plane] if plane in ("xy", "xz", "yz") else None
-        if self.subject.is_uniform:
+        if self.subject.mode.has_scenery:
             up = up_axis(self.subject.settings["gravity"])
             return [int(np.where(np.arange(3) == up, -1, extent).argmax()), up]
         # x and y, unless that would show the motion edge-on.
@@ -158,7 +162,7 @@ class Stage:
         """The middle and the size of the view along those directions."""
         subject, points = self.subject, np.vstack([self.points, *extras]) @ basis.T
         low, high = points.min(0), points.max(0)
-        if subject.is_uniform:
+        if subject.mode.has_scenery:
             for box in obstacles(subject.settings).values():
                 ends = box[:, np.abs(basis).argmax(1)]
                 ends = np.where(np.isfinite(ends), ends, low)

@@ -9,6 +9,7 @@ import numpy as np
 
 from nbody.arrays import Array, Indices
 from nbody.keys.selection import selected
+from nbody.modes import MODES
 from nbody.plotting.reference import Reference, states_of
 from nbody.plotting.request import CannotPlot, requested_view
 from nbody.plotting.style import COLORS, DARK, LIGHT, THEMES, Theme, unit_after
@@ -27,8 +28,8 @@ class Subject:
 
     def __init__(self, run: RunData, view: View) -> None:
         self.run, self.view, self.settings = run, view, setup_of(run).settings
-        self.is_uniform = self.settings["mode"] == "uniform"
-        self.kind = view.kind_in(self.settings["mode"])
+        self.mode = MODES[self.settings["mode"]]
+        self.kind = view.kind_in(self.mode.plots)
         self.bodies: Indices = np.flatnonzero(selected(view.bodies, run.names))
         self.reference = Reference(run, view)
         self.span = self._while_anchored(_frames_within(run.times, view))
@@ -119,7 +120,7 @@ class Subject:
 
     def track(self, body: int) -> Track:
         states = self.states(body)
-        if not self.is_uniform:
+        if not self.mode.has_scenery:
             return trace(self.times, states)
         own = [event for event in self.events if event.bodies[0] == self.run.names[body]]
         places = self.place_of([event.time for event in own])

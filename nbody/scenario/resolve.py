@@ -1,24 +1,20 @@
 """Check a document, and turn its entries into one set of bodies."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import cache
+from typing import Any, NamedTuple, Protocol, Self
 
 from nbody.bodies import Bodies, repeated_names
 from nbody.entries.base import Context, Entry, Group, Integrate
 from nbody.entries.listing import concatenate, count_all, resolve_all
 from nbody.entries.sky import Sky
 from nbody.errors import Problem, ScenarioError
-from nbody.formats.horizons import check_origin
 from nbody.keys.document import Document, KeyPath
 from nbody.keys.problems import refuse
 from nbody.keys.section import validate
 from nbody.keys.units import Units, checked_units
 from nbody.keys.values import one_of_these
-from nbody.modes import uniform
-from nbody.modes.nbody import checks
-from nbody.modes.nbody.kinds import KINDS
-from nbody.modes.nbody.settings import Settings
-from nbody.scenario.settings import CommonSettings
+from nbody.scenario.settings import CommonSettings, of_mode
 
 
 class Resolved(NamedTuple):
@@ -29,36 +25,39 @@ class Resolved(NamedTuple):
     sky: Sky
     on_orbits: Sequence[range]  # the indices of the bodies that were given elements
 
+    def with_settings(self, **keys: Any) -> Self:
+        return self._replace(settings=self.settings.model_copy(update=keys))
 
-class Mode(NamedTuple):
+
+class ModeKeys(Hashable, Protocol):
+    """What reading a scenario needs of a Mode."""
+
+    name: str
     settings: type[CommonSettings]
-    entries: Sequence[type[Entry]]  # the first that recognizes an entry takes it
-    # Checks the settings against the bodies, and works out what depends on both.
-    finish: Callable[[Any, Group, Document], tuple[CommonSettings, Bodies]]
+    entries: Sequence[type[Entry]]
+    plots: Sequence[str]
+
+    def G(self, settings: Any) -> float: ...
+
+    def finish(self, settings: Any, group: Group, document: Document) -> tuple[Any, Bodies]: ...
 
 
-MODES = {
-    "nbody": Mode(Settings, KINDS, checks.finish),
-    "uniform": Mode(uniform.UniformSettings, uniform.KINDS, uniform.finish),
-}
-
-
-def resolve(document: Document, integrate: Integrate) -> Resolved:
-    """Raises a ScenarioError with every problem that can be found."""
+def resolve(document: Document, modes: tuple[ModeKeys, ...], integrate: Integrate) -> Resolved:
+    """The first mode is the default. Raises a ScenarioError with every problem to be found."""
     if document.values is None:
         raise ScenarioError(document.problem((), "is empty; a scenario needs `bodies` and `time`"))
     given = document.values if isinstance(document.values, Mapping) else {}
-    mode, units = _mode_and_units(given, document)
+    mode, units = _mode_and_units(given, document, modes)
+    top_hints, entry_hints = foreign_keys(mode, modes)
     problems: list[Problem] = []
     settings = None
     try:
-        settings = validate(mode.settings, document, (), document.values, units)
+        settings = validate(mode.settings, document, (), document.values, units, top_hints)
     except ScenarioError as error:
         problems += error.problems
 
-    G = settings.gravity.in_units(units).G if isinstance(settings, Settings) else units.G
-    start = settings.time.start if settings else 0
-    context = Context(document, (), units, G, start, integrate, mode.entries)
+    G, start = (mode.G(settings), settings.time.start) if settings else (units.G, 0)
+    context = Context(document, (), units, G, start, integrate, mode.entries, entry_hints)
     entries, groups = given.get("bodies"), []
     try:
         count_all(entries, context)
@@ -70,27 +69,30 @@ def resolve(document: Document, integrate: Integrate) -> Resolved:
 
     if not any(len(group.bodies) for group in groups):
         context.fail("is empty; give at least one, such as {name: Star, mass: 1}", "bodies")
-    group = join(groups)
-    check_origin(context.sky, group.bodies, bool(context.on_orbits))
+    group = join(groups, context)
     try:
         end = context.sky.time_of(settings.time.end, context.start, units)
     except ValueError as error:
         context.fail(str(error), "time", "end")
     time = settings.time.model_copy(update={"end": end})
+    name = settings.name or (document.file.stem if document.file else None)
     # The entries may hold the caller's large arrays, which are no longer needed.
-    settings = settings.model_copy(update={"bodies": [], "time": time})
+    settings = settings.model_copy(update={"bodies": [], "time": time, "name": name})
     finished, bodies = mode.finish(settings, group, document)
-    if finished.view:
-        faults = finished.view.faults(finished.model_dump(exclude_none=True), bodies.names)
+    if view := finished.view:
+        faults = view.faults(finished.model_dump(exclude_none=True), bodies.names, mode.plots)
         refuse(document.problem(("view", key), cause) for key, cause in faults)
     return Resolved(finished, bodies, document, group.problem, context.sky, context.on_orbits)
 
 
-def _mode_and_units(given: Mapping[str, Any], document: Document) -> tuple[Mode, Units]:
+def _mode_and_units(
+    given: Mapping[str, Any], document: Document, modes: Sequence[ModeKeys]
+) -> tuple[ModeKeys, Units]:
     """These come first, since they decide what the other keys mean."""
     path: KeyPath = ("mode",)
+    names = [mode.name for mode in modes]
     try:
-        mode = MODES[one_of_these(given.get("mode", "nbody"), list(MODES))]
+        mode = modes[names.index(one_of_these(given.get("mode", names[0]), names))]
         path = ("units",)
         default = mode.settings.model_fields["units"].default
         return mode, checked_units(given["units"]) if "units" in given else default
@@ -98,9 +100,26 @@ def _mode_and_units(given: Mapping[str, Any], document: Document) -> tuple[Mode,
         raise ScenarioError(document.problem(path, str(error))) from None
 
 
-def join(groups: Sequence[Group]) -> Group:
+@cache
+def foreign_keys(own: ModeKeys, modes: tuple[ModeKeys, ...]) -> list[dict[str, str]]:
+    """What to say of the keys that only other modes have: at the top, and in an entry."""
+
+    def keys(mode: ModeKeys) -> list[set[str]]:
+        of_entries = {key for kind in mode.entries for key in kind.model_fields}
+        return [set(mode.settings.model_fields), of_entries]
+
+    return [
+        {key: of_mode(mode.name, own.name) for mode in modes for key in keys(mode)[level] - known}
+        for level, known in enumerate(keys(own))
+    ]
+
+
+def join(groups: Sequence[Group], context: Context) -> Group:
     """All in one, where each body has a name of its own."""
     bodies, problem = concatenate(groups)
     cause = "the name {!r} is given twice; each body needs its own"
     refuse(problem(later, cause.format(bodies.names[later])) for later in repeated_names(bodies))
-    return Group(bodies.numbered(), problem)
+    bodies = bodies.numbered()
+    for check in context.final_checks:
+        check(bodies)
+    return Group(bodies, problem)

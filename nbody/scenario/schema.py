@@ -4,37 +4,36 @@ It knows the keys and the form of their values. Units, ranges and names are for 
 """
 
 import types
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Union, get_args, get_origin
 
 from pydantic import BeforeValidator
 from pydantic.fields import FieldInfo
 
-from nbody.entries.inline import PlainArrays
-from nbody.entries.nested import NestedEntry
-from nbody.formats.entry import PlainFile
 from nbody.keys.section import ByKind, Section
 from nbody.keys.shapes import Schema, Shape, either, list_of
 from nbody.keys.values import OneOf
-from nbody.models import Model, UnknownModel
-from nbody.scenario.resolve import MODES, Mode
+from nbody.scenario.resolve import ModeKeys
 
 # Their defaults depend on the rest of the scenario, so an editor must not fill one in.
 _WORKED_OUT = "G", "seed", "method"
 
 
-def json_schema() -> Schema:
-    definitions = {}
-    for name, mode in MODES.items():
-        definitions[f"{name}_entry"] = _entry(mode, name)
-        definitions[name] = _section(mode.settings, mode={"enum": list(MODES)}, **_bodies(name))
+def json_schema(modes: Sequence[ModeKeys]) -> Schema:
+    """The first mode is the default."""
+    definitions, names = {}, [mode.name for mode in modes]
+    for mode, name in zip(modes, names, strict=True):
+        definitions[f"{name}_entry"] = _entry(mode)
+        definitions[name] = _section(mode.settings, mode={"enum": names}, **_bodies(name))
+    schema: Schema
+    schema, *others = ({"$ref": f"#/definitions/{name}"} for name in names)
+    for name, other in zip(names[1:], others, strict=True):
+        schema = {"if": _has("mode", {"const": name}), "then": other, "else": schema}
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "nbody scenario",
         "type": "object",
-        "if": _has("mode", {"const": "uniform"}),
-        "then": {"$ref": "#/definitions/uniform"},
-        "else": {"$ref": "#/definitions/nbody"},
+        **schema,
         "definitions": definitions,
     }
 
@@ -56,18 +55,15 @@ def _by_key(key: str, kinds: Mapping[str, type[Section]]) -> Schema:
     return {"type": "object", **_has(key, {"enum": list(kinds)}), "allOf": cases}
 
 
-def _entry(mode: Mode, name: str) -> Schema:
-    """Told apart by their keys, in the order in which the kinds are asked."""
-    models = {kind.title: kind for kind in mode.entries if issubclass(kind, Model)}
-    arrays = next(kind for kind in mode.entries if issubclass(kind, PlainArrays))
-    schema = either(_section(mode.entries[-1]), _section(arrays))
-    for kind in reversed(mode.entries):
-        if kind is UnknownModel:
-            schema = {"if": _has("model"), "then": _by_key("model", models), "else": schema}
-        elif kind is NestedEntry:
-            schema = {"if": _has("bodies"), "then": _section(kind, **_bodies(name)), "else": schema}
-        elif issubclass(kind, PlainFile):
-            schema = {"if": _has("file"), "then": _section(kind), "else": schema}
+def _entry(mode: ModeKeys) -> Schema:
+    """Told apart by their markers, in the order in which the kinds are asked."""
+    kinds = mode.entries[::-1]
+    schema = either(*(_section(kind) for kind in kinds if not kind.marker))
+    for marker, kind in {kind.marker: kind for kind in kinds if kind.marker}.items():
+        titled = {k.title: k for k in mode.entries if k.marker == marker and k.title}
+        nested = _bodies(mode.name) if "bodies" in kind.model_fields else {}
+        section = _by_key(marker, titled) if titled else _section(kind, **nested)
+        schema = {"if": _has(marker), "then": section, "else": schema}
     return {"type": "object", **schema}
 
 

@@ -19,8 +19,6 @@ from nbody.keys.values import (
 from nbody.scenario.sweep import Sweep
 from nbody.scenario.view import View
 
-UNIFORM_MODE = "is a key of `mode: uniform`, but this scenario's mode is nbody"
-
 UnitsKey = Annotated[
     Units,
     PlainValidator(checked_units),
@@ -69,3 +67,8 @@ class CommonSettings(Section):
     output: Output = Field(default_factory=Output)
     view: View | None = None
     sweep: Sweep | None = Field(default=None, exclude=True)  # a single run ignores it
+
+
+def of_mode(other: str, own: str) -> str:
+    """What to say of a key that belongs to another mode."""
+    return f"is a key of `mode: {other}`, but this scenario's mode is {own}"

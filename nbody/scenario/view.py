@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, PlainValidator
 
@@ -33,15 +33,6 @@ _EFFECTS = {
 }
 
 
-class Kind(NamedTuple):
-    modes: tuple[str, ...]
-    keys: tuple[str, ...]
-
-    def takes(self, key: str) -> bool:
-        return key in self.keys or key not in _EFFECTS
-
-
-_NBODY, _UNIFORM, _BOTH = ("nbody",), ("uniform",), ("nbody", "uniform")
 MOTION_KINDS = ("orbits", "density", "trajectory")
 CLUSTER_KINDS = (
     "center",
@@ -51,16 +42,19 @@ CLUSTER_KINDS = (
     "bound_mass",
     "binaries",
 )
-KINDS = {
-    **dict.fromkeys(("orbits", "density"), Kind(_NBODY, tuple(_EFFECTS))),
-    "trajectory": Kind(_UNIFORM, ("bodies", "plane", "width")),
-    "height": Kind(_UNIFORM, ("bodies",)),
-    **dict.fromkeys(("speed", "separation"), Kind(_BOTH, ("bodies", "around"))),
-    **dict.fromkeys(("elements", "precession"), Kind(_NBODY, ("bodies", "around"))),
-    "energy": Kind(_BOTH, ()),
-    "megno": Kind(_NBODY, ()),
-    **dict.fromkeys(CLUSTER_KINDS, Kind(_NBODY, ("bodies",))),
+# With those of the keys above that each takes. A mode says which kinds it has.
+KINDS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("orbits", "density"), tuple(_EFFECTS)),
+    "trajectory": ("bodies", "plane", "width"),
+    "height": ("bodies",),
+    **dict.fromkeys(("speed", "separation", "elements", "precession"), ("bodies", "around")),
+    **dict.fromkeys(("energy", "megno"), ()),
+    **dict.fromkeys(CLUSTER_KINDS, ("bodies",)),
 }
+
+
+def takes(kind: str, key: str) -> bool:
+    return key in KINDS[kind] or key not in _EFFECTS
 
 
 def _pair(value: Any) -> list[str]:
@@ -104,26 +98,25 @@ class View(Section):
     end: Moment | None = None
     theme: Annotated[str, one_of("light", "dark")] | None = None
 
-    def kind_in(self, mode: str) -> str:
-        """The motion, unless it says otherwise."""
-        kind = self.kind or "orbits"
-        return "trajectory" if (kind, mode) == ("orbits", "uniform") else kind
+    def kind_in(self, plots: Sequence[str]) -> str:
+        """Of a mode's plots, the first is its motion, for which `orbits` stands in any mode."""
+        return self.kind if self.kind and self.kind != "orbits" else plots[0]
 
-    def faults(self, settings: Mapping[str, Any], names: Sequence[str]) -> Iterator[Fault]:
+    def faults(
+        self, settings: Mapping[str, Any], names: Sequence[str], plots: Sequence[str]
+    ) -> Iterator[Fault]:
         """Against a scenario's settings, in the form that a run file has them."""
-        mode = settings["mode"]
-        kind = self.kind_in(mode)
-        if mode not in KINDS[kind].modes:
-            suitable = ", ".join(name for name in KINDS if mode in KINDS[name].modes)
-            yield "kind", f"a run in the {mode} mode has no {kind} plot; it has {suitable}"
+        mode, kind = settings["mode"], self.kind_in(plots)
+        if kind not in plots:
+            yield "kind", f"a run in the {mode} mode has no {kind} plot; it has {', '.join(plots)}"
             return
         if kind == "megno" and not settings.get("megno"):
             yield "kind", "this run has no megno plot; set `megno: true` in its scenario"
         for key, effect in _EFFECTS.items():
-            if getattr(self, key) is not None and not KINDS[kind].takes(key):
+            if getattr(self, key) is not None and not takes(kind, key):
                 yield key, f"the {kind} plot cannot be drawn {effect}"
         if kind == "trajectory" and self.plane not in (None, *PLANES[:3]):
-            yield "plane", "must be xy, xz or yz in the uniform mode; `nbody view` shows it in 3-D"
+            yield "plane", f"must be xy, xz or yz in the {mode} mode; `nbody view` shows it in 3-D"
         if self.stretch and not self.rotate_with:
             yield "stretch", "magnifies distances from a pair's orbit, so it needs `rotate_with`"
         for key in "bodies", "around":

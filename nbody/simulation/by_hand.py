@@ -15,7 +15,8 @@ from nbody.keys.problems import refuse
 from nbody.keys.selection import no_such_body
 from nbody.keys.units import TIME
 from nbody.keys.values import checked_number
-from nbody.modes.engine import Engine, start_engine
+from nbody.modes import start_engine
+from nbody.modes.engine import Engine
 from nbody.modes.nbody.checks import check_apart, faults
 from nbody.scenario.schedule import Schedule
 from nbody.simulation.scenario import ScenarioLike, unpack, with_entry

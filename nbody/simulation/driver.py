@@ -12,7 +12,7 @@ from nbody.modes.engine import Engine
 from nbody.scenario.schedule import Schedule
 from nbody.simulation.background import Abandoned, in_background
 from nbody.simulation.progress import show_progress
-from nbody.storage.recorder import Recorder, Sink, Progress
+from nbody.storage.recorder import Progress, Recorder, Sink
 from nbody.storage.records import Frames, Outcome
 from nbody.storage.run import RunData
 

@@ -8,8 +8,8 @@ from typing import Any, NoReturn
 from nbody.errors import AccuracyWarning, Problem, RunFileError, ScenarioError, warn
 from nbody.keys.dates import is_date
 from nbody.keys.functions import name_of
-from nbody.modes import checkpoints
-from nbody.modes.engine import Engine, start_engine
+from nbody.modes import checkpoints, start_engine
+from nbody.modes.engine import Engine
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule, plan_frames
 from nbody.simulation.background import deferred_interrupts

@@ -10,10 +10,10 @@ from nbody.bodies import Bodies
 from nbody.entries.base import Context, Group
 from nbody.entries.listing import resolve_one
 from nbody.errors import Problem
-from nbody.formats.horizons import check_origin
 from nbody.keys.document import Document
+from nbody.modes import MODES, mode_of
 from nbody.scenario.examples import find_scenario
-from nbody.scenario.resolve import MODES, Resolved, join, resolve
+from nbody.scenario.resolve import Resolved, foreign_keys, join, resolve
 from nbody.scenario.yaml_reader import read_yaml
 
 ScenarioLike: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | Scenario"
@@ -46,8 +46,7 @@ class Scenario:
     @property
     def name(self) -> str:
         """The scenario's `name`, or else that of its file."""
-        file = self._resolved.document.file
-        return self._settings.name or (file.stem if file else "")
+        return self._settings.name or ""
 
     @property
     def description(self) -> str:
@@ -79,26 +78,22 @@ class Scenario:
 
 
 def checked(document: Document) -> Resolved:
-    return resolve(document, _integrate)
+    return resolve(document, tuple(MODES.values()), _integrate)
 
 
 def unpack(source: ScenarioLike) -> Resolved:
     """The insides of a scenario, for the rest of the package."""
-    scenario = source if isinstance(source, Scenario) else Scenario(source)
-    settings = scenario._settings.model_copy(update={"name": scenario.name or None})
-    return scenario._resolved._replace(settings=settings)
+    return (source if isinstance(source, Scenario) else Scenario(source))._resolved
 
 
 def with_entry(scenario: Resolved, present: Bodies, given: Mapping[str, Any], time: float) -> Group:
     """The bodies present at that time, and after them those of one more entry."""
-    settings = scenario.settings
-    sky = scenario.sky.later(time - settings.time.start, settings.units)
-    units, G, kinds = settings.units, settings.gravity.G, MODES[settings.mode].entries
-    context = Context(Document(given), (), units, G, time, _integrate, kinds, sky=sky)
+    settings, mode = scenario.settings, mode_of(scenario)
+    units, hints = settings.units, foreign_keys(mode, tuple(MODES.values()))[1]
+    sky, G = scenario.sky.later(time - settings.time.start, units), mode.G(settings)
+    context = Context(Document(given), (), units, G, time, _integrate, mode.entries, hints, sky=sky)
     context.earlier.add(present)
-    joined = join([Group.at(present, Problem("")), resolve_one(given, context)])
-    check_origin(sky, joined.bodies, bool(context.on_orbits))
-    return joined
+    return join([Group.at(present, Problem("")), resolve_one(given, context)], context)
 
 
 def _integrate(keys: Mapping[str, Any]) -> tuple[Array, Array]:

@@ -10,8 +10,8 @@ from nbody.errors import ScenarioError
 from nbody.keys.dates import date_text
 from nbody.keys.problems import warn_of
 from nbody.machine import size_text, usable_memory
-from nbody.modes.engine import Engine, start_engine
-from nbody.modes.nbody.cost import slow_solver
+from nbody.modes import mode_of, start_engine
+from nbody.modes.engine import Engine
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule, plan_frames
 from nbody.simulation.background import deferred_interrupts
@@ -30,7 +30,7 @@ def simulate(
     force: bool = False,
 ) -> RunData:
     schedule = plan_frames(resolved.settings, len(resolved.bodies), resolved.document)
-    for problem in slow_solver(resolved, thread_count(threads)):
+    for problem in mode_of(resolved).slowness(resolved, thread_count(threads)):
         warn_of(problem)
     with mention_compiling(progress), ExitStack() as stack:
         engine = start_engine(resolved, schedule, threads)

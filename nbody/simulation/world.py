@@ -17,6 +17,7 @@ from nbody.keys.section import Section, validate
 from nbody.keys.selection import no_such_body
 from nbody.keys.units import TIME
 from nbody.keys.values import checked_number
+from nbody.modes import mode_of
 from nbody.modes.uniform.kernels.scene import FOLLOWER, NOBODY, POSITION
 from nbody.modes.uniform.mover import Mover, whole
 from nbody.modes.uniform.plans import Launch, Target, Thrust
@@ -41,7 +42,7 @@ class World:
         self, scenario: ScenarioLike, step: float = 1 / 60, *, max_catch_up: float = 0.25
     ) -> None:
         self._scenario = unpack(scenario)
-        if self._scenario.settings.mode != "uniform":
+        if not mode_of(self._scenario).is_real_time:
             cause = "must be uniform for a World; step an n-body scenario with nbody.Simulation"
             raise ScenarioError(self._scenario.document.problem(("mode",), cause))
         if not 0 < step < math.inf or not max_catch_up > 0:

@@ -61,3 +61,9 @@ def _largest(values: Any) -> float | None:
     blocks = [np.fmax.reduce(values[start : start + _FRAMES_AT_ONCE]) for start in starts]
     largest = np.fmax.reduce(blocks or [0])
     return None if np.isnan(largest) else float(largest)
+
+
+def mutual_gravity(settings: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Of a run's settings or summary: G and the rest, or nothing if `gravity` is a mere field."""
+    gravity = settings["gravity"]
+    return gravity if isinstance(gravity, Mapping) else {}

@@ -13,7 +13,8 @@ import numpy as np
 from nbody.errors import IntegrationError, Problem, ScenarioError
 from nbody.keys.document import Document, KeyPath
 from nbody.keys.selection import selected
-from nbody.modes.engine import Engine, start_engine
+from nbody.modes import start_engine
+from nbody.modes.engine import Engine
 from nbody.orbits.hierarchy import barycenter, center_of
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule, plan_frames
@@ -21,7 +22,7 @@ from nbody.simulation.driver import record
 from nbody.simulation.scenario import checked
 from nbody.simulation.simulate import new_run_file
 from nbody.storage.filesystem import remove
-from nbody.storage.recorder import Recorder, Progress
+from nbody.storage.recorder import Progress, Recorder
 from nbody.storage.records import Frames
 from nbody.version import __version__
 
@@ -59,8 +60,7 @@ class Job:
                     cause = f"is a key of the sweep twice, since it replaces {other}"
                     raise ScenarioError(Problem(cause, key))
             keys_by_place[place] = key
-        scenario = checked(document)
-        return scenario._replace(settings=scenario.settings.model_copy(update={"name": self.name}))
+        return checked(document).with_settings(name=self.name)
 
 
 def kept_file(folder: Path, member: int) -> Path:

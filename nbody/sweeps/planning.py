@@ -9,6 +9,7 @@ import numpy as np
 from nbody.errors import Problem, ScenarioError
 from nbody.keys.problems import refuse
 from nbody.keys.selection import selected, unmatched
+from nbody.modes import mode_of
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import plan_frames
 from nbody.scenario.sweep import Sweep
@@ -37,7 +38,7 @@ def with_sweep(scenario: ScenarioLike, keys: dict[str, Any], seed: int | None) -
 def _orbiting(scenario: Resolved, plan: Sweep) -> tuple[str, ...]:
     """The bodies whose elements the table has."""
     bodies, names = scenario.bodies, scenario.bodies.names
-    G = scenario.settings.gravity.G if scenario.settings.mode == "nbody" else 0
+    G = scenario.settings.gravity.G if mode_of(scenario).bodies_attract else 0
     faults = [
         (key, cause)
         for key in ("elements", "around")

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from nbody.errors import AccuracyWarning, IntegrationError, Problem, ScenarioError
-from nbody.modes.engine import start_engine
+from nbody.modes import start_engine
 from nbody.scenario.schedule import Schedule
 from nbody.scenario.sweep import Sweep
 from nbody.simulation.background import deferred_interrupts, in_background

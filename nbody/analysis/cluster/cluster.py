@@ -1,4 +1,4 @@
-"""What `RunData.cluster` returns."""
+"""What `Run.cluster` returns."""
 
 import warnings
 from collections.abc import Sequence
@@ -18,6 +18,7 @@ from nbody.errors import AccuracyWarning
 from nbody.keys.selection import selected, unmatched
 from nbody.keys.text import quote
 from nbody.storage.run import RunData, no_such_frame, read, setup_of
+from nbody.storage.summary import mutual_gravity
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,13 +43,13 @@ class Cluster:
         self, run: RunData, bodies: str | Sequence[str] | None, frames: slice | None
     ) -> None:
         settings = setup_of(run).settings
-        if settings["mode"] != "nbody" or not settings["gravity"]["G"]:
-            cause = "`gravity.G` is zero" if settings["mode"] == "nbody" else "in the uniform mode"
+        if not (gravity := mutual_gravity(settings)).get("G"):
+            cause = "`gravity.G` is zero" if gravity else f"in the {settings['mode']} mode"
             raise ValueError(
                 f"this run is no cluster, since its bodies do not attract each other ({cause})"
             )
         self._run = run
-        self._gravity = Gravity(settings["gravity"]["G"], settings["gravity"]["softening"])
+        self._gravity = Gravity(gravity["G"], gravity["softening"])
         self._members, self._frames = _members(run, bodies), _frames(run, frames)
         self._cores: dict[int, Core] = {}
         self._latest: tuple[int, Snapshot] | None = None

@@ -1,17 +1,18 @@
 """A table of bodies: an optional title and header, then a row for each body."""
 
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import PlainValidator
 
 from nbody.bodies import Bodies, radius_trait
 from nbody.entries.base import Context
 from nbody.entries.orbit import ELEMENTS
 from nbody.entries.placement import JULIAN_ADVICE, looks_julian
 from nbody.errors import Problem, ScenarioError
+from nbody.formats.base import Contents, Format, InputFile
 from nbody.formats.tables.cells import unescaped
 from nbody.formats.tables.columns import (
     DIMENSIONS,
@@ -20,14 +21,16 @@ from nbody.formats.tables.columns import (
     TIME,
     VELOCITY,
     check_complete,
+    checked_columns,
     without_spare_size,
 )
 from nbody.formats.tables.layout import MOST_LINES_ABOVE, Header, find_layout
 from nbody.formats.tables.rows import Rows
 from nbody.formats.tables.stated import JULIAN_ZEROS, Stated, scale_of
-from nbody.formats.units import FileUnits
+from nbody.formats.units import FileUnits, FileUnitsKey
 from nbody.keys.dates import J2000_JD, Dates, checked_date, is_date
 from nbody.keys.problems import MOST_PROBLEMS, refuse, warn_of
+from nbody.keys.shapes import TEXT, Shape, list_of
 from nbody.keys.text import quote
 from nbody.keys.units import ANGLE
 from nbody.keys.values import LARGEST, checked_name
@@ -41,28 +44,26 @@ _KNOWN_LAYOUTS = {
 _WHEN = "pericenter_time"
 _FULL_ORBIT = 6
 _SIZES_AGREE = 2e-3  # relative; enough for elements rounded to four digits
+_Columns = Annotated[list[str], PlainValidator(checked_columns), Shape(list_of(TEXT))]
 
 
-class Table(NamedTuple):
-    file: str
-    bodies: Bodies  # at the origin, if there are elements
-    lines: NDArray[np.int64]
-    elements: dict[str, Any]
+class Table(Format):
+    what = "a table"
 
-    def problem(self, row: int, column: str, cause: str) -> Problem:
-        return Problem(cause, column, self.file, int(self.lines[row]))
+    columns: _Columns | None = None
+    units: FileUnitsKey | None = None
 
+    @classmethod
+    def recognizes(cls, file: InputFile) -> bool:
+        """Any text that no other format has taken."""
+        return True
 
-def read_table(
-    path: Path,
-    text: str,
-    columns: list[str] | None,
-    units: FileUnits | None,
-    needs_mass: bool,
-    context: Context,
-) -> Table:
-    """In the scenario's units. Raises ScenarioError."""
-    return _Reader(str(path), text, columns, units, context).table(columns, needs_mass)
+    def read(self, file: InputFile, context: Context) -> Contents:
+        if self.columns and self.mass is None and not {"mass", "gm"} & {*self.columns}:
+            context.fail("has no column for mass; add one, or give `mass` for all", "columns")
+        context.check_room(file.text.count("\n"), "file")
+        reader = _Reader(str(file.path), file.text, self.columns, self.units, context)
+        return reader.table(self.columns, needs_mass=self.mass is None)
 
 
 class _Reader:
@@ -85,7 +86,7 @@ class _Reader:
     def _fail(self, line: int, cause: str, column: str | None = None) -> NoReturn:
         raise ScenarioError(Problem(cause, column, self._file, line)) from None
 
-    def table(self, given: list[str] | None, needs_mass: bool) -> Table:
+    def table(self, given: list[str] | None, needs_mass: bool) -> Contents:
         header = self._layout.header
         columns = given or self._columns_from(header, needs_mass)
         # With `columns`, a scenario without units may read a file that has some.
@@ -122,7 +123,7 @@ class _Reader:
             elements[_WHEN] = Dates(np.array([checked_date(cell) for cell in values[_WHEN]]))
         elif julian_zero is not None:
             elements[_WHEN] = Dates(values[_WHEN] + (julian_zero - J2000_JD))
-        return Table(self._file, self._bodies(values, len(rows.lines)), rows.lines, elements)
+        return Contents(self._bodies(values, len(rows.lines)), rows.lines, elements)
 
     def _columns_from(self, header: Header | None, needs_mass: bool) -> list[str]:
         if header is None:

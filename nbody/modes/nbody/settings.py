@@ -17,12 +17,12 @@ from nbody.keys.values import (
     one_of,
 )
 from nbody.methods import METHODS
-from nbody.scenario.settings import UNIFORM_MODE, CommonSettings
+from nbody.scenario.settings import CommonSettings, of_mode
 from nbody.solvers import SOLVERS, solver_faults
 
 
 class Gravity(Section):
-    elsewhere: ClassVar = dict.fromkeys(["mass", "radius"], UNIFORM_MODE)
+    elsewhere: ClassVar = dict.fromkeys(["mass", "radius"], of_mode("uniform", "nbody"))
 
     solver: Annotated[str, one_of(*SOLVERS)] = "direct"
     theta: Positive | None = None
@@ -88,8 +88,6 @@ class Integrator(Section):
 
 
 class Settings(CommonSettings):
-    elsewhere: ClassVar = dict.fromkeys(["ground", "walls", "controls"], UNIFORM_MODE)
-
     center: Switch = False
     megno: Switch = False
     gravity: Gravity = Field(default_factory=Gravity)

@@ -1,4 +1,4 @@
-"""The orbits that the bodies start on, and what looks like a slip."""
+"""The orbits that the bodies start on, and what looks like a mistake."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from nbody.bodies import Bodies
 from nbody.bodies.energy import MOST_FOR_EVERY_PAIR, binding_energy
 from nbody.errors import Problem
 from nbody.keys.units import NAMED, SPEED, SPEED_OF_LIGHT
+from nbody.modes.base import Survey
 from nbody.orbits.elements import Elements, elements_from
 from nbody.orbits.hierarchy import barycenter, center_of
 from nbody.scenario.resolve import Resolved
@@ -28,13 +29,19 @@ class Start(NamedTuple):
     orbit: Elements
 
 
+def survey(scenario: Resolved) -> Survey:
+    bodies, G = scenario.bodies, scenario.settings.gravity.G
+    orbits, ratio = _starting_orbits(bodies, G), _virial_ratio(bodies, G)
+    return Survey(orbits, ratio, list(_doubts(scenario, orbits, ratio)))
+
+
 def is_cluster(bodies: Bodies) -> bool:
     """Many bodies of like mass, none of which goes round any other for long."""
     heavy = np.count_nonzero(bodies.masses)
     return bool(heavy >= _FEWEST_IN_A_CLUSTER and bodies.masses.max() < 0.2 * bodies.masses.sum())
 
 
-def starting_orbits(bodies: Bodies, G: float) -> dict[int, Start]:
+def _starting_orbits(bodies: Bodies, G: float) -> dict[int, Start]:
     """By index, of as many of the first bodies as is quick. The heaviest has none."""
     if is_cluster(bodies):
         return {}
@@ -54,7 +61,7 @@ def starting_orbits(bodies: Bodies, G: float) -> dict[int, Start]:
     }
 
 
-def virial_ratio(bodies: Bodies, G: float) -> float | None:
+def _virial_ratio(bodies: Bodies, G: float) -> float | None:
     """K/|U| of a cluster, if it is small enough to sum every pair."""
     heavy = bodies.reordered(np.flatnonzero(bodies.masses)).centered()
     if not (G and is_cluster(bodies)) or len(heavy) > MOST_FOR_EVERY_PAIR:
@@ -64,7 +71,7 @@ def virial_ratio(bodies: Bodies, G: float) -> float | None:
         return float(kinetic / (G * binding_energy(heavy.masses, heavy.positions)))
 
 
-def slips(scenario: Resolved, orbits: dict[int, Start], ratio: float | None) -> Iterator[Problem]:
+def _doubts(scenario: Resolved, orbits: dict[int, Start], ratio: float | None) -> Iterator[Problem]:
     """Things that may be meant, but more often come of a wrong unit or a key left out."""
     yield from _in_units(scenario)
     if ratio is not None and ratio > 1:

@@ -1,12 +1,12 @@
 """The entries of `bodies` in this mode: those of the n-body mode, with more keys."""
 
 from dataclasses import replace
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
-from nbody.entries.base import Context, Entry, Group
+from nbody.entries.base import Context, Group
 from nbody.entries.inline import PlainArrays, PlainBody
 from nbody.formats.entry import PlainFile
 from nbody.keys.section import Section, fault_in, measured
@@ -20,15 +20,12 @@ from nbody.keys.values import (
     one_of,
 )
 from nbody.modes.uniform.plans import Path, Thrusts
-from nbody.modes.uniform.settings import NBODY_MODE
 
 DRAG_LAWS = ("clamp", "linear", "quadratic")
 
 
 class Traits(Section):
     """Each number is one for all of the entry's bodies, or an array with one for each."""
-
-    elsewhere: ClassVar = dict.fromkeys(["orbit", "model", "bodies"], NBODY_MODE)
 
     radius: Annotated[NotNegatives, measured(LENGTH)] | None = None
     size: Annotated[Vectors, measured(LENGTH)] | None = None
@@ -101,6 +98,3 @@ class UniformArrays(Traits, PlainArrays):
 class UniformTable(Traits, PlainFile):
     def resolve(self, context: Context) -> Group:
         return self.added_to(super().resolve(context), context)
-
-
-KINDS: tuple[type[Entry], ...] = (UniformTable, UniformArrays, UniformBody)

@@ -20,15 +20,15 @@ from nbody.keys.values import (
     one_of,
 )
 from nbody.methods import TEXTBOOK_METHODS
-from nbody.scenario.settings import CommonSettings, UnitsKey
+from nbody.scenario.settings import CommonSettings, UnitsKey, of_mode
 
-NBODY_MODE = "is a key of `mode: nbody`, but this scenario's mode is uniform"
+_OF_NBODY = of_mode("nbody", "uniform")
 
 
 class Source(Section):
     """A planet, whose surface gravity is meant."""
 
-    elsewhere: ClassVar = dict.fromkeys(["solver", "softening", "theta", "G"], NBODY_MODE)
+    elsewhere: ClassVar = dict.fromkeys(["solver", "softening", "theta", "G"], _OF_NBODY)
 
     mass: Annotated[Positive, measured(MASS)]
     radius: Annotated[Positive, measured(LENGTH)]
@@ -70,7 +70,7 @@ class Collisions(Section):
 
 
 class UniformIntegrator(Section):
-    elsewhere: ClassVar = dict.fromkeys(["steps", "symmetric", "correctors", "groups"], NBODY_MODE)
+    elsewhere: ClassVar = dict.fromkeys(["steps", "symmetric", "correctors", "groups"], _OF_NBODY)
 
     method: Annotated[str, one_of("exact", *TEXTBOOK_METHODS)] = "exact"
     eta: Annotated[Positive, Field(le=0.5)] | None = None
@@ -99,8 +99,6 @@ class Controls(Section):
 
 
 class UniformSettings(CommonSettings):
-    elsewhere: ClassVar = dict.fromkeys(["center", "forces", "events"], NBODY_MODE)
-
     units: UnitsKey = NAMED["si"]
     # Once resolved, a vector with as many numbers as the scene has dimensions.
     gravity: Annotated[Any, PlainValidator(_gravity)] = 0.0

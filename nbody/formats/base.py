@@ -1,0 +1,83 @@
+"""What every file format provides."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, NamedTuple
+
+from nbody.arrays import Indices
+from nbody.bodies import Bodies
+from nbody.entries.base import Context
+from nbody.keys.section import Section, measured
+from nbody.keys.text import check_size, read_text
+from nbody.keys.units import LENGTH, MASS
+from nbody.keys.values import Name, NotNegative
+
+_MOST_TEXT_BYTES = 2**31
+
+
+@dataclass
+class InputFile:
+    path: Path
+
+    @cached_property
+    def text(self) -> str:
+        """Read once, however many formats ask, since it may be a pipe."""
+        return read_text(self.path, _MOST_TEXT_BYTES)
+
+    def count_lines(self) -> int:
+        check_size(self.path, self.path.stat().st_size, _MOST_TEXT_BYTES)
+        lines = 0
+        with suppress(OSError), self.path.open("rb") as file:
+            while block := file.read(2**20):
+                lines += block.count(b"\n")
+        return lines
+
+
+class Contents(NamedTuple):
+    """In the scenario's units, before the entry names, overrules or places anything."""
+
+    bodies: Bodies  # at the origin, if there are elements
+    lines: Indices | None = None  # one for each body
+    elements: Mapping[str, Any] = {}  # orbital ones, by their keys in `orbit`
+    on_placed: Callable[[Bodies], None] | None = None
+
+
+class FileKeys(Section):
+    """Those that go with every format."""
+
+    file: Name
+    name: Name | None = None  # put before each body's own, or its number
+    # In place of the file's.
+    mass: Annotated[NotNegative, measured(MASS)] | None = None
+    radius: Annotated[NotNegative, measured(LENGTH)] | None = None
+
+
+class Format(FileKeys):
+    """Its fields are the keys of the entry that it takes."""
+
+    what: ClassVar[str]  # as messages call such a file
+    is_text: ClassVar = True  # with at most one body to a line
+    is_named: ClassVar = False  # it applies `name` itself
+    can_orbit: ClassVar = True  # it takes the key `orbit`
+
+    @classmethod
+    @abstractmethod
+    def recognizes(cls, file: InputFile) -> bool:
+        """By its contents, even if they have faults. May raise OSError."""
+
+    @classmethod
+    def count_ahead(cls, file: InputFile) -> int:
+        """About how many bodies a large file has, if that takes little work to tell."""
+        return file.count_lines() if cls.is_text else 0
+
+    @classmethod
+    def takes(cls, key: str) -> bool:
+        return key in cls.model_fields or (key == "orbit" and cls.can_orbit)
+
+    @abstractmethod
+    def read(self, file: InputFile, context: Context) -> Contents:
+        """Raises ScenarioError."""

@@ -1,0 +1,85 @@
+"""`mode: nbody`, where the bodies attract each other."""
+
+from collections.abc import Callable, Sequence
+
+from nbody.bodies import Bodies
+from nbody.entries.base import Group
+from nbody.entries.inline import ArrayEntry, BodyEntry
+from nbody.entries.nested import NestedEntry
+from nbody.errors import ScenarioError
+from nbody.events import Collisions
+from nbody.formats.entry import FileEntry
+from nbody.methods import METHODS
+from nbody.models import MODELS, UnknownModel
+from nbody.modes.base import Keys, Mode, Solution
+from nbody.modes.engine import Engine
+from nbody.modes.nbody import checks, cost, survey
+from nbody.modes.nbody.settings import Settings
+from nbody.scenario.resolve import Resolved
+from nbody.scenario.schedule import Schedule
+from nbody.scenario.view import CLUSTER_KINDS
+from nbody.storage.records import Event
+
+# Wisdom and Holman's method is compared unasked if one body has this share of the mass.
+_DOMINANT = 0.9
+
+
+class NBody(Mode):
+    name = "nbody"
+    settings = Settings
+    entries = (*MODELS, UnknownModel, FileEntry, NestedEntry, ArrayEntry, BodyEntry)
+    plots = (
+        *("orbits", "density", "speed", "separation", "elements", "precession", "energy", "megno"),
+        *CLUSTER_KINDS,
+    )
+    methods = tuple(METHODS)
+    accurate_method = "hermite8"
+    bodies_attract = can_restart = True
+
+    finish = staticmethod(checks.finish)
+    faults = staticmethod(checks.faults)
+    survey = staticmethod(survey.survey)
+    slowness = staticmethod(cost.slow_solver)
+
+    def G(self, settings: Settings) -> float:
+        return settings.gravity.in_units(settings.units).G
+
+    def check_bodies(self, settings: Settings, group: Group) -> None:
+        checks.check_apart(group, settings.gravity)
+
+    def start(
+        self, scenario: Resolved, schedule: Schedule, threads: int | None, earlier: Sequence[Event]
+    ) -> Engine:
+        from nbody.modes.nbody.engine import Integration
+
+        return Integration(scenario, schedule, threads, earlier)
+
+    def comparable(self, scenario: Resolved) -> Resolved:
+        if scenario.settings.gravity.solver != "direct":
+            cause = "must be direct here, since the tree's error would hide those of the methods"
+            raise ScenarioError(scenario.document.problem(("gravity", "solver"), cause))
+        return scenario.with_settings(megno=False)
+
+    def suited_methods(self, bodies: Bodies) -> list[str]:
+        has_a_sun = bodies.masses.max() > _DOMINANT * bodies.masses.sum()
+        names = [name for name in METHODS if has_a_sun or name != "wisdom_holman"]
+        # It has no fixed step to measure an order with, and is compared only when asked for.
+        names = [name for name in names if not METHODS[name].has_own_steps]
+        return sorted(names, key=lambda name: METHODS[name].order, reverse=True)[::-1]
+
+    def stopping(self, scenario: Resolved) -> tuple[Keys, Keys] | None:
+        settings, ignored = scenario.settings, Collisions(outcome="ignore")
+        if not checks.is_watched(settings, scenario.bodies):
+            return None
+        acting = [event for event in settings.events if event.action != "log"]
+        stopping: Keys = {"events": [e.model_copy(update={"action": "stop"}) for e in acting]}
+        if settings.collisions.outcome != "ignore":
+            stopping["collisions"] = Collisions(outcome="stop")
+        return stopping, {"events": [], "collisions": ignored}
+
+    def solution(
+        self, scenario: Resolved, span: float, run: Callable[[Keys], Engine | None]
+    ) -> Solution:
+        from nbody.modes.nbody.solution import solution
+
+        return solution(scenario, span, run)
