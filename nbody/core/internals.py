@@ -4,18 +4,22 @@ On a Numba that is newer than those tested, each shortcut is tried on a small ke
 fails is left out, with a warning. The results have the same bits either way.
 """
 
+import copy
+import gc
 import hashlib
 import pickle
 import re
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 from typing import Any
 
 import numba
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
@@ -57,33 +61,161 @@ def _without_reference_counts(compiler: Compiler) -> Compiler:
     return replace(compiler, flags=compiler.flags | {"_nrt": False})
 
 
+def _pipeline(compiler: Compiler) -> Any:
+    from numba.core import compiler as pipelines
+
+    return compiler.flags.get("pipeline_class", pipelines.Compiler)
+
+
+def _with_pipeline(compiler: Compiler, pipeline: type) -> Compiler:
+    return replace(compiler, flags=compiler.flags | {"pipeline_class": pipeline})
+
+
+def _within(compiler: Compiler, context: Callable[[], AbstractContextManager[None]]) -> Compiler:
+    """Compiles in that context. Numba holds a lock meanwhile, so others' code is not touched."""
+
+    class Pipeline(_pipeline(compiler)):  # type: ignore[misc]
+        def __init__(self, *arguments: Any) -> None:
+            with context():
+                super().__init__(*arguments)
+
+        def compile_extra(self, function: Function) -> Any:
+            with context():
+                return super().compile_extra(function)
+
+    return _with_pipeline(compiler, Pipeline)
+
+
+@contextmanager
+def _replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
+    original = getattr(owner, name)
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        setattr(owner, name, original)
+
+
+def _without_collecting_garbage(compiler: Compiler) -> Compiler:
+    """Nearly all that Numba makes stays in use, and Python would go through it again and again."""
+
+    @contextmanager
+    def paused() -> Iterator[None]:
+        resume = gc.enable if gc.isenabled() else gc.disable
+        gc.disable()
+        try:
+            yield
+        finally:
+            resume()
+
+    return _within(compiler, paused)
+
+
+def _without_importing_blas(compiler: Compiler) -> Compiler:
+    """Numba imports SciPy's linear algebra to see whether it is there. It is: nbody requires it."""
+    return _within(
+        compiler, lambda: _replaced(import_module("numba.np.linalg"), "ensure_blas", lambda: None)
+    )
+
+
+def _without_lifetimes(compiler: Compiler) -> Compiler:
+    """Numba works out, seven times, where each variable dies, so as to count references to it."""
+    from numba.core import postproc, transforms, typed_passes
+
+    class Pipeline(_pipeline(compiler)):  # type: ignore[misc]
+        def define_pipelines(self) -> Any:
+            (manager,) = super().define_pipelines()
+            # The first merges arithmetic on whole arrays, which allocates. The second adds `del`s.
+            idle = typed_passes.NopythonRewrites, typed_passes.IRLegalization
+            manager.passes = [each for each in manager.passes if each[0] not in idle]
+            manager.finalize()
+            return [manager]
+
+    def run(self: Any, emit_dels: bool = False, **options: Any) -> None:
+        if emit_dels or self.func_ir.is_generator:
+            return in_full(self, emit_dels, **options)
+        self.func_ir.blocks = transforms.canonicalize_cfg(self.func_ir.blocks)
+        self.func_ir.variable_lifetime = postproc.VariableLifetime(self.func_ir.blocks)
+        self.func_ir.generator_info = None
+
+    if compiler.flags.get("_nrt", True):  # references are counted after all
+        return compiler
+    in_full: Callable[..., None] = postproc.PostProcessor.run
+    compiler = _with_pipeline(compiler, Pipeline)
+    return _within(compiler, lambda: _replaced(postproc.PostProcessor, "run", run))
+
+
+def _typing_each_call_once(compiler: Compiler) -> Compiler:
+    """Numba tries dozens of meanings of `+` at each one, and again until the types settle."""
+    from numba.core.targetconfig import ConfigStack
+    from numba.core.types.functions import BaseFunction
+
+    search, known = BaseFunction.get_call_type, dict[Any, Any]()
+
+    def get_call_type(self: Any, context: Any, arguments: Any, keywords: Any) -> Any:
+        flags = ConfigStack().top()
+        key = self, flags.nrt, flags.error_model, *arguments, *dict(keywords).items()
+        if key not in known:
+            signature = search(self, context, arguments, keywords)
+            known[key] = signature, self.get_impl_key(signature)
+        signature, implementation = known[key]
+        self._impl_keys[signature.args] = implementation  # others' code may have chosen another
+        return signature
+
+    return _within(compiler, lambda: _replaced(BaseFunction, "get_call_type", get_call_type))
+
+
+def _measuring_each_type_once(compiler: Compiler) -> Compiler:
+    """Numba has LLVM parse a new module each time that it needs the size of an array's items."""
+    from numba.core.base import BaseContext
+
+    measure, sizes = BaseContext.get_abi_sizeof, dict[str, int]()
+
+    def get_abi_sizeof(self: Any, kind: Any) -> int:
+        return sizes.get(str(kind)) or sizes.setdefault(str(kind), measure(self, kind))
+
+    return _within(compiler, lambda: _replaced(BaseContext, "get_abi_sizeof", get_abi_sizeof))
+
+
 def _optimising_once(compiler: Compiler) -> Compiler:
     """Numba optimises each function together with all that it calls, and makes machine code of it.
 
     For a function ten calls below the entry point that is done ten times over, and only the last is
-    used. Here a helper stays in LLVM's own form until an entry point links it.
+    used. Here a helper stays by itself, in LLVM's own form, until an entry point links it.
     """
     from numba.core import codegen
-    from numba.core import compiler as pipelines
 
     class Library(codegen.JITCodeLibrary):
-        def _optimize_final_module(self) -> None:
-            pass
-
-        def _finalize_final_module(self) -> None:
-            # All that Numba needs in memory is the variable that notes a function's environment.
-            stub = ir.Module(self.name)
-            for variable in self._final_module.global_variables:
-                if "NumbaEnv" in variable.name:
-                    pointer = ir.GlobalVariable(stub, cgutils.voidptr_t, variable.name)
-                    pointer.linkage, pointer.initializer = "common", pointer.value_type(None)
-            self.codegen._add_module(binding.parse_assembly(str(stub)))
+        def finalize(self) -> None:
             self._finalize_dynamic_globals()
             self._finalized = True
 
-    class LinkOnly(pipelines.Compiler):
+        def with_callees(self, found: dict[Any, None]) -> dict[Any, None]:
+            found[self] = None
+            for library in self._linking_libraries:
+                if isinstance(library, Library) and library not in found:
+                    library.with_callees(found)
+                found[library] = None
+            return found
+
+        def alone(self) -> Any:
+            return super()._get_module_for_linking()
+
+        def _get_module_for_linking(self) -> Any:
+            first, *others = (
+                each.alone() if isinstance(each, Library) else each._get_module_for_linking()
+                for each in self.with_callees({})
+            )
+            whole = first.clone()
+            for module in others:
+                whole.link_in(module, preserve=True)
+            return whole
+
+    class LinkOnly(_pipeline(compiler)):  # type: ignore[misc]
         def compile_extra(self, function: Any) -> Any:
-            self.state.library = Library(self.state.targetctx.codegen(), function.__qualname__)
+            generator = copy.copy(self.state.targetctx.codegen())
+            generator.set_env = lambda *_: None  # there is no machine code to tell
+            self.state.library = Library(generator, function.__qualname__)
             return super().compile_extra(function)
 
     flags = {"no_cfunc_wrapper": True, "no_cpython_wrapper": True, "pipeline_class": LinkOnly}
@@ -184,7 +316,9 @@ def _cache_on_disk(compiler: Compiler) -> Compiler:
         return entry_point
 
     def callback(function: Function, signature: Any, flags: Mapping[str, Any]) -> Any:
-        compiled: Any = CFunc(function, (signature.args, signature.return_type), {}, dict(flags))
+        options, types = dict(flags), (signature.args, signature.return_type)
+        pipeline = options.pop("pipeline_class", _pipeline(Compiler()))
+        compiled: Any = CFunc(function, types, {}, options, pipeline)
         compiled._cache = Cache(function)
         compiled.compile()
         return compiled
@@ -196,6 +330,11 @@ def _cache_on_disk(compiler: Compiler) -> Compiler:
 # The cache comes last, or it would answer the trials of the others.
 _SHORTCUTS = (
     _without_reference_counts,
+    _without_collecting_garbage,
+    _without_importing_blas,
+    _without_lifetimes,
+    _typing_each_call_once,
+    _measuring_each_type_once,
     _optimising_once,
     _one_helper_for_all_constants,
     _threads,
@@ -206,7 +345,7 @@ _SHORTCUTS = (
 def _try_out(compiler: Compiler) -> None:
     """Raises, unless it gets a small sum right: compiled afresh, and then from any cache."""
 
-    @numba.njit(**compiler.flags, **compiler.helper_flags)
+    @numba.njit(**compiler.flags | compiler.helper_flags)
     def add(total: Any, first: int, second: int) -> None:
         total[0] += first * second
 
