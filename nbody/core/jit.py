@@ -86,6 +86,18 @@ def implements(declaration: Callable[..., Any], *parts: type) -> Callable[[F], F
     return register
 
 
+def own_function(name: str) -> Callable[..., Any]:
+    """For kernels: calls the function of that name in the class that owns its first argument."""
+
+    def declaration(*_: Any) -> Any:
+        raise NotImplementedError
+
+    overload(declaration, jit_options=_INLINE, strict=False, prefer_literal=False)(
+        lambda part, *_: getattr(part.instance_class, name)
+    )
+    return declaration
+
+
 def callback(function: Callable[..., Any], signature: Any, is_ours: bool = True) -> Any:
     """Compile a function by itself, for kernels to call at its `address`.
 
@@ -105,7 +117,7 @@ def _type_key(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         flags = value.flags
         return value.dtype, value.ndim, flags.c_contiguous, flags.f_contiguous, flags.writeable
-    return type(value)
+    return numba.typeof(value) if hasattr(value, "address") else type(value)
 
 
 class Kernel(Generic[P, R]):

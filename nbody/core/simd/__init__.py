@@ -1,32 +1,30 @@
 """Vector arithmetic for kernels, on one body or on several at once.
 
-A `Pack` has components (three for a vector) and lanes (one for each body). `+ - * /` work on
-packs and floats, and repeat a lone component or lane as NumPy would. So a formula is written
-once and compiles to scalar or to SIMD code, according to what was loaded.
+A `Pack` has components (three for a vector), lanes (one for each body) and terms (its value, and
+any derivatives). `+ - * /` work on packs and floats, and repeat a lone component or lane as NumPy
+would. So a formula is written once, and what was loaded decides whether it compiles to scalar or
+SIMD code, in double or single precision, with or without its exact derivatives.
 
 Packs are loaded from tables: arrays indexed `[row, body]`, in which a vector takes three rows.
 """
 
+from nbody.algebra import Pack, components, cross, dot, norm, sqrt, value, xyz
 from nbody.core.simd.arithmetic import (
     component,
-    cross,
-    dot,
+    dual,
     fma,
     fold_to,
     if_less,
+    integral,
     join,
     keep_pairs,
     maximum,
     minimum,
     negative_lanes,
-    norm,
-    parts,
     repeat,
     root,
-    sqrt,
-    xyz,
+    slope,
 )
-from nbody.core.simd.pack import Pack
 from nbody.core.simd.tables import (
     FEW_LANES,
     MANY_LANES,
@@ -54,12 +52,15 @@ __all__ = [
     "Pack",
     "Table",
     "component",
+    "components",
     "cross",
     "dot",
+    "dual",
     "fma",
     "fold_to",
     "gather",
     "if_less",
+    "integral",
     "join",
     "keep_pairs",
     "load_like",
@@ -68,14 +69,15 @@ __all__ = [
     "negative_lanes",
     "new_table",
     "norm",
-    "parts",
     "repeat",
     "root",
     "scalars",
     "scratch_table",
+    "slope",
     "sqrt",
     "store",
     "table_on_stack",
+    "value",
     "vector",
     "vectors",
     "xyz",

@@ -1,182 +1,193 @@
 """Operators and functions on packs. Each emits its instructions in a fixed order."""
 
+import inspect
 import operator
 from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, type_callable
 
+from nbody import algebra
+from nbody.algebra import Pack
 from nbody.core.jit import inline
 from nbody.core.simd.pack import (
-    Pack,
     PackType,
-    broadcast_type,
+    Shape,
+    broadcast,
     from_registers,
-    pack_type,
-    shape,
+    packed,
+    shape_of,
     splat,
     to_registers,
+    unpacked,
 )
+from nbody.core.simd.register import Register
+
+Registers = list[Register]
 
 
-def _call_llvm(builder: Any, name: str, *registers: Any) -> Any:
-    kind = registers[0].type
-    suffix = f"v{kind.count}f64" if isinstance(kind, ir.VectorType) else "f64"
-    prototype = ir.FunctionType(kind, [kind] * len(registers))
-    function = cgutils.get_or_insert_function(builder.module, prototype, f"llvm.{name}.{suffix}")
-    return builder.call(function, registers)
+def _define(
+    function: Any, emit: Callable[..., Registers], components: Callable[[list[int]], int] = max
+) -> Any:
+    """Give kernels that function. `emit` takes the components of each operand, and gives those of
+    the result. An operator is left alone where none of its operands is a pack."""
+    is_operator = function.__module__ == "_operator"
 
+    def result_type(*operands: Any) -> Any:
+        if is_operator and not any(isinstance(each, PackType) for each in operands):
+            return None
+        count = components([shape_of(each).components for each in operands])
+        return broadcast(*operands)._replace(components=count).type
 
-def _components(context: Any, builder: Any, signature: Any, values: Any) -> list[tuple[Any, ...]]:
-    """The operands' registers, broadcast together and grouped by component."""
-    common = broadcast_type(*signature.args)
-    operands = [
-        to_registers(context, builder, value, given, common)
-        for value, given in zip(values, signature.args, strict=True)
-    ]
-    return list(zip(*operands, strict=True))
-
-
-def _elementwise(emit: Callable[..., Any]) -> Callable[..., Any]:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        components = _components(context, builder, signature, values)
-        return from_registers(builder, [emit(builder, *operands) for operands in components])
+        given, like = zip(values, signature.args, strict=True), broadcast(*signature.args)
+        return from_registers(
+            builder, emit(*(to_registers(context, builder, *g, like) for g in given))
+        )
 
-    return generate
-
-
-def _define_operator(function: Callable[..., Any], emit: Callable[..., Any]) -> None:
-    def result_type(left: Any, right: Any) -> Any:
-        is_pack = isinstance(left, PackType) or isinstance(right, PackType)
-        return broadcast_type(left, right) if is_pack else None
-
+    result_type.__signature__ = signature = inspect.signature(function)  # type: ignore[attr-defined]
     type_callable(function)(lambda context: result_type)
-    for operands in (PackType, PackType), (PackType, types.Number), (types.Number, PackType):
-        lower_builtin(function, *operands)(_elementwise(emit))
+    kinds: list[Any] = [[types.Any] * len(signature.parameters)]
+    if is_operator:
+        kinds = [(PackType, PackType), (PackType, types.Number), (types.Number, PackType)]
+    for operands in [(PackType,)] if function is operator.neg else kinds:
+        lower_builtin(function, *operands)(generate)
+    return function
 
 
-_define_operator(operator.add, ir.IRBuilder.fadd)
-_define_operator(operator.sub, ir.IRBuilder.fsub)
-_define_operator(operator.mul, ir.IRBuilder.fmul)
-_define_operator(operator.truediv, ir.IRBuilder.fdiv)
+def _by_component(*operands: Registers) -> list[tuple[Register, ...]]:
+    count = max(map(len, operands))
+    return list(zip(*(each * (count // len(each)) for each in operands), strict=True))
 
 
-@intrinsic
-def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
+def _elementwise(emit: Callable[..., Register], function: Any = None) -> Any:
+    """Defines `function`; or as a decorator, `emit` itself."""
+    return _define(function or emit, lambda *all: [emit(*own) for own in _by_component(*all)])
+
+
+for _operator in operator.add, operator.sub, operator.mul, operator.truediv, operator.neg:
+    _elementwise(_operator)
+_elementwise(Register.sqrt, algebra.sqrt)
+_elementwise(Register.exp, algebra.exp)
+_elementwise(Register.log1p, algebra.log1p)
+
+
+@_elementwise
+def fma(a: Register, b: Register, c: Register) -> Register:
     """a·b + c, in one instruction where the processor has it."""
-    generate = _elementwise(lambda builder, *operands: _call_llvm(builder, "fmuladd", *operands))
-    return broadcast_type(a, b, c)(a, b, c), generate
+    return a.fma(b, c)
 
 
-@intrinsic
-def sqrt(typing: Any, a: Any) -> Any:
-    return a(a), _elementwise(lambda builder, operand: _call_llvm(builder, "sqrt", operand))
+@_elementwise
+def minimum(a: Register, b: Register) -> Register:
+    return a.where(a.is_less(b), b)
 
 
-@intrinsic
-def minimum(typing: Any, a: Any, b: Any) -> Any:
-    return broadcast_type(a, b)(a, b), _elementwise(_choose("<"))
+@_elementwise
+def maximum(a: Register, b: Register) -> Register:
+    return a.where(b.is_less(a), b)
 
 
-@intrinsic
-def maximum(typing: Any, a: Any, b: Any) -> Any:
-    return broadcast_type(a, b)(a, b), _elementwise(_choose(">"))
-
-
-def _choose(comparison: str) -> Callable[..., Any]:
-    return lambda builder, a, b: builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
-
-
-@intrinsic
-def if_less(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+@_elementwise
+def if_less(a: Register, b: Register, then: Register, otherwise: Register) -> Register:
     """In each lane, `then` if a < b; and `otherwise` if not, or if either is NaN."""
+    return then.where(a.is_less(b), otherwise)
 
-    def emit(builder: Any, a: Any, b: Any, *choices: Any) -> Any:
-        return builder.select(builder.fcmp_ordered("<", a, b), *choices)
 
-    return broadcast_type(a, b, then, otherwise)(a, b, then, otherwise), _elementwise(emit)
+@_elementwise
+def repeat(a: Register, like: Register) -> Register:
+    """`a`, with as many components and terms as `like`."""
+    return a
+
+
+@_elementwise
+def slope(a: Register) -> Register:
+    """Its derivative, whose own last term is unknown and left zero."""
+    return a.slope()
+
+
+@_elementwise
+def integral(start: Register, rate: Register) -> Register:
+    """What has the value of `start`, and `rate` for its derivative."""
+    return rate.integral(start.value)
+
+
+def _dot(a: Registers, b: Registers) -> Registers:
+    total = None
+    for own, other in _by_component(a, b):
+        total = own.fma(other, total)
+    assert total
+    return [total]
+
+
+def _cross(a: Registers, b: Registers) -> Registers:
+    return [a[k - 2] * b[k - 1] - a[k - 1] * b[k - 2] for k in range(3)]
+
+
+_define(algebra.dot, _dot, lambda _: 1)
+_define(algebra.norm, lambda a: [_dot(a, a)[0].sqrt()], lambda _: 1)
+_define(algebra.cross, _cross)
+_define(algebra.xyz, lambda x, y, z: x + y + z, sum)
+join = _define(lambda a, b: None, operator.add, sum)
+"""The components of `a`, then those of `b`."""
+
+
+type_callable(algebra.value)(lambda context: lambda a: shape_of(a)._replace(terms=1).type)
+
+
+@lower_builtin(algebra.value, types.Any)
+def _value(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    (a,) = signature.args
+    return packed(builder, unpacked(context, builder, values[0], a)[: shape_of(a).components])
+
+
+@type_callable(algebra.components)
+def _components_type(context: Any) -> Any:
+    return lambda a: types.UniTuple(a.shape._replace(components=1).type, a.shape.components)
+
+
+@lower_builtin(algebra.components, PackType)
+def _components(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    (a,) = signature.args
+    each = (
+        from_registers(builder, [r]) for r in to_registers(context, builder, *values, a, a.shape)
+    )
+    return context.make_tuple(builder, signature.return_type, list(each))
+
+
+@intrinsic
+def dual(typing: Any, a: Any, terms: Any) -> Any:
+    """A constant, with room for its derivatives: in all, as many terms as that tuple is long."""
+    shape = shape_of(a)._replace(terms=len(terms))
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return from_registers(builder, to_registers(context, builder, values[0], a, shape))
+
+    return shape.type(a, terms), generate
 
 
 @intrinsic
 def component(typing: Any, a: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        chosen, *others = to_registers(context, builder, values[0], a, a)
+        chosen, *others = to_registers(context, builder, values[0], a, shape_of(a))
         for k, register in enumerate(others, 1):
-            is_it = builder.icmp_signed("==", values[1], values[1].type(k))
-            chosen = builder.select(is_it, register, chosen)
+            chosen = register.where(builder.icmp_signed("==", values[1], values[1].type(k)), chosen)
         return from_registers(builder, [chosen])
 
-    return pack_type(1, shape(a)[1])(a, types.int64), generate
+    return shape_of(a)._replace(components=1).type(a, types.int64), generate
 
 
-@intrinsic
-def dot(typing: Any, a: Any, b: Any) -> Any:
-    """The scalar product in each lane."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        first, *rest = _components(context, builder, signature, values)
-        total = builder.fmul(*first)
-        for operands in rest:
-            total = _call_llvm(builder, "fmuladd", *operands, total)
-        return from_registers(builder, [total])
-
-    return pack_type(1, shape(broadcast_type(a, b))[1])(a, b), generate
-
-
-@intrinsic
-def join(typing: Any, a: Any, b: Any) -> Any:
-    """The components of `a`, then those of `b`."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        first = to_registers(context, builder, values[0], a, a)
-        return from_registers(builder, first + to_registers(context, builder, values[1], b, b))
-
-    return pack_type(shape(a)[0] + shape(b)[0], shape(a)[1])(a, b), generate
-
-
-@inline
-def xyz(x: Pack, y: Pack, z: Pack) -> Pack:
-    return join(join(x, y), z)
-
-
-@inline
-def parts(a: Pack) -> tuple[Pack, Pack, Pack]:
-    return component(a, 0), component(a, 1), component(a, 2)
-
-
-@inline
-def cross(a: Pack, b: Pack) -> Pack:
-    (ax, ay, az), (bx, by, bz) = parts(a), parts(b)
-    return xyz(ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx)
-
-
-@inline
-def norm(a: Pack) -> Pack:
-    return sqrt(dot(a, a))
-
-
-@intrinsic
-def repeat(typing: Any, a: Any, like: Any) -> Any:
-    """`a`, with as many components as `like`."""
-    return broadcast_type(a, like)(a, like), _elementwise(lambda builder, operand, _: operand)
-
-
-@intrinsic
-def _rough_root(typing: Any, a: Any, inverse_n: Any) -> Any:
+@_elementwise
+def _rough_root(a: Register, inverse_n: Register) -> Register:
     """Within 6%: a float's bits, read as a whole number, are nearly its logarithm."""
-
-    def emit(builder: Any, operand: Any, share: Any) -> Any:
-        lanes = getattr(operand.type, "count", 1)
-        whole = ir.IntType(64) if lanes == 1 else ir.VectorType(ir.IntType(64), lanes)
-        one = splat(builder, ir.DoubleType()(1023 * 2.0**52), lanes)
-        logarithm = builder.fsub(builder.sitofp(builder.bitcast(operand, whole), operand.type), one)
-        bits = builder.fptosi(builder.fadd(builder.fmul(logarithm, share), one), whole)
-        return builder.bitcast(bits, operand.type)
-
-    return a(a, types.float64), _elementwise(emit)
+    builder, kind, lanes = a.builder, a.value.type, getattr(a.value.type, "count", 1)
+    whole = ir.IntType(64) if lanes == 1 else ir.VectorType(ir.IntType(64), lanes)
+    one = splat(builder, ir.DoubleType()(1023 * 2.0**52), lanes)
+    logarithm = builder.fsub(builder.sitofp(builder.bitcast(a.value, whole), kind), one)
+    bits = builder.fptosi(builder.fadd(builder.fmul(logarithm, inverse_n.value), one), whole)
+    return a.of([builder.bitcast(bits, kind)])
 
 
 @inline
@@ -197,7 +208,7 @@ def keep_pairs(typing: Any, a: Any, fixed: Any, first: Any, stop: Any) -> Any:
 
     A lane becomes zero if its body is `fixed` itself, or is `stop` or beyond.
     """
-    lanes = shape(a)[1]
+    lanes = shape_of(a).lanes
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         fixed, first, stop = (splat(builder, index, lanes) for index in values[1:])
@@ -205,8 +216,8 @@ def keep_pairs(typing: Any, a: Any, fixed: Any, first: Any, stop: Any) -> Any:
         keep = builder.and_(
             builder.icmp_signed("<", body, stop), builder.icmp_signed("!=", body, fixed)
         )
-        registers = to_registers(context, builder, values[0], a, a)
-        return from_registers(builder, [builder.select(keep, r, r.type(None)) for r in registers])
+        own = unpacked(context, builder, values[0], a)
+        return packed(builder, [builder.select(keep, each, each.type(None)) for each in own])
 
     return a(a, types.int64, types.int64, types.int64), generate
 
@@ -216,9 +227,10 @@ def negative_lanes(typing: Any, a: Any) -> Any:
     """A whole number whose bit k is set if lane k is below zero."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        (register,) = to_registers(context, builder, values[0], a, a)
+        (register,) = unpacked(context, builder, values[0], a)
         is_negative = builder.fcmp_ordered("<", register, register.type(None))
-        return builder.zext(builder.bitcast(is_negative, ir.IntType(shape(a)[1])), ir.IntType(64))
+        bits = builder.bitcast(is_negative, ir.IntType(shape_of(a).lanes))
+        return builder.zext(bits, ir.IntType(64))
 
     return types.int64(a), generate
 
@@ -235,10 +247,10 @@ def fold_to(typing: Any, a: Any, lanes: Any) -> Any:
         return builder.shuffle_vector(register, register, mask)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        registers = to_registers(context, builder, values[0], a, a)
+        registers = unpacked(context, builder, values[0], a)
         while getattr(registers[0].type, "count", 1) > len(lanes):
             registers = [builder.fadd(half(builder, r, 0), half(builder, r, 1)) for r in registers]
-        return from_registers(builder, registers)
+        return packed(builder, registers)
 
-    components, have = shape(a)
-    return pack_type(components, min(have, len(lanes)))(a, lanes), generate
+    shape: Shape = shape_of(a)
+    return shape._replace(lanes=min(shape.lanes, len(lanes))).type(a, lanes), generate

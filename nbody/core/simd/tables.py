@@ -9,7 +9,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from nbody.arrays import Array
-from nbody.core.simd.pack import from_registers, pack_type, register_type, shape, to_registers
+from nbody.core.simd.pack import Shape, packed, shape_of, unpacked
 
 Table: TypeAlias = Array
 
@@ -60,14 +60,13 @@ def table_on_stack(rows: int, columns: int) -> Any:
 scratch_table = table_on_stack(SCRATCH_ROWS, SCRATCH_COLUMNS + _CACHE_LINE)
 
 
-def _pointers(context: Any, builder: Any, table_type: Any, values: Any, pack: Any) -> list[Any]:
+def _pointers(context: Any, builder: Any, table_type: Any, values: Any, pack: Shape) -> list[Any]:
     """The address of each component of a pack, given the values (table, row, body, ...)."""
     table, row, body = values[:3]
     array = context.make_array(table_type)(context, builder, table)
-    components, lanes = shape(pack)
     sizes, strides = (cgutils.unpack_tuple(builder, each) for each in (array.shape, array.strides))
     pointers = []
-    for k in range(components):
+    for k in range(pack.components * pack.terms):
         index = [builder.add(row, row.type(k)), body]
         pointer = cgutils.get_item_pointer2(
             context,
@@ -79,40 +78,42 @@ def _pointers(context: Any, builder: Any, table_type: Any, values: Any, pack: An
             index,
             boundscheck=context.enable_boundscheck,
         )
-        pointers.append(builder.bitcast(pointer, register_type(lanes).as_pointer()))
+        pointers.append(builder.bitcast(pointer, pack.register.as_pointer()))
     return pointers
 
 
-def _load(pack: Any, table: Any, *more: Any) -> Any:
+def _load(pack: Shape, table: Any, *more: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointers = _pointers(context, builder, table, values, pack)
-        return from_registers(builder, [builder.load(pointer, align=8) for pointer in pointers])
+        return packed(
+            builder, [builder.load(pointer, align=pack.bits // 8) for pointer in pointers]
+        )
 
-    return pack(table, types.intp, types.intp, *more), generate
+    return pack.type(table, types.intp, types.intp, *more), generate
 
 
 @intrinsic
 def vector(typing: Any, table: Any, row: Any, body: Any) -> Any:
     """One body's vector, from three rows."""
-    return _load(pack_type(3, 1), table)
+    return _load(Shape(3), table)
 
 
 @intrinsic
 def vectors(typing: Any, table: Any, row: Any, first: Any, lanes: Any) -> Any:
     """The vectors of consecutive bodies, one to a lane."""
-    return _load(pack_type(3, len(lanes)), table, lanes)
+    return _load(Shape(3, len(lanes), bits=table.dtype.bitwidth), table, lanes)
 
 
 @intrinsic
 def scalars(typing: Any, table: Any, row: Any, first: Any, lanes: Any) -> Any:
     """One row's values for consecutive bodies, one to a lane."""
-    return _load(pack_type(1, len(lanes)), table, lanes)
+    return _load(Shape(1, len(lanes), bits=table.dtype.bitwidth), table, lanes)
 
 
 @intrinsic
 def load_like(typing: Any, table: Any, row: Any, first: Any, like: Any) -> Any:
     """What `store` would overwrite with that pack."""
-    return _load(like, table, like)
+    return _load(shape_of(like), table, like)
 
 
 @intrinsic
@@ -121,25 +122,25 @@ def gather(typing: Any, table: Any, row: Any, columns: Any, first: Any, lanes: A
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         listed = context.make_array(columns)(context, builder, values[2]).data
-        registers = [register_type(len(lanes))(ir.Undefined)] * 3
+        registers = [Shape(1, len(lanes)).register(ir.Undefined)] * 3
         for lane in map(cgutils.intp_t, range(len(lanes))):
             place = *values[:2], builder.load(builder.gep(listed, [builder.add(values[3], lane)]))
-            for k, pointer in enumerate(_pointers(context, builder, table, place, pack_type(3, 1))):
+            for k, pointer in enumerate(_pointers(context, builder, table, place, Shape(3))):
                 registers[k] = builder.insert_element(registers[k], builder.load(pointer), lane)
-        return from_registers(builder, registers)
+        return packed(builder, registers)
 
-    return pack_type(3, len(lanes))(table, types.intp, columns, types.intp, lanes), generate
+    return Shape(3, len(lanes)).type(table, types.intp, columns, types.intp, lanes), generate
 
 
 @intrinsic
 def store(typing: Any, table: Any, row: Any, first: Any, pack: Any) -> Any:
-    """Write a pack's components to consecutive rows, and its lanes to consecutive bodies."""
+    """Write its components, term by term, to consecutive rows; and its lanes to bodies."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        registers = to_registers(context, builder, values[3], pack, pack)
-        pointers = _pointers(context, builder, table, values, pack)
+        registers = unpacked(context, builder, values[3], pack)
+        pointers = _pointers(context, builder, table, values, shape_of(pack))
         for register, pointer in zip(registers, pointers, strict=True):
-            builder.store(register, pointer, align=8)
+            builder.store(register, pointer, align=shape_of(pack).bits // 8)
         return context.get_dummy_value()
 
     return types.void(table, types.intp, types.intp, pack), generate

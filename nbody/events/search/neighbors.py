@@ -15,12 +15,12 @@ from nbody.core.jit import inline
 from nbody.core.simd import (
     MANY_LANES,
     Table,
+    components,
     dot,
     fma,
     negative_lanes,
     new_table,
     norm,
-    parts,
     scalars,
     store,
 )
@@ -78,7 +78,7 @@ def enter(neighbors: Neighbors, paths: Paths, i: int, stop: int) -> int:
     margin = neighbors.reach[i] + bend * h * h + 1e-14 * norm(half_way)
     center, radius = term(paths, i, 0) + half_way, norm(half_way) + margin
 
-    count, (x, y, z) = 0, parts(center)
+    count, (x, y, z) = 0, components(center)
     others = min(len(neighbors.reach) if column < neighbors.reaching else neighbors.reaching, stop)
     for first in range(0, others, len(MANY_LANES)):
         # As discs, seen from above. Without z, a thousand of them fit the fastest cache.

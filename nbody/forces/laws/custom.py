@@ -11,7 +11,7 @@ from numba.core import cgutils
 from numba.core.errors import NumbaError
 from numba.extending import intrinsic, is_jitted
 
-from nbody.core.simd import Pack, join, parts, xyz
+from nbody.core.simd import Pack, components, join, xyz
 from nbody.forces.laws.law import Law, Parameters
 
 
@@ -34,8 +34,8 @@ def custom_law(function: Callable[..., Any]) -> Law:
         p: Parameters, t: float, x: Pack, v: Pack, mass: float, source_mass: float
     ) -> Pack:
         position, velocity = numba.carray(_three_doubles(), 3), numba.carray(_three_doubles(), 3)
-        position[0], position[1], position[2] = parts(x)
-        velocity[0], velocity[1], velocity[2] = parts(v)
+        position[0], position[1], position[2] = components(x)
+        velocity[0], velocity[1], velocity[2] = components(v)
         # An exception would be printed and then taken for zero. NaN ends the run.
         ax = ay = az = math.nan
         try:

@@ -25,11 +25,11 @@ from nbody.core.simd import (
     Pack,
     Table,
     component,
+    components,
     dot,
     fma,
     new_table,
     norm,
-    parts,
     store,
     vector,
     xyz,
@@ -127,7 +127,7 @@ def _add_one(
     x = _relative(bodies, POSITION, i, source) + _relative(bodies, SHIFT, i, source)
     v = _relative(bodies, TRIAL_VELOCITY, i, source)
     result = call_law(address, p, time, x, v, mass, source_mass)
-    middle = xyz(*parts(result))
+    middle = xyz(*components(result))
     store(added, 0, to, fma(share, middle, vector(added, 0, to)))
     added[_RATES, to] += component(result, 3) ** 2 if to == i else 0.0
     added[_GROSS, to] += abs(share) * norm(middle)
@@ -145,7 +145,7 @@ def _add_one(
             there = x + s * (v + (s / 2) * (a + (s / 3) * (jerk + (s / 4) * snap)))
             then = v + s * (a + (s / 2) * (jerk + (s / 3) * snap))
             result = call_law(address, p, time + s, there, then, mass, source_mass)
-            change, scale = xyz(*parts(result)) - middle, share
+            change, scale = xyz(*components(result)) - middle, share
             for n in range(1, count):
                 scale /= spacing
                 weight = scale * _STENCILS[count, n, count + point]
@@ -199,8 +199,8 @@ def _probe(forces: Forces, bodies: Table, clock: Any, i: int) -> tuple[float, fl
             result = call_law(
                 address, p, of_t * time, of_x * x, of_v * v, forces.masses[i], source_mass
             )
-            plain = plain if k else xyz(*parts(result))
-            change = norm(xyz(*parts(result)) - plain) / _NUDGE
+            plain = plain if k else xyz(*components(result))
+            change = norm(xyz(*components(result)) - plain) / _NUDGE
             gross += change if math.isfinite(change) else 0.0
             if k == 3 and change > 0 and not component(result, 3):
                 rates += (change / norm(v)) ** 4

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from nbody.arrays import Array
-from nbody.core.simd import Pack, component, dot, join, norm, parts, xyz
+from nbody.core.simd import Pack, component, components, dot, join, norm, xyz
 from nbody.forces.laws.law import Law, Parameters
 
 # Nearer the centre than this many scale radii, the terms of NFW's enclosed mass cancel.
@@ -18,7 +18,7 @@ def _miyamoto_nagai(
     """φ = −GM/√(R² + (a + √(z² + b²))²): Plummer's sphere if a = 0, and a point if b = 0 too."""
     gm, a, b = p[3:6]
     x = x - xyz(p[0], p[1], p[2])
-    px, py, z = parts(x)
+    px, py, z = components(x)
     height = math.sqrt(z * z + b * b)
     d2 = px * px + py * py + (a + height) ** 2
     pull, steeper = gm / (d2 * math.sqrt(d2)), a / height if a else 0.0

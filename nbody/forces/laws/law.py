@@ -18,13 +18,13 @@ from nbody.arrays import Array
 from nbody.core.instructions import call_at
 from nbody.core.jit import callback, inline
 from nbody.core.simd import Pack, join
-from nbody.core.simd.pack import pack_type
+from nbody.core.simd.pack import Shape
 
 Parameters: TypeAlias = tuple[float, ...]
 
 MOST_PARAMETERS = 10
-_VECTOR, _NUMBER = pack_type(3, 1), types.float64
-_SIGNATURE = pack_type(4, 1)(
+_VECTOR, _NUMBER = Shape(3).type, types.float64
+_SIGNATURE = Shape(4).type(
     types.UniTuple(_NUMBER, MOST_PARAMETERS), _NUMBER, _VECTOR, _VECTOR, _NUMBER, _NUMBER
 )
 
