@@ -13,14 +13,14 @@ from nbody.errors import (
 from nbody.version import __version__
 
 if TYPE_CHECKING:
-    from nbody.analysis.compare import compare
+    from nbody.api.compare import compare
     from nbody.api.run import Run, load
     from nbody.api.simulate import resume, simulate
+    from nbody.api.sweep import sweep
     from nbody.gravity import accelerations, accelerations_and_jerks
     from nbody.simulation.by_hand import Simulation
     from nbody.simulation.scenario import Scenario
     from nbody.simulation.world import World
-    from nbody.sweeps.sweep import sweep
 
 # Imported on first use, so that reading a run file or asking for help does not load a compiler.
 _MODULE_OF = {
@@ -30,11 +30,11 @@ _MODULE_OF = {
     "World": "nbody.simulation.world",
     "accelerations": "nbody.gravity",
     "accelerations_and_jerks": "nbody.gravity",
-    "compare": "nbody.analysis.compare",
+    "compare": "nbody.api.compare",
     "load": "nbody.api.run",
     "resume": "nbody.api.simulate",
     "simulate": "nbody.api.simulate",
-    "sweep": "nbody.sweeps.sweep",
+    "sweep": "nbody.api.sweep",
 }
 
 __all__ = [

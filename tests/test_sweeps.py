@@ -324,7 +324,7 @@ def stopped_after_a_row(monkeypatch, *arguments, **keys):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr("nbody.sweeps.sweep.rows_of", one_row)
+        patch.setattr("nbody.api.sweep.rows_of", one_row)
         with pytest.raises(KeyboardInterrupt):
             sweep(*arguments, **keys)
 

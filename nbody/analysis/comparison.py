@@ -1,15 +1,11 @@
 """The result of `nbody.compare`."""
 
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from nbody.arrays import Array
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 
 _HEADINGS = ["method", "setting", "steps", "forces", "time (ms)", "position", "energy", "order"]
 
@@ -33,7 +29,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ComparisonData:
     name: str
     units: dict[str, str]
     reference: str  # what the positions are measured against
@@ -52,12 +48,6 @@ class Comparison:
             return {f.name: getattr(record, f.name) for f in fields(record) if f.repr}
 
         return {**plain(self), "rows": list(map(plain, self.rows))}
-
-    def plot(self) -> "Figure":
-        """Errors against time, against the step and against cost."""
-        from nbody.plotting import comparison
-
-        return comparison.draw(self)
 
     def __str__(self) -> str:
         table = [_HEADINGS, *map(self._cells, self.rows)]

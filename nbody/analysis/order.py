@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from nbody.analysis.reference import Reference, find_reference
-from nbody.analysis.trial import Bench, distances
+from nbody.analysis.trial import Experiment, distances
 from nbody.bodies.timescales import shortest_timescale
 from nbody.methods import METHODS
 
@@ -23,17 +23,17 @@ _ABOVE_REFERENCE, _BELOW_SIZE = 10, 0.01
 _SETTLED = 0.05
 
 
-class OrderGauge:
-    def __init__(self, bench: Bench, whole: Reference) -> None:
-        schedule = bench.schedule
-        settings, share = bench.scenario.settings, _TURNS / whole.turns
-        if bench.mode.bodies_attract:
+class ConvergenceTest:
+    def __init__(self, experiment: Experiment, whole: Reference) -> None:
+        schedule = experiment.schedule
+        settings, share = experiment.scenario.settings, _TURNS / whole.turns
+        if experiment.mode.bodies_attract:
             # A slow start needs longer than the run's average pace allows, to show any error.
             gravity = settings.gravity
-            first = shortest_timescale(bench.scenario.bodies, gravity.G, gravity.softening)
+            first = shortest_timescale(experiment.scenario.bodies, gravity.G, gravity.softening)
             share = max(share, _SHARE_OF_A_FALL * first / schedule.span)
         self.end = schedule.start + (schedule.end - schedule.start) * min(1, share)
-        self._bench = replace(bench, schedule=replace(schedule, end=self.end, frames=_FRAMES))
+        self._bench = replace(experiment, schedule=replace(schedule, end=self.end, frames=_FRAMES))
         self._reference = find_reference(self._bench)
 
     def measure(self, integrator: dict[str, Any], most_evaluations: float) -> float | None:

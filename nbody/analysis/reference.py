@@ -4,14 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nbody.analysis.trial import Bench, Trial, distances
+from nbody.analysis.trial import Experiment, Trial, distances
 from nbody.arrays import Array
 from nbody.modes.engine import Engine
 
 _ROUND_OFF = 2.0**-52
-# Motion counts as chaotic once it has magnified a nudge this many times more than the shear
+# Motion counts as chaotic once it has magnified a perturbation this many times more than the shear
 # between neighbouring orbits does.
-_NUDGE = 1e-12
+_PERTURBATION = 1e-12
 _CHAOS = 1e4
 
 
@@ -26,31 +26,31 @@ class Reference(NamedTuple):
     notes: list[str]
 
 
-def find_reference(bench: Bench) -> Reference:
+def find_reference(experiment: Experiment) -> Reference:
     def pilot(integrator: dict[str, Any]) -> Engine | None:
-        trial = bench.without_frames().run(integrator)
+        trial = experiment.without_frames().run(integrator)
         return None if trial.failure else trial.engine
 
-    span = bench.schedule.span
-    solution = bench.mode.solution(bench.scenario, span, pilot)
+    span = experiment.schedule.span
+    solution = experiment.mode.solution(experiment.scenario, span, pilot)
     description, best, check, timescale, turns, may_be_chaotic = solution
-    trial = bench.run(best)
+    trial = experiment.run(best)
     if not len(trial.positions) and trial.failure:
         raise trial.failure
     # Of the start and of the bulk of the frames, so that a late escape does not set it.
     extents = np.ptp(trial.positions, axis=1).max(1), np.ptp(trial.positions, axis=0).max(1)
     size = (
-        float(np.median(extents[0]) if bench.mode.bodies_attract else 0)
+        float(np.median(extents[0]) if experiment.mode.bodies_attract else 0)
         or float(extents[1].max())
         or 1.0
     )
     growth = np.zeros(0)
     if may_be_chaotic:
-        nudged = bench.nudged(_NUDGE * size * turns / span).run(best)
-        growth = distances(trial.positions, nudged.positions) / (_NUDGE * size)
-    own_error = distances(trial.positions, bench.run(check).positions)
+        perturbed = experiment.perturbed(_PERTURBATION * size * turns / span).run(best)
+        growth = distances(trial.positions, perturbed.positions) / (_PERTURBATION * size)
+    own_error = distances(trial.positions, experiment.run(check).positions)
 
-    frames, notes = _meaningful_frames(bench, trial, growth, turns)
+    frames, notes = _meaningful_frames(experiment, trial, growth, turns)
     floor = _ROUND_OFF * (np.abs(trial.positions[:frames]).max() + size * turns)
     error = float(max(own_error[:frames].max(initial=0), floor))
     positions = trial.positions[:frames]
@@ -60,9 +60,9 @@ def find_reference(bench: Bench) -> Reference:
 
 
 def _meaningful_frames(
-    bench: Bench, trial: Trial, growth: Array, turns: float
+    experiment: Experiment, trial: Trial, growth: Array, turns: float
 ) -> tuple[int, list[str]]:
-    times = bench.schedule.times(0, bench.schedule.frames)[1]
+    times = experiment.schedule.times(0, experiment.schedule.frames)[1]
     is_chaotic = growth > _CHAOS * (1 + turns)
     if is_chaotic.any():
         frames = int(is_chaotic.argmax())

@@ -28,7 +28,7 @@ class OverBudget(Exception):
 
 
 @dataclass(frozen=True)
-class Bench:
+class Experiment:
     scenario: Resolved
     schedule: Schedule
     threads: int | None
@@ -64,15 +64,15 @@ class Bench:
         section = type(self.scenario.settings.integrator)
         return self.scenario.with_settings(integrator=section.model_construct(**keys))
 
-    def without_frames(self) -> "Bench":
+    def without_frames(self) -> "Experiment":
         return replace(self, schedule=replace(self.schedule, frames=2))
 
-    def nudged(self, speed: float) -> "Bench":
+    def perturbed(self, speed: float) -> "Experiment":
         """With every velocity changed by about that much, the same way each time."""
         bodies = self.scenario.bodies
-        nudges = np.random.default_rng(0).normal(0, speed, bodies.velocities.shape)
-        nudges[:, 2] *= bodies.positions[:, 2].any() or bodies.velocities[:, 2].any()
-        moved = replace(bodies, velocities=bodies.velocities + nudges)
+        kicks = np.random.default_rng(0).normal(0, speed, bodies.velocities.shape)
+        kicks[:, 2] *= bodies.positions[:, 2].any() or bodies.velocities[:, 2].any()
+        moved = replace(bodies, velocities=bodies.velocities + kicks)
         return replace(self, scenario=self.scenario._replace(bodies=moved))
 
 

@@ -11,8 +11,8 @@ from nbody.storage.run import RunData
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from nbody.analysis.cluster.cluster import Cluster
     from nbody.analysis.elements import Elements
+    from nbody.api.cluster import Cluster
     from nbody.simulation.scenario import Scenario
 
 
@@ -42,7 +42,7 @@ class Run(RunData):
         self, bodies: str | Sequence[str] | None = None, *, frames: slice | None = None
     ) -> "Cluster":
         """The bodies named, or all, as a star cluster: its radii, escapers and binaries."""
-        from nbody.analysis.cluster.cluster import Cluster
+        from nbody.api.cluster import Cluster
 
         return Cluster(self, bodies, frames)
 

@@ -32,7 +32,7 @@ def check(source: str, changes: tuple[str, ...]) -> None:
             _print_table(table)
     if (more := len(scenario.bodies) - _BODIES_SHOWN) > 0:
         click.echo(f"... and {more:,} more")
-    for problem in *survey.doubts, *mode.slowness(scenario, usable_cores()):
+    for problem in *survey.warnings, *mode.slowness(scenario, usable_cores()):
         warn_of(problem)
 
 

@@ -11,7 +11,7 @@ from nbody.cli.tables import checked_csv_file, chosen_frames, write_csv
 from nbody.keys.units import after_number
 
 if TYPE_CHECKING:
-    from nbody.analysis.cluster.cluster import Cluster
+    from nbody.api.cluster import Cluster
     from nbody.api.run import Run
 
 _LISTED = 10

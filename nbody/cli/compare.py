@@ -30,7 +30,7 @@ def compare(
     checked = read_scenario(scenario, changes)
     picture = checked_picture_file(output) if output else None
 
-    from nbody.analysis.compare import compare
+    from nbody.api.compare import compare
 
     result = compare(checked, methods, threads, progress=True)
     click.echo(json.dumps(result.to_dict(), indent=2) if as_json else str(result))

@@ -15,7 +15,7 @@ from nbody.cli.arguments import (
 from nbody.cli.exits import BadInput
 
 if TYPE_CHECKING:
-    from nbody.sweeps.table import Table
+    from nbody.api.sweep import Table
 
 
 @click.command()
@@ -67,8 +67,8 @@ def sweep(
     axes = {key: _axis(given) for key, given in key_values("--grid", grid).items()}
     laws = key_values("--random", random)
 
+    from nbody.api.sweep import sweep
     from nbody.sweeps.outputs import table_path
-    from nbody.sweeps.sweep import sweep
 
     path = table_path(output or f"{Path(scenario).stem}-sweep")
     is_drawn = plot is not None or value is not None

@@ -111,7 +111,7 @@ def _states(
     with np.errstate(all="ignore"):
         gm = context.G * (center.mass + masses)
         position, velocity = rules.relative_state(elements, gm, context.start)
-        if cause := _doubt_of_time(orbit, columns, elements, gm, context):
+        if cause := _why_suspect_time(orbit, columns, elements, gm, context):
             context.warn(f"has a `pericenter_time` that {cause}")
     context.check_in_range(position, velocity, "orbit")
     farthest = np.linalg.norm(position, axis=-1).max(initial=0)
@@ -166,7 +166,7 @@ def _is_among(dates: tuple[float, float], when: Array, start: float) -> bool:
     return bool(is_most) and not low < start < high
 
 
-def _doubt_of_time(
+def _why_suspect_time(
     orbit: Orbit,
     columns: Mapping[str, Any],
     elements: dict[str, Array],

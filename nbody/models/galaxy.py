@@ -51,10 +51,10 @@ def _halo_profile(mass: float) -> tuple[Array, Array]:
 def _halo(rng: Generator, count: int, mass: float) -> Array:
     """Isotropic, by Eddington's formula, in its own potential and the disc's spherical mean."""
     density, inside = _halo_profile(mass)
-    pull = (inside - np.expm1(-_RADII) - _RADII * np.exp(-_RADII)) / _RADII**2
-    rise = _integral(pull)
+    gravity = (inside - np.expm1(-_RADII) - _RADII * np.exp(-_RADII)) / _RADII**2
+    rise = _integral(gravity)
     depth = (mass + 1) / _RADII[-1] + rise[-1] - rise
-    bend = np.gradient(np.gradient(density, _RADII) / pull, _RADII) / pull  # d²ρ/dψ²
+    bend = np.gradient(np.gradient(density, _RADII) / gravity, _RADII) / gravity  # d²ρ/dψ²
     # f(ε) ∝ ∫ ρ″(ε − t²) dt, from 0 to √ε.
     shares = (np.arange(400) + 0.5) / 400
     below = depth[:, None] * (1 - shares**2)

@@ -23,7 +23,7 @@ class Survey(NamedTuple):
 
     orbits: Mapping[int, tuple[list[int], Elements]] = {}  # by body: its centre, and its orbit
     virial_ratio: float | None = None
-    doubts: Sequence[Problem] = ()
+    warnings: Sequence[Problem] = ()
 
 
 class Solution(NamedTuple):

@@ -22,17 +22,17 @@ from nbody.scenario.view import CLUSTER_KINDS, MOTION_KINDS
 from nbody.storage.run import RunData
 
 if TYPE_CHECKING:
-    from nbody.analysis.cluster.cluster import Cluster
+    from nbody.analysis.cluster.cluster import ClusterData
 
 __all__ = ["figure_of", "plot", "plot_cluster", "save_figure"]
 
 
-def _draw_cluster(subject: Subject, ax: Axes, cluster: "Cluster | None" = None) -> None:
-    from nbody.analysis.cluster.cluster import Cluster
+def _draw_cluster(subject: Subject, ax: Axes, cluster: "ClusterData | None" = None) -> None:
+    from nbody.analysis.cluster.cluster import ClusterData
     from nbody.plotting.cluster import DRAWINGS  # only now, since it loads SciPy
 
     try:
-        cluster = cluster or Cluster(subject.run, subject.view.bodies, as_slice(subject.span))
+        cluster = cluster or ClusterData(subject.run, subject.view.bodies, as_slice(subject.span))
     except ValueError as error:
         raise CannotPlot(str(error)) from None
     DRAWINGS[subject.kind](cluster, ax)
@@ -57,7 +57,7 @@ def plot(run: RunData, ax: Axes | None, options: Mapping[str, Any]) -> Axes:
     return _draw(subject, ax, _drawing_for(subject))
 
 
-def plot_cluster(run: RunData, cluster: "Cluster", ax: Axes | None, kind: str) -> Axes:
+def plot_cluster(run: RunData, cluster: "ClusterData", ax: Axes | None, kind: str) -> Axes:
     subject = Subject.of(run, {"kind": one_of_these(kind, CLUSTER_KINDS)})
     return _draw(subject, ax, partial(_draw_cluster, cluster=cluster))
 

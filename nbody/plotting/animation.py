@@ -1,7 +1,6 @@
 """A run as a GIF or an MP4 file."""
 
 import time
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import model_validator
 
+from nbody.errors import warn
 from nbody.keys.section import Section, fault_in, measured
 from nbody.keys.units import TIME
 from nbody.keys.values import NotNegative, Positive, WholeNumber
@@ -92,8 +92,8 @@ def animate(
         else:
             write_mp4(partial, pictures(), playback.fps, film.size)
     if len(set(shown)) < playback.count / 3:
-        warnings.warn(
+        warn(
             f"the animation jumps: it has only {len(set(shown))} different pictures, since the "
             "frames are too far apart to say what lies between them; raise `output.frames`",
-            stacklevel=3,
+            UserWarning,
         )

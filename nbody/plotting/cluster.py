@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from nbody.analysis.cluster.cluster import SHARES, Cluster, run_of
+from nbody.analysis.cluster.cluster import SHARES, ClusterData, run_of
 from nbody.arrays import Array
 from nbody.plotting.curves import label_against_time, marker_for
 from nbody.plotting.request import CannotPlot
@@ -29,12 +29,12 @@ _LABEL_HEIGHT = 0.04  # in eccentricity
 _CROWD = 50
 
 
-def draw_center(cluster: Cluster, ax: Axes) -> None:
+def draw_center(cluster: ClusterData, ax: Axes) -> None:
     curves = dict(zip("xyz", cluster.center.T, strict=True))
     add_legend(ax, _draw_curves(cluster, ax, curves, "density centre", "length"))
 
 
-def draw_core_radius(cluster: Cluster, ax: Axes) -> None:
+def draw_core_radius(cluster: ClusterData, ax: Axes) -> None:
     if np.isnan(cluster.core_radius).all():
         raise CannotPlot(
             "a core radius needs seven bodies with mass, counting a hard binary as one"
@@ -44,14 +44,14 @@ def draw_core_radius(cluster: Cluster, ax: Axes) -> None:
     _scale_radii(ax, curves)
 
 
-def draw_lagrangian_radii(cluster: Cluster, ax: Axes) -> None:
+def draw_lagrangian_radii(cluster: ClusterData, ax: Axes) -> None:
     labels = (f"{share:.0%} of the mass" for share in reversed(SHARES))
     curves = dict(zip(labels, cluster.lagrangian_radii().T[::-1], strict=True))
     add_legend(ax, _draw_curves(cluster, ax, curves, "Lagrangian radius", "length"))
     _scale_radii(ax, curves)
 
 
-def draw_virial_ratio(cluster: Cluster, ax: Axes) -> None:
+def draw_virial_ratio(cluster: ClusterData, ax: Axes) -> None:
     if np.isnan(cluster.virial_ratio).all():
         raise CannotPlot("a virial ratio needs two bodies with mass")
     curves = {"all bodies": cluster.virial_ratio, "bound bodies": cluster.bound_virial_ratio}
@@ -62,7 +62,7 @@ def draw_virial_ratio(cluster: Cluster, ax: Axes) -> None:
         ax.set_yscale("log", nonpositive="mask")
 
 
-def draw_bound_mass(cluster: Cluster, ax: Axes) -> None:
+def draw_bound_mass(cluster: ClusterData, ax: Axes) -> None:
     entries = _draw_curves(cluster, ax, {"bound mass": cluster.bound_mass}, "bound mass", "mass")
     right, color = ax.twinx(), theme_of(ax).colors[1]
     (line,) = right.plot(cluster.times, cluster.escaper_count, color=color, **_style(cluster))
@@ -77,7 +77,7 @@ def draw_bound_mass(cluster: Cluster, ax: Axes) -> None:
     add_legend(ax, [*entries, (line, "escapers")], None, **below)
 
 
-def draw_binaries(cluster: Cluster, ax: Axes) -> None:
+def draw_binaries(cluster: ClusterData, ax: Axes) -> None:
     """At the last frame."""
     run, binaries = run_of(cluster), cluster.binaries()
     shown = [binary for binary in binaries if np.isfinite(binary.a)]
@@ -131,7 +131,7 @@ DRAWINGS = {
 
 
 def _draw_curves(
-    cluster: Cluster, ax: Axes, curves: Mapping[str, Array], label: str, quantity: str | None
+    cluster: ClusterData, ax: Axes, curves: Mapping[str, Array], label: str, quantity: str | None
 ) -> Entries:
     run = run_of(cluster)
     label = with_unit(label, run, quantity) if quantity else label
@@ -142,7 +142,7 @@ def _draw_curves(
     ]
 
 
-def _style(cluster: Cluster) -> dict[str, Any]:
+def _style(cluster: ClusterData) -> dict[str, Any]:
     return {"linewidth": 1.3, "marker": marker_for(len(cluster.times))}
 
 

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from nbody.analysis.comparison import Comparison, Row
+from nbody.analysis.comparison import ComparisonData, Row
 from nbody.plotting.curves import LEAST_ERROR
 from nbody.plotting.fonts import find_fonts
 from nbody.plotting.style import COLORS, PLAIN_TEXT, add_note, label_axes, label_in, shortened
@@ -17,21 +17,21 @@ _MARKERS = "osD^v<>ph*XP"
 _SATURATED = "#fbe3e0"
 
 
-def draw(comparison: Comparison, figure: Figure | None = None) -> Figure:
+def draw(comparison: ComparisonData, figure: Figure | None = None) -> Figure:
     if figure is None:
         from matplotlib import pyplot
 
         figure = pyplot.figure(**FIGURE)
     (in_time, energy), (by_step, by_cost) = figure.subplots(2, 2)
     times, floor = comparison.times, comparison.reference_error / 10
-    ladders = {
+    series = {
         method: [r for r in comparison.rows if r.method == method and not r.failure]
         for method in comparison.orders
     }
-    cost = _common_cost([rows for rows in ladders.values() if rows])
+    cost = _common_cost([rows for rows in series.values() if rows])
 
     handles = []
-    for index, (method, rows) in enumerate(ladders.items()):
+    for index, (method, rows) in enumerate(series.items()):
         color, order = COLORS[index % len(COLORS)], comparison.orders[method]
         style: dict[str, Any] = {
             "color": color,
@@ -78,9 +78,9 @@ def draw(comparison: Comparison, figure: Figure | None = None) -> Figure:
     return figure
 
 
-def _common_cost(ladders: list[list[Row]]) -> float:
-    """The cost that comes nearest to having a rung of every ladder."""
-    costs = [np.log([row.evaluations or 1 for row in rows]) for rows in ladders]
+def _common_cost(series: list[list[Row]]) -> float:
+    """The cost that comes nearest to having a run of every method."""
+    costs = [np.log([row.evaluations or 1 for row in rows]) for rows in series]
     candidates = np.concatenate([[0.0], *costs])
     misses = sum(np.abs(each[:, None] - candidates).min(0) ** 2 for each in costs)
     return float(np.exp(candidates[np.argmin(misses)]))
@@ -96,7 +96,7 @@ def _shade_saturation(ax: Axes, level: float) -> None:
 
 
 def _annotate(
-    comparison: Comparison, in_time: Axes, energy: Axes, by_step: Axes, by_cost: Axes
+    comparison: ComparisonData, in_time: Axes, energy: Axes, by_step: Axes, by_cost: Axes
 ) -> None:
     time = label_in(comparison.units["time"], "time")
     error = label_in(comparison.units["length"], "position error")

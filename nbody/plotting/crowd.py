@@ -7,7 +7,7 @@ import numpy as np
 from nbody.arrays import Array, Indices
 from nbody.plotting.style import COLORS, Theme, shortened
 from nbody.plotting.subject import Subject
-from nbody.plotting.tracks import Leap
+from nbody.plotting.tracks import Cubic
 
 # A body stands out from a crowd if it has this many times the crowd's middle mass.
 _HEAVY = 1000
@@ -47,7 +47,7 @@ def standing_out(subject: Subject, bodies: Indices) -> Indices:
 class Crowd:
     def __init__(self, subject: Subject, bodies: Indices) -> None:
         self.subject, self.bodies = subject, bodies
-        self._leap: tuple[int, Leap, Array] | None = None
+        self._cubic: tuple[int, Cubic, Array] | None = None
 
     def __len__(self) -> int:
         return len(self.bodies)
@@ -77,17 +77,21 @@ class Crowd:
             labels.append(f"{name} ({count:,})" if stem else f"{count:,} bodies")
         return labels
 
-    def _leap_from(self, row: int) -> tuple[Leap, Array]:
+    def _cubic_from(self, row: int) -> tuple[Cubic, Array]:
         """Also each body's start, where it stays if the frames do not trace it; else NaN."""
-        if self._leap is None or self._leap[0] != row:
+        if self._cubic is None or self._cubic[0] != row:
             ends = [self.subject.states_at(row + k, self.bodies) for k in (0, 1)]
-            leap = Leap(ends[0], ends[1], np.diff(self.subject.times[row : row + 2]))
-            self._leap = row, leap, np.where(leap.is_traced()[:, None], np.nan, ends[0].positions)
-        return self._leap[1:]
+            cubic = Cubic(ends[0], ends[1], np.diff(self.subject.times[row : row + 2]))
+            self._cubic = (
+                row,
+                cubic,
+                np.where(cubic.is_traced()[:, None], np.nan, ends[0].positions),
+            )
+        return self._cubic[1:]
 
     def is_traced(self, row: int) -> bool:
         """From that frame to the next."""
-        return not len(self) or np.isnan(self._leap_from(row)[1][:, 0]).mean() >= _TRACED_SHARE
+        return not len(self) or np.isnan(self._cubic_from(row)[1][:, 0]).mean() >= _TRACED_SHARE
 
     def at(self, place: float) -> Array:
         row, share = int(place), place % 1
@@ -95,5 +99,5 @@ class Crowd:
             return np.zeros((0, 3))
         if not share:
             return self.subject.positions_at(row, self.bodies)
-        leap, held = self._leap_from(row)
-        return np.where(np.isnan(held), leap.at(share), held)
+        cubic, held = self._cubic_from(row)
+        return np.where(np.isnan(held), cubic.at(share), held)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from nbody.modes.uniform.geometry import up_sign
 from nbody.plotting.events import mark_events
 from nbody.plotting.fonts import find_fonts
-from nbody.plotting.scene import Scene
+from nbody.plotting.renderer import Renderer
 from nbody.plotting.stage import Stage
 from nbody.plotting.style import PLAIN_TEXT, add_legend, shortened, title_of, unit_after
 
@@ -41,29 +41,29 @@ class Film:
         self._ax = ax = self._figure.add_axes((0, 0, 1, 1), facecolor=theme.paper)
         ax.set_axis_off()
 
-        self._scene = scene = Scene(ax, stage)
+        self._renderer = renderer = Renderer(ax, stage)
         marks = mark_events(ax, stage.events, stage.point_of)
         self._marks = [(line, np.array(line.get_xydata()), label) for line, label in marks]
         corner = {"loc": "upper right", "bbox_to_anchor": (1 - _EDGE / 2, 0.92)}
-        legend = add_legend(ax, [*scene.legend_entries(), *marks], None, fontsize=9, **corner)
+        legend = add_legend(ax, [*renderer.legend_entries(), *marks], None, fontsize=9, **corner)
         title = self._text(_EDGE, 0.95, shortened(title_of(subject.run), 48), 13, theme.ink)
         remark = self._text(1 - _EDGE, 0.04, stage.caption, 8, theme.muted, "right")
         find_fonts(self._figure)
         borders = _BORDERS + np.array([0, 0, legend.get_window_extent().width / dpi, 0])
-        scale = (scene.size / (inches - borders[:2] - borders[2:])).max()
+        scale = (renderer.size / (inches - borders[:2] - borders[2:])).max()
         # With room to spare, the scene is in the middle of the picture.
-        spare = inches - borders[:2] - borders[2:] - scene.size / scale
+        spare = inches - borders[:2] - borders[2:] - renderer.size / scale
         shift = np.maximum(borders[2:] - borders[:2] - spare * [1, 0], [0, -np.inf]) / 2
         if subject.settings.get("ground") is not None:
             # The sky has the room, not the earth.
             shift[1] += 0.4 * spare[1]
             shift[1] *= up_sign(subject.settings["gravity"])
-        scene.build(scene.middle + scale * shift, scale * inches)
+        renderer.build(renderer.middle + scale * shift, scale * inches)
 
         self._clock = self._text(1 - _EDGE, 0.95, "", 11, theme.ink, "right")
         self._clock.set_fontfamily("monospace")
         self._bar = self._line([0, 0], [0, 0], theme.colors[1], 6)
-        self._moving = [*scene.moving, *(line for line, _ in marks), self._clock, self._bar]
+        self._moving = [*renderer.moving, *(line for line, _ in marks), self._clock, self._bar]
         self._draw_once([title, legend, remark, *([] if stage.is_3d else self._scale_bar())])
 
     def _draw_once(self, writing: list[Artist]) -> None:
@@ -107,7 +107,7 @@ class Film:
         """At that place among the frames, with trails that long in time."""
         subject = self._stage.subject
         (first, last), time = subject.times[[0, -1]], subject.time_at(place)
-        self._scene.show(place, subject.place_of(time - np.sign(last - first) * trail), 0)
+        self._renderer.show(place, subject.place_of(time - np.sign(last - first) * trail), 0)
         for line, points, label in self._marks:
             line.set_data(*points[self._stage.event_places[label] <= place].T)
         self._clock.set_text(subject.clock(time, self._count))

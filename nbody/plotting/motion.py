@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 
 from nbody.arrays import Array
 from nbody.plotting.events import mark_events
-from nbody.plotting.scene import Scene
+from nbody.plotting.renderer import Renderer
 from nbody.plotting.stage import Actor, Stage
 from nbody.plotting.style import PLAIN_TEXT, add_legend, label_axes, shortened, theme_of
 from nbody.plotting.subject import Subject
@@ -21,10 +21,10 @@ def draw(subject: Subject, ax: Axes) -> None:
     stage = Stage(subject, theme_of(ax))
     close = None if subject.mode.has_scenery or stage.is_dense else _close_up(stage)
     # A flat scene gets a flat picture, unless that would be a mere strip.
-    scene = _draw_stage(
+    renderer = _draw_stage(
         ax, stage, (0.6, 3) if subject.mode.has_scenery else (1, 1.1 if close else 1.7)
     )
-    entries = scene.legend_entries(stage.last)
+    entries = renderer.legend_entries(stage.last)
     entries += mark_events(ax, stage.events, lambda e: _if_seen(ax, stage.point_of(e)))
     if stage.is_3d:
         label_axes(ax, stage.caption, "")
@@ -35,9 +35,9 @@ def draw(subject: Subject, ax: Axes) -> None:
         label_axes(ax, f"{x}\n{subject.reference.remark}".strip(), y)
         _shorten_ticks(ax, 9)
     add_legend(ax, entries, subject.clock(subject.times[-1], 100))
-    if scene.density:
+    if renderer.density:
         ax.grid(False)
-        scene.density.add_scale()
+        renderer.density.add_scale()
     elif close and len(entries) <= _MOST_ENTRIES_OVER_A_CLOSE_UP:
         _add_close_up(ax, stage, close)
 
@@ -52,14 +52,14 @@ def _if_seen(ax: Axes, point: Array) -> Array:
     return point if ax.viewLim.contains(*point) else np.nan * point
 
 
-def _draw_stage(ax: Axes, stage: Stage, shapes: tuple[float, float]) -> Scene:
+def _draw_stage(ax: Axes, stage: Stage, shapes: tuple[float, float]) -> Renderer:
     """`shapes` are the least and the most that the width may be, in heights."""
-    scene = Scene(ax, stage)
-    width, height = scene.size
+    renderer = Renderer(ax, stage)
+    width, height = renderer.size
     size = np.array([max(width, shapes[0] * height), max(height, width / shapes[1])])
-    scene.build(scene.middle, size)
-    scene.show(stage.last, 0, 1 if stage.subject.mode.has_scenery else _FAINTEST)
-    return scene
+    renderer.build(renderer.middle, size)
+    renderer.show(stage.last, 0, 1 if stage.subject.mode.has_scenery else _FAINTEST)
+    return renderer
 
 
 def _close_up(stage: Stage) -> Stage | None:

@@ -14,7 +14,7 @@ from nbody.storage.run import RunData, blocks_of, read
 _NUDGE = 1e-5
 
 
-class Reference:
+class ReferenceFrame:
     """Its anchors in a frame are the states of the origin and, if it turns, of the pair."""
 
     def __init__(self, run: RunData, view: View) -> None:

@@ -10,10 +10,10 @@ import numpy as np
 from nbody.arrays import Array, Indices
 from nbody.keys.selection import selected
 from nbody.modes import MODES
-from nbody.plotting.reference import Reference, states_of
+from nbody.plotting.reference import ReferenceFrame, states_of
 from nbody.plotting.request import CannotPlot, requested_view
 from nbody.plotting.style import COLORS, DARK, LIGHT, THEMES, Theme, unit_after
-from nbody.plotting.tracks import Leap, States, Track, trace, with_corners
+from nbody.plotting.tracks import Cubic, States, Track, trace, with_corners
 from nbody.scenario.view import View
 from nbody.storage.records import Event
 from nbody.storage.run import RunData, read, setup_of
@@ -31,7 +31,7 @@ class Subject:
         self.mode = MODES[self.settings["mode"]]
         self.kind = view.kind_in(self.mode.plots)
         self.bodies: Indices = np.flatnonzero(selected(view.bodies, run.names))
-        self.reference = Reference(run, view)
+        self.reference = ReferenceFrame(run, view)
         self.span = self._while_anchored(_frames_within(run.times, view))
         self.frames = self.span[:: -len(self.span) // _MOST_FRAMES][::-1]
         self.times = np.array(run.times[self.frames.start : self.frames.stop : self.frames.step])
@@ -148,10 +148,10 @@ class Subject:
         anchors = self._anchors_at(int(row))
         if share:
             after = self._anchors_at(int(row) + 1)
-            leap = Leap(anchors, after, np.diff(self.times[int(row) :][:2]))
+            cubic = Cubic(anchors, after, np.diff(self.times[int(row) :][:2]))
             distance = float(np.linalg.norm(event.position - anchors.positions[0]))
             anchors = States(
-                np.where(leap.is_traced(distance)[:, None], leap.at(share), np.nan),
+                np.where(cubic.is_traced(distance)[:, None], cubic.at(share), np.nan),
                 (1 - share) * anchors.velocities + share * after.velocities,
             )
         return self.reference.positions(np.array(event.position), anchors)

@@ -20,7 +20,7 @@ from nbody.plotting.style import (
     set_title,
     shortened,
 )
-from nbody.sweeps.table import Table
+from nbody.sweeps.table import TableData
 
 # MEGNO grows without bound, and all that is this far above 2 is plainly chaotic.
 _MEGNO_RANGE = (1.5, 6.0)
@@ -57,7 +57,7 @@ def _spans_decades(values: Array) -> bool:
     return bool(len(values) and 0 < 100 * values.min() <= values.max())
 
 
-def _scale(table: Table, column: str) -> _Scale:
+def _scale(table: TableData, column: str) -> _Scale:
     values, label = table[column], "survived for" if column == "duration" else shortened(column, 50)
     if unit := table.units.get(column):
         label = label_in(unit, label)
@@ -70,7 +70,7 @@ def _scale(table: Table, column: str) -> _Scale:
     )
 
 
-def _best_value(table: Table) -> str:
+def _best_value(table: TableData) -> str:
     # Measures at the last frame cannot be compared between runs that end at different times.
     if np.count_nonzero(table["status"] == "stopped") > np.isfinite(table["end"]).sum() / 2:
         return "duration"
@@ -81,7 +81,7 @@ def _best_value(table: Table) -> str:
     )
 
 
-def plot(table: Table, ax: Axes | None, value: str | None) -> Axes:
+def plot(table: TableData, ax: Axes | None, value: str | None) -> Axes:
     value = value or _best_value(table)
     shown = _scale(table, value)
     if value in _UNKNOWN:
@@ -125,7 +125,7 @@ def _draw_line(ax: Axes, x: _Scale, shown: _Scale) -> None:
     )
 
 
-def _draw_map(ax: Axes, x: _Scale, y: _Scale, shown: _Scale, table: Table, value: str) -> None:
+def _draw_map(ax: Axes, x: _Scale, y: _Scale, shown: _Scale, table: TableData, value: str) -> None:
     style: dict[str, Any] = {"cmap": colormaps["viridis"].with_extremes(bad=_BLANK)}
     values, entries = shown.values, []
     if shown.words:

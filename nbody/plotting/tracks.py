@@ -26,7 +26,7 @@ class States(NamedTuple):
         return States(self.positions[part], self.velocities[part])
 
 
-class Leap:
+class Cubic:
     """From one frame to the next, on a cubic with the right position and velocity at both ends."""
 
     def __init__(self, before: States, after: States, duration: Any) -> None:
@@ -91,7 +91,7 @@ class Track(NamedTuple):
 
 def trace(times: Array, states: States) -> Track:
     positions = states.positions
-    leaps = Leap(states.at(np.s_[:-1]), states.at(np.s_[1:]), np.diff(times)[:, None])
+    leaps = Cubic(states.at(np.s_[:-1]), states.at(np.s_[1:]), np.diff(times)[:, None])
     known = positions[np.isfinite(positions[:, 0])]
     is_traced = leaps.is_traced(np.ptp(known, axis=0).max() if len(known) else 0.0)
     most = max(_MOST_POINTS // len(times), 1)

@@ -3,7 +3,6 @@
 import gc
 import heapq
 import math
-import warnings
 from collections.abc import Callable
 from itertools import count
 from typing import Any, TypeVar
@@ -11,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from nbody.arrays import Array
-from nbody.errors import AccuracyWarning, ScenarioError
+from nbody.errors import AccuracyWarning, ScenarioError, warn
 from nbody.keys.document import Document
 from nbody.keys.section import Section, validate
 from nbody.keys.selection import no_such_body
@@ -54,7 +53,7 @@ class World:
         self._mover = Mover(self._scenario)
         self._steps = 0
         self._owed = 0.0  # in steps: the accumulator
-        self._orders: list[tuple[int, int, Callable[[], None]]] = []
+        self._commands: list[tuple[int, int, Callable[[], None]]] = []
         self._serial = count()
         self._events: list[Event] = []
         self._has_warned = False
@@ -104,15 +103,17 @@ class World:
         self._owed -= due
         last = self._steps + due
         while self._steps < last and not self._mover.is_stopped:
-            while self._orders and self._orders[0][0] <= self._steps:
-                heapq.heappop(self._orders)[2]()
-            # Only the steps that are shown, or that take an order, need to be looked at.
-            stop = min(max(last - 1, self._steps + 1), self._orders[0][0] if self._orders else last)
+            while self._commands and self._commands[0][0] <= self._steps:
+                heapq.heappop(self._commands)[2]()
+            # Only the steps that are shown, or that take a command, need to be looked at.
+            stop = min(
+                max(last - 1, self._steps + 1), self._commands[0][0] if self._commands else last
+            )
             self._earlier_positions = self._positions
             self._go_to(stop)
         for message in [] if self._has_warned else self._mover.warnings():
             self._has_warned = True
-            warnings.warn(message, AccuracyWarning, stacklevel=2)
+            warn(message, AccuracyWarning)
         events, self._events = self._events, []
         return events
 
@@ -130,11 +131,11 @@ class World:
         push = np.array(self._checked(Thrust, given).vector()) / self._scenario.bodies.masses[index]
         self._check_in_scene(push)
 
-        def obey() -> None:
+        def apply() -> None:
             if record["next_plan"] < record["stop_plan"] or self._differs(index, push):
                 self._set_goal(index, push)
 
-        self._order(obey, at)
+        self._command(apply, at)
 
     def set_velocity(self, name: str, velocity: Any, *, at: float | None = None) -> None:
         """Replace a free body's velocity, as in a jump. It takes effect as `set_thrust` does."""
@@ -144,11 +145,11 @@ class World:
         vector = np.array(self._checked(Launch, {"velocity": velocity}).velocity)
         self._check_in_scene(vector)
 
-        def obey() -> None:
+        def apply() -> None:
             self._mover.scene.launches[:, index] = vector
             self._mover.changed.add(index)
 
-        self._order(obey, at)
+        self._command(apply, at)
 
     def is_supported(self, name: str) -> bool:
         """Whether it rests or slides on the ground, a wall or a body with a path."""
@@ -170,7 +171,7 @@ class World:
         point = np.array(target.position)
         self._check_in_scene(point)
 
-        def obey() -> None:
+        def apply() -> None:
             has_more = record["loops"] or record["next_plan"] < record["stop_plan"]
             start = self._mover.scene.segments[POSITION : POSITION + 3, index]
             is_going = record["has_goal"] or np.array_equal(start, point)
@@ -184,7 +185,7 @@ class World:
                 record["speed"], record["has_goal"], record["loops"] = new_speed, True, False
                 self._set_goal(index, point)
 
-        self._order(obey, at)
+        self._command(apply, at)
 
     def _body(self, name: str) -> tuple[int, Any]:
         if name not in self._index_of:
@@ -198,7 +199,7 @@ class World:
         if vector[len(self._scenario.settings.gravity) :].any():
             raise ValueError("the scene has two dimensions, so z must be zero")
 
-    def _order(self, obey: Callable[[], None], at: float | None) -> None:
+    def _command(self, apply: Callable[[], None], at: float | None) -> None:
         step = self._steps
         if at is not None:
             settings = self._scenario.settings
@@ -207,10 +208,10 @@ class World:
             except ValueError as error:
                 raise ValueError(f"at {error}") from None
             step = max(step, math.ceil(since_start / self._step - _SLACK))
-        heapq.heappush(self._orders, (step, next(self._serial), obey))
+        heapq.heappush(self._commands, (step, next(self._serial), apply))
 
     def _differs(self, index: int, goal: Array) -> bool:
-        """An order that repeats the last must not start a segment, or frame rates would show."""
+        """A command that repeats the last must not start a segment, or frame rates would show."""
         return not np.array_equal(self._mover.scene.goals[:, index], goal)
 
     def _set_goal(self, index: int, goal: Array) -> None:

@@ -11,7 +11,7 @@ from nbody.orbits.elements import Elements, elements_from
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.sweep import Sweep, number_and_unit
 from nbody.sweeps.member import Job, Row
-from nbody.sweeps.table import Table
+from nbody.sweeps.table import TableData
 
 _TEXT, _COUNT = "text", "count"
 _ELEMENTS = {"a": "length", "q": "length", "e": "ratio", "period": "time"}
@@ -66,7 +66,7 @@ class Columns:
     def missing(self) -> list[int]:
         return np.flatnonzero(self._values["status"] == "").tolist()
 
-    def table(self) -> Table:
+    def table(self) -> TableData:
         sweep, settings = self._sweep, self._scenario.settings
         for name, orbits in zip(self._orbiting, self._orbits, strict=True):
             elements = elements_from(orbits[:, 0], orbits[:, 1:4], orbits[:, 4:])
@@ -86,7 +86,7 @@ class Columns:
                 units[column] = units[column] or labels.get(dimension.name, "")
         units = {key: unit for key, unit in units.items() if is_named(unit)}
         columns = {"member": np.arange(sweep.count), **parameters, **self._values}
-        return Table(settings.name or "", columns, units, list(parameters))
+        return TableData(settings.name or "", columns, units, list(parameters))
 
 
 def _parameter(values: Any) -> tuple[Any, str]:

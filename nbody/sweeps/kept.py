@@ -10,7 +10,7 @@ from nbody.sweeps.member import Row, kept_file
 _NOTE = ".sweep"
 
 
-class Kept:
+class KeptRuns:
     def __init__(self, folder: Path, fingerprint: str, members: int) -> None:
         filesystem.check_name(folder)
         self.folder, self._fingerprint, self._members = folder, fingerprint, members

@@ -83,7 +83,7 @@ def run_members(
 def _row(job: Job, number: int, changes: Changes, cancelled: threading.Event | None) -> Row:
     try:
         scenario = job.scenario(changes)
-        (events, outcome, _), minder = _run(job, number, scenario, cancelled)
+        (events, outcome, _), monitor = _run(job, number, scenario, cancelled)
     except ScenarioError as error:
         causes = (str(problem._replace(file=None)) for problem in error.problems[:3])
         return {"status": "invalid", "failure": "; ".join(causes)}
@@ -99,9 +99,9 @@ def _row(job: Job, number: int, changes: Changes, cancelled: threading.Event | N
             "event_bodies": "; ".join(event.bodies),
         }
     if outcome.status == "failed":
-        row["end"] = minder.now
-    elif last := minder.last:
-        row |= {"end": float(last.time[-1]), "energy_error": minder.energy_error}
+        row["end"] = monitor.now
+    elif last := monitor.last:
+        row |= {"end": float(last.time[-1]), "energy_error": monitor.energy_error}
         row |= {key: float(getattr(last, key)[-1]) for key in ("megno", "lyapunov_time")}
         row |= {"orbits": _orbits(job, scenario, last)} if job.orbiting else {}
     if "end" in row:
@@ -109,7 +109,7 @@ def _row(job: Job, number: int, changes: Changes, cancelled: threading.Event | N
     return row
 
 
-class _Minder:
+class _Monitor:
     """Keeps what a row needs of the frames, and passes them on to a run file if there is one."""
 
     def __init__(
@@ -141,21 +141,21 @@ class _Minder:
 
 def _run(
     job: Job, number: int, scenario: Resolved, cancelled: threading.Event | None
-) -> tuple[Progress, _Minder]:
+) -> tuple[Progress, _Monitor]:
     schedule = plan_frames(scenario.settings, len(scenario.bodies), scenario.document)
     if not scenario.settings.output.model_fields_set:
         schedule = replace(schedule, frames=min(schedule.frames, _DEFAULT_FRAMES))
     engine = start_engine(scenario, schedule, threads=1)
-    minder = _Minder(job, engine, schedule, cancelled)
+    monitor = _Monitor(job, engine, schedule, cancelled)
     with ExitStack() as stack:
         if job.keep:
             path = kept_file(job.keep, number)
             remove(path)  # from a try that did not get as far as its row
-            minder.file = stack.enter_context(new_run_file(path, engine, scenario, schedule, True))
-        ending, _ = record(engine.frames(schedule), engine, minder)
-        if minder.file:
-            minder.file.finish(ending)
-    return ending, minder
+            monitor.file = stack.enter_context(new_run_file(path, engine, scenario, schedule, True))
+        ending, _ = record(engine.frames(schedule), engine, monitor)
+        if monitor.file:
+            monitor.file.finish(ending)
+    return ending, monitor
 
 
 def _orbits(job: Job, scenario: Resolved, last: Frames) -> list[list[float]]:

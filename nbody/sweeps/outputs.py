@@ -2,18 +2,17 @@
 
 import errno
 import os
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
-from nbody.errors import AccuracyWarning, Problem, ScenarioError
+from nbody.errors import AccuracyWarning, Problem, ScenarioError, warn
 from nbody.storage.destination import check_writable
 from nbody.storage.filesystem import check_name
-from nbody.storage.table_files import read_table, write_csv, write_table
-from nbody.sweeps.kept import Kept
-from nbody.sweeps.logbook import Logbook, Title, progress_at
+from nbody.sweeps.kept import KeptRuns
 from nbody.sweeps.member import Row
-from nbody.sweeps.table import Table
+from nbody.sweeps.progress_log import ProgressLog, Title, progress_at
+from nbody.sweeps.table import TableData
+from nbody.sweeps.table_files import read_table, write_csv, write_table
 from nbody.version import __version__
 
 
@@ -30,13 +29,15 @@ class Outputs:
     Raises FileExistsError rather than replace another sweep's files unasked.
     """
 
-    def __init__(self, path: Path | None, kept: Kept | None, fingerprint: str, force: bool) -> None:
+    def __init__(
+        self, path: Path | None, kept: KeptRuns | None, fingerprint: str, force: bool
+    ) -> None:
         self._path, self._kept, self._fingerprint, self._force = path, kept, fingerprint, force
         self._files = [path, path.with_suffix(".csv")] if path else []
         self._earlier = progress_at(path, fingerprint) if path and not force else None
         # A forced sweep that was stopped is still to replace the older table.
         self._replaces = force or bool(self._earlier and self._earlier.replaces)
-        self._logbook: Logbook | None = None
+        self._log: ProgressLog | None = None
         self._versions: set[str] = set()
 
     def spare(self, inputs: set[Path]) -> None:
@@ -46,7 +47,7 @@ class Outputs:
             cause = "cannot be both an input and an output of the sweep"
             raise ScenarioError(Problem(cause, file=str(file)))
 
-    def finished(self) -> Table | None:
+    def finished(self) -> TableData | None:
         if self._replaces or not self._path:
             return None
         if not (found := read_table(self._path, self._fingerprint)):
@@ -69,8 +70,8 @@ class Outputs:
         done = set()
         if self._path:
             check_writable(self._path, self._replaces)
-            self._logbook = Logbook(self._path, Title(self._fingerprint, self._replaces))
-            for rows, version in self._logbook.earlier_rows(self._force):
+            self._log = ProgressLog(self._path, Title(self._fingerprint, self._replaces))
+            for rows, version in self._log.earlier_rows(self._force):
                 self._versions.add(version)
                 done |= {row["member"] for row in rows}
                 yield list(filter(self._kept.has_run_of, rows)) if self._kept else rows
@@ -82,13 +83,13 @@ class Outputs:
     def add(self, rows: list[Row]) -> None:
         if rows:
             self._versions.add(__version__)
-            if self._logbook:
-                self._logbook.add(rows)
+            if self._log:
+                self._log.add(rows)
 
-    def finish(self, table: Table) -> None:
-        if self._path and self._logbook:
+    def finish(self, table: TableData) -> None:
+        if self._path and self._log:
             write_table(table, self._path, self._fingerprint, self._versions)
-            self._logbook.finish()
+            self._log.finish()
         self._mention_versions()
 
     def _mention_versions(self) -> None:
@@ -97,8 +98,8 @@ class Outputs:
                 f"the table has rows that nbody {others} worked out, and this is {__version__}. "
                 "To run them again, use --force (force=True in Python)."
             )
-            warnings.warn(cause, AccuracyWarning, stacklevel=4)
+            warn(cause, AccuracyWarning)
 
     def close(self) -> None:
-        if self._logbook:
-            self._logbook.close()
+        if self._log:
+            self._log.close()

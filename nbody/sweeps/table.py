@@ -2,19 +2,16 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from numpy.typing import NDArray
 
 from nbody.keys.text import suggestion
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Table:
-    """A row for each member. `pandas.DataFrame(table.columns)` makes a data frame of it."""
+class TableData:
+    """What `nbody.sweep` returns, without its plot."""
 
     name: str
     columns: dict[str, NDArray[Any]]
@@ -29,12 +26,6 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.columns["member"])
-
-    def plot(self, ax: "Axes | None" = None, *, value: str | None = None) -> "Axes":
-        """Draw one column against the first one or two parameters, and return the axes."""
-        from nbody.plotting import sweep
-
-        return sweep.plot(self, ax, value)
 
     def __repr__(self) -> str:
         statuses = ", ".join(f"{n:,} {status}" for status, n in Counter(self["status"]).items())

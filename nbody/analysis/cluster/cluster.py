@@ -1,9 +1,8 @@
-"""What `Run.cluster` returns."""
+"""A star cluster's radii, energies, escapers and binaries in each frame of a run."""
 
-import warnings
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,30 +13,23 @@ from nbody.analysis.cluster.points import Gravity, Points
 from nbody.analysis.cluster.shape import Core, radii_holding
 from nbody.analysis.cluster.snapshot import Snapshot, presence
 from nbody.arrays import Array, Flags, Indices
-from nbody.errors import AccuracyWarning
+from nbody.errors import AccuracyWarning, warn
 from nbody.keys.selection import selected, unmatched
 from nbody.keys.text import quote
 from nbody.storage.run import RunData, no_such_frame, read, setup_of
 from nbody.storage.summary import mutual_gravity
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 SHARES = (0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9)
 
 
-class _Census(NamedTuple):
+class _Binding(NamedTuple):
     energies: Energies
     escaper_count: int
     bound_bits: NDArray[np.uint8]
 
 
-class Cluster:
-    """Some or all of a run's bodies, as a star cluster.
-
-    Each quantity is worked out when it is first used, from one frame at a time. Hard binaries
-    count as their barycentres in all but the Lagrangian radii.
-    """
+class ClusterData:
+    """What `Run.cluster` returns, without its plot."""
 
     def __init__(
         self, run: RunData, bodies: str | Sequence[str] | None, frames: slice | None
@@ -80,22 +72,22 @@ class Cluster:
     @cached_property
     def virial_ratio(self) -> Array:
         """(frames,) K/|U| about the barycentre, with the escapers. It is 0.5 in equilibrium."""
-        return np.array([census.energies.virial_ratio for census in self._censuses])
+        return np.array([binding.energies.virial_ratio for binding in self._bindings])
 
     @cached_property
     def bound_virial_ratio(self) -> Array:
         """(frames,) K/|U| without the escapers."""
-        return np.array([census.energies.bound_virial_ratio for census in self._censuses])
+        return np.array([binding.energies.bound_virial_ratio for binding in self._bindings])
 
     @cached_property
     def kT(self) -> Array:
         """(frames,) Two thirds of the mean kinetic energy of the bound stars and hard binaries."""
-        return np.array([census.energies.kT for census in self._censuses])
+        return np.array([binding.energies.kT for binding in self._bindings])
 
     @cached_property
     def bound_mass(self) -> Array:
         """(frames,)"""
-        return np.array([census.energies.bound_mass for census in self._censuses])
+        return np.array([binding.energies.bound_mass for binding in self._bindings])
 
     @cached_property
     def is_bound(self) -> Flags:
@@ -105,7 +97,7 @@ class Cluster:
     @cached_property
     def escaper_count(self) -> NDArray[np.int64]:
         """(frames,) The bodies that are still in the run, and not bound."""
-        return np.array([census.escaper_count for census in self._censuses])
+        return np.array([binding.escaper_count for binding in self._bindings])
 
     def escapers(self, frame: int = -1) -> list[str]:
         """The names of the bodies that are still in the run, and not bound."""
@@ -118,12 +110,6 @@ class Cluster:
         snapshot = self._snapshot(self._frame_at(frame))
         self._mention_forces()
         return snapshot.binaries(self.names)
-
-    def plot(self, ax: "Axes | None" = None, *, kind: str = "lagrangian_radii") -> "Axes":
-        """Draw it as `nbody plot` does, and return the axes."""
-        from nbody import plotting
-
-        return plotting.plot_cluster(self._run, self, ax, kind)
 
     def __repr__(self) -> str:
         return f"<Cluster: {len(self.names):,} bodies, {len(self.times):,} frames>"
@@ -149,28 +135,27 @@ class Cluster:
         return self._cores[frame] if frame in self._cores else self._snapshot(frame).core
 
     @cached_property
-    def _censuses(self) -> list[_Census]:
+    def _bindings(self) -> list[_Binding]:
         self._mention_forces()
         return [
-            _Census(shot.energies, int(shot.is_escaper.sum()), np.packbits(shot.is_bound))
+            _Binding(shot.energies, int(shot.is_escaper.sum()), np.packbits(shot.is_bound))
             for shot in map(self._snapshot, self._frames)
         ]
 
     def _is_bound(self, row: int) -> Flags:
-        return np.unpackbits(self._censuses[row].bound_bits, count=len(self.names)).view(bool)
+        return np.unpackbits(self._bindings[row].bound_bits, count=len(self.names)).view(bool)
 
     def _mention_forces(self) -> None:
         kinds, self._unmentioned_forces = self._unmentioned_forces, []
         if kinds:
-            warnings.warn(
+            warn(
                 "the virial ratio, kT and what is bound count only the cluster's own gravity, "
                 f"and leave out these forces: {', '.join(kinds)}.",
                 AccuracyWarning,
-                stacklevel=1,
             )
 
 
-def run_of(cluster: Cluster) -> RunData:
+def run_of(cluster: ClusterData) -> RunData:
     return cluster._run
 
 

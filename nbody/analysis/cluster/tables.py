@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from nbody.analysis.cluster.binaries import Binary
-from nbody.analysis.cluster.cluster import SHARES, Cluster, run_of
+from nbody.analysis.cluster.cluster import SHARES, ClusterData, run_of
 from nbody.arrays import Array
 from nbody.storage import csv
 from nbody.storage.run import setup_of
@@ -16,7 +16,7 @@ _BINARY_QUANTITIES = {
 }
 
 
-def history_lines(cluster: Cluster) -> Iterator[str]:
+def history_lines(cluster: ClusterData) -> Iterator[str]:
     """A row for each frame."""
     # These come first, since the pass that finds them finds the centres too.
     energies = {
@@ -43,21 +43,21 @@ def history_lines(cluster: Cluster) -> Iterator[str]:
     yield from _lines(cluster, {name: quantity for name, (quantity, _) in columns.items()}, rows)
 
 
-def binary_lines(cluster: Cluster) -> Iterator[str]:
+def binary_lines(cluster: ClusterData) -> Iterator[str]:
     """A row for each binary in each frame."""
     columns = {"time": "time", **{name: _BINARY_QUANTITIES.get(name) for name in Binary._fields}}
     frames = enumerate(cluster.times.tolist())
     return _lines(cluster, columns, ((t, *row) for k, t in frames for row in cluster.binaries(k)))
 
 
-def escaper_lines(cluster: Cluster) -> Iterator[str]:
+def escaper_lines(cluster: ClusterData) -> Iterator[str]:
     """A row for each escaper in each frame."""
     rows = ((t, name) for k, t in enumerate(cluster.times.tolist()) for name in cluster.escapers(k))
     return _lines(cluster, {"time": "time", "name": None}, rows)
 
 
 def _lines(
-    cluster: Cluster, columns: Mapping[str, str | None], rows: Iterable[Sequence[str | float]]
+    cluster: ClusterData, columns: Mapping[str, str | None], rows: Iterable[Sequence[str | float]]
 ) -> Iterator[str]:
     """From each column's quantity."""
     return csv.lines(setup_of(run_of(cluster)).units_of(columns), rows)

@@ -11,7 +11,6 @@ _SEPARATORS = (";", "\t", "|", ",", None)
 _SAMPLE_LINES = 40
 _WORD_OR_QUOTED = re.compile(r'"([^"]*)"|(\S+)')
 _MAY_BE_THOUSANDS = re.compile(r"[+−-]?[1-9]\d{0,2},\d{3}")
-_FORMULA = re.compile(r"['\s]*[-+=@]")
 
 
 def split(line: str, separator: str | None) -> list[str]:
@@ -51,12 +50,3 @@ def find_separator(lines: Sequence[str]) -> str | None:
 def is_decimal_comma(cell: str) -> bool:
     """Of a number with a comma: whether that cannot be a thousands separator."""
     return not _MAY_BE_THOUSANDS.fullmatch(cell)
-
-
-def escaped(text: str) -> str:
-    """With an apostrophe first, if a spreadsheet would take it for a formula."""
-    return f"'{text}" if _FORMULA.match(text) else text
-
-
-def unescaped(cell: str) -> str:
-    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell

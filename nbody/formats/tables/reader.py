@@ -13,7 +13,6 @@ from nbody.entries.orbit import ELEMENTS
 from nbody.entries.placement import JULIAN_ADVICE, looks_julian
 from nbody.errors import Problem, ScenarioError
 from nbody.formats.base import Contents, Format, InputFile
-from nbody.formats.tables.cells import unescaped
 from nbody.formats.tables.columns import (
     DIMENSIONS,
     POSITION,
@@ -34,6 +33,7 @@ from nbody.keys.shapes import TEXT, Shape, list_of
 from nbody.keys.text import quote
 from nbody.keys.units import ANGLE
 from nbody.keys.values import LARGEST, checked_name
+from nbody.storage.csv import unescaped
 
 _TOTALS = ("total", "totals", "grand total", "sum")
 _EXAMPLE = "`columns: [mass, x, y, z, vx, vy, vz]`"
@@ -111,8 +111,8 @@ class _Reader:
         bare = [c for c in factors if c not in units_of and DIMENSIONS[c] and values[c].any()]
         if self._units or is_exempt:  # which say nothing of angles
             bare = [c for c in bare if DIMENSIONS[c] == ANGLE]
-        for doubt in stated.doubts(bare, self._context.units):
-            warn_of(doubt)
+        for problem in stated.warnings(bare, self._context.units):
+            warn_of(problem)
         may_be_days = _WHEN in factors and units_of.get(_WHEN, "d").lower() in ("d", "day", "days")
         if may_be_days and looks_julian(rows.values[_WHEN], self._context.start / factors[_WHEN]):
             warn_of(Problem(JULIAN_ADVICE, _WHEN, self._file, int(rows.lines[0])))

@@ -133,7 +133,7 @@ class Stated:
                 found |= {axis: found[axes[0]] for axis in axes if axis in cell_of}
         return found if any(DIMENSIONS[column] for column in found) else {}
 
-    def doubts(self, bare: list[str], wanted: Units) -> Iterator[Problem]:
+    def warnings(self, bare: list[str], wanted: Units) -> Iterator[Problem]:
         """Of the columns that are taken to be in the scenario's units, but may not be."""
         for line, text in self._unplaced if bare else ():
             mentioned = dict.fromkeys(_UNIT.findall(text))

@@ -32,7 +32,7 @@ class Start(NamedTuple):
 def survey(scenario: Resolved) -> Survey:
     bodies, G = scenario.bodies, scenario.settings.gravity.G
     orbits, ratio = _starting_orbits(bodies, G), _virial_ratio(bodies, G)
-    return Survey(orbits, ratio, list(_doubts(scenario, orbits, ratio)))
+    return Survey(orbits, ratio, list(_warnings(scenario, orbits, ratio)))
 
 
 def is_cluster(bodies: Bodies) -> bool:
@@ -71,7 +71,9 @@ def _virial_ratio(bodies: Bodies, G: float) -> float | None:
         return float(kinetic / (G * binding_energy(heavy.masses, heavy.positions)))
 
 
-def _doubts(scenario: Resolved, orbits: dict[int, Start], ratio: float | None) -> Iterator[Problem]:
+def _warnings(
+    scenario: Resolved, orbits: dict[int, Start], ratio: float | None
+) -> Iterator[Problem]:
     """Things that may be meant, but more often come of a wrong unit or a key left out."""
     yield from _in_units(scenario)
     if ratio is not None and ratio > 1:

@@ -3,13 +3,13 @@
 import sys
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from nbody.analysis.comparison import Comparison, Row
-from nbody.analysis.ladder import budget_for, climb
-from nbody.analysis.order import OrderGauge
+from nbody.analysis.comparison import ComparisonData, Row
+from nbody.analysis.order import ConvergenceTest
 from nbody.analysis.reference import find_reference
-from nbody.analysis.trial import Bench
+from nbody.analysis.refinement import budget_for, refine
+from nbody.analysis.trial import Experiment
 from nbody.errors import Problem, ScenarioError
 from nbody.keys.values import one_of_these
 from nbody.methods import METHODS
@@ -19,6 +19,9 @@ from nbody.scenario.schedule import plan_frames
 from nbody.simulation.background import deferred_interrupts
 from nbody.simulation.compiling import mention_compiling
 from nbody.simulation.scenario import ScenarioLike, unpack
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 # A prime number of intervals does not keep meeting a periodic orbit at the same phase.
 _FRAMES = ((100, 212), (sys.maxsize, 24))  # (up to this many bodies, frames)
@@ -32,13 +35,21 @@ _VARIANTS: dict[str, dict[str, Any]] = {
 _SATURATION = 0.5
 
 
+class Comparison(ComparisonData):
+    def plot(self) -> "Figure":
+        """Errors against time, against the step and against cost."""
+        from nbody.plotting import comparison
+
+        return comparison.draw(self)
+
+
 def compare(
     scenario: ScenarioLike,
     methods: str | Iterable[str] | None = None,
     threads: int | None = None,
     progress: bool = False,
 ) -> Comparison:
-    """Run each method over a ladder of steps or etas, and measure its errors, cost and order.
+    """Run each method at ever finer steps or etas, and measure its errors, cost and order.
 
     `methods` defaults to all that suit the scenario. An adaptive one may be followed by `:fixed`,
     `:shared`, `:block` or `:symmetric`. The scenario's `integrator` and `output` are not used.
@@ -59,24 +70,27 @@ def compare(
     rows: list[Row] = []
     orders: dict[str, float | None] = {}
     with mention_compiling(progress), deferred_interrupts() as interrupted:
-        bench = Bench(resolved, schedule, threads, interrupted)
+        experiment = Experiment(resolved, schedule, threads, interrupted)
         say("the reference")
-        bench, notes = _until_stopped(bench)
-        reference = find_reference(bench)
-        gauge, budget = OrderGauge(bench, reference), budget_for(bench, reference)
+        experiment, notes = _until_stopped(experiment)
+        reference = find_reference(experiment)
+        convergence, budget = (
+            ConvergenceTest(experiment, reference),
+            budget_for(experiment, reference),
+        )
         for number, (label, integrator) in enumerate(chosen.items(), 1):
             say(f"{label} ({number} of {len(chosen)})")
-            if why := _why_not(integrator, bench):
-                ladder, orders[label] = [Row(label, failure=why)], None
+            if why := _why_not(integrator, experiment):
+                levels, orders[label] = [Row(label, failure=why)], None
             else:
-                ladder = climb(bench, reference, label, integrator)
-                orders[label] = gauge.measure(integrator, budget)
-            rows += ladder
+                levels = refine(experiment, reference, label, integrator)
+                orders[label] = convergence.measure(integrator, budget)
+            rows += levels
 
-    times = bench.schedule.times(0, frames)[1]
+    times = experiment.schedule.times(0, frames)[1]
     notes += [
         *reference.notes,
-        f"Orders are measured with fixed steps, up to t = {gauge.end:.10g}.",
+        f"Orders are measured with fixed steps, up to t = {convergence.end:.10g}.",
     ]
     saturation = _SATURATION * reference.size
     notes += _remarks(chosen, orders, rows, saturation)
@@ -144,21 +158,25 @@ def _integrator(label: str, scenario: Resolved) -> dict[str, Any]:
     return {"method": name, **(keys or {"eta" if method.default_eta else "dt": None})}
 
 
-def _why_not(integrator: dict[str, Any], bench: Bench) -> str | None:
+def _why_not(integrator: dict[str, Any], experiment: Experiment) -> str | None:
     keys: dict[str, Any] = {**integrator, "dt": 1.0} if "dt" in integrator else integrator
-    scenario = bench.with_integrator(keys)
-    return next((cause for _, cause in bench.mode.faults(scenario.settings, scenario.bodies)), None)
+    scenario = experiment.with_integrator(keys)
+    return next(
+        (cause for _, cause in experiment.mode.faults(scenario.settings, scenario.bodies)), None
+    )
 
 
-def _until_stopped(bench: Bench) -> tuple[Bench, list[str]]:
+def _until_stopped(experiment: Experiment) -> tuple[Experiment, list[str]]:
     """Over just the time before an event stops the run or changes the bodies, if one does."""
-    scenario, schedule, mode = bench.scenario, bench.schedule, bench.mode
+    scenario, schedule, mode = experiment.scenario, experiment.schedule, experiment.mode
     if not (keys := mode.stopping(scenario)):
-        return bench, []
-    stopping, bench = (replace(bench, scenario=scenario.with_settings(**each)) for each in keys)
+        return experiment, []
+    stopping, experiment = (
+        replace(experiment, scenario=scenario.with_settings(**each)) for each in keys
+    )
     engine = stopping.without_frames().run({"method": mode.accurate_method}).engine
     if not engine.is_stopped:
-        return bench, []
+        return experiment, []
     event = engine.events[-1]
     elapsed = event.time - schedule.start
     if not elapsed:
@@ -166,4 +184,4 @@ def _until_stopped(bench: Bench) -> tuple[Bench, list[str]]:
         raise ScenarioError(scenario.document.problem((key,), "stops the run at once"))
     end = schedule.start + elapsed * (1 - 1e-9)
     note = f"The comparison ends at t = {end:.8g}, where the {event.kind} changes the run."
-    return replace(bench, schedule=replace(schedule, end=end)), [note]
+    return replace(experiment, schedule=replace(schedule, end=end)), [note]

@@ -22,7 +22,7 @@ _FEW_FRAMES = 200
 _PLAIN_LENGTH = 8
 
 
-class Scene:
+class Renderer:
     def __init__(self, ax: Axes, stage: Stage) -> None:
         """Set the axes' limits from `middle` and `size`, and then `build`."""
         self._ax, self._stage = ax, stage

@@ -47,7 +47,7 @@ def progress_at(table: Path, fingerprint: str) -> Title | None:
     return None
 
 
-class Logbook:
+class ProgressLog:
     def __init__(self, table: Path, title: Title) -> None:
         self._table, self._path, self._title = table, table.with_suffix(_SUFFIX), title
         self._locked = Locked(self._path, table)

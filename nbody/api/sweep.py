@@ -2,15 +2,14 @@
 
 import os
 import time
-import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from nbody.errors import AccuracyWarning, IntegrationError, Problem, ScenarioError
+from nbody.errors import AccuracyWarning, IntegrationError, Problem, ScenarioError, warn
 from nbody.modes import start_engine
 from nbody.scenario.schedule import Schedule
 from nbody.scenario.sweep import Sweep
@@ -21,12 +20,25 @@ from nbody.simulation.scenario import ScenarioLike
 from nbody.sweeps.columns import Columns
 from nbody.sweeps.dispatch import rows_of
 from nbody.sweeps.fingerprint import files_read, fingerprint_of
-from nbody.sweeps.kept import Kept
+from nbody.sweeps.kept import KeptRuns
 from nbody.sweeps.member import Job
 from nbody.sweeps.outputs import Outputs, table_path
 from nbody.sweeps.planning import check_keys, job_for, with_sweep
 from nbody.sweeps.pools import open_pool
-from nbody.sweeps.table import Table
+from nbody.sweeps.table import TableData
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Table(TableData):
+    """A row for each member. `pandas.DataFrame(table.columns)` makes a data frame of it."""
+
+    def plot(self, ax: "Axes | None" = None, *, value: str | None = None) -> "Axes":
+        """Draw one column against the first one or two parameters, and return the axes."""
+        from nbody.plotting.sweep import plot
+
+        return plot(self, ax, value)
 
 
 def sweep(
@@ -61,11 +73,11 @@ def sweep(
     path = None if output is None else table_path(output)
     inputs = files_read(resolved, plan, job)
     fingerprint = fingerprint_of(plan, job, inputs)
-    kept = Kept(job.keep, fingerprint, plan.count) if job.keep else None
+    kept = KeptRuns(job.keep, fingerprint, plan.count) if job.keep else None
     outputs = Outputs(path, kept, fingerprint, force)
     outputs.spare(inputs | resolved.document.files)
     if finished := outputs.finished():
-        return finished
+        return Table(**vars(finished))
     columns = Columns(resolved, plan, job)
     with deferred_interrupts() as interrupted, closing(outputs):
         for rows in outputs.begin(plan.count):
@@ -88,10 +100,8 @@ def sweep(
         outputs.finish(table)
     if warned := np.count_nonzero(table["warnings"] != ""):
         first = next(filter(None, table["warnings"]))
-        warnings.warn(
-            f"in {warned:,} of {len(table):,} members; in the first, {first}", AccuracyWarning, 2
-        )
-    return table
+        warn(f"in {warned:,} of {len(table):,} members; in the first, {first}", AccuracyWarning)
+    return Table(**vars(table))
 
 
 def _compiling(job: Job, plan: Sweep, member: int) -> Any:

@@ -10,7 +10,7 @@ import h5py
 from nbody.storage import csv
 from nbody.storage.destination import Destination, naming
 from nbody.storage.sealing import new_hdf5
-from nbody.sweeps.table import Table
+from nbody.sweeps.table import TableData
 
 FORMAT = "nbody sweep"
 FORMAT_VERSION = 1
@@ -21,14 +21,14 @@ def _dataset_name(column: str) -> str:
     return column.replace("%", "%25").replace("/", "%2F")
 
 
-def write_csv(table: Table, path: Path) -> None:
+def write_csv(table: TableData, path: Path) -> None:
     """Beside the HDF5 file of that path."""
     units = {column: table.units.get(column) for column in table.columns}
     rows = zip(*table.columns.values(), strict=True)
     csv.write_lines(csv.lines(units, rows), len(table), path.with_suffix(".csv"), force=True)
 
 
-def write_table(table: Table, path: Path, fingerprint: str, versions: set[str]) -> None:
+def write_table(table: TableData, path: Path, fingerprint: str, versions: set[str]) -> None:
     """`versions` made its rows. The HDF5 file comes last, since it marks the sweep as finished."""
     write_csv(table, path)
     with closing(Destination(path, force=True)) as destination:
@@ -40,7 +40,7 @@ def write_table(table: Table, path: Path, fingerprint: str, versions: set[str]) 
         destination.publish()
 
 
-def _write_columns(root: Any, table: Table) -> None:
+def _write_columns(root: Any, table: TableData) -> None:
     for column, values in table.columns.items():
         dtype = h5py.string_dtype() if values.dtype == object else values.dtype
         dataset = root.create_dataset(_dataset_name(column), data=values, dtype=dtype)
@@ -53,7 +53,7 @@ def _write_columns(root: Any, table: Table) -> None:
             dataset.dims[0].attach_scale(root["member"])
 
 
-def read_table(path: Path, fingerprint: str) -> tuple[Table, set[str]] | None:
+def read_table(path: Path, fingerprint: str) -> tuple[TableData, set[str]] | None:
     """If that file is the finished table of this very sweep: it, and the versions that made it."""
     try:
         with path.open("rb") as file, h5py.File(file) as root:
@@ -67,7 +67,9 @@ def read_table(path: Path, fingerprint: str) -> tuple[Table, set[str]] | None:
                 key: (d.asstr() if d.dtype == object else d)[()] for key, d in datasets.items()
             }
             units = {key: d.attrs["units"] for key, d in datasets.items() if "units" in d.attrs}
-            table = Table(root.attrs["name"], columns, units, json.loads(root.attrs["parameters"]))
+            table = TableData(
+                root.attrs["name"], columns, units, json.loads(root.attrs["parameters"])
+            )
             return table, set(root.attrs["nbody_version"].split())
     except (OSError, KeyError):
         return None
