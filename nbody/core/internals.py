@@ -49,7 +49,8 @@ class Compiler:
 
     # NumPy's error model gives inf and NaN instead of a branch at each division.
     flags: dict[str, Any] = field(default_factory=lambda: {"error_model": "numpy"})
-    helper_flags: dict[str, Any] = field(default_factory=dict)  # beyond those
+    # Beyond those. Left unset, `forceinline` would be that of whichever function calls it first.
+    helper_flags: dict[str, Any] = field(default_factory=lambda: {"forceinline": False})
     prepare_helper: Callable[[Any], None] = lambda dispatcher: None
     as_task: Any = None  # without it, kernels stay on one thread
     kernel: Callable[[Function, Any, Mapping[str, Any]], Any] = _public_kernel
@@ -219,7 +220,7 @@ def _optimising_once(compiler: Compiler) -> Compiler:
             return super().compile_extra(function)
 
     flags = {"no_cfunc_wrapper": True, "no_cpython_wrapper": True, "pipeline_class": LinkOnly}
-    return replace(compiler, helper_flags=flags)
+    return replace(compiler, helper_flags=compiler.helper_flags | flags)
 
 
 def _one_helper_for_all_constants(compiler: Compiler) -> Compiler:

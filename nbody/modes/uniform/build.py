@@ -10,7 +10,7 @@ from nbody.bodies import Bodies
 from nbody.methods.runge_kutta.tableaus import TABLEAUS
 from nbody.modes.uniform.geometry import obstacles
 from nbody.modes.uniform.kernels import scene as rows
-from nbody.modes.uniform.kernels.exact import Exact
+from nbody.modes.uniform.kernels.exact import exact
 from nbody.modes.uniform.kernels.loop import log_size
 from nbody.modes.uniform.kernels.queue import new_queue
 from nbody.modes.uniform.kernels.scene import Scene, body_table
@@ -23,7 +23,7 @@ _DEFAULT_ETA = 0.01
 
 def build_method(integrator: UniformIntegrator) -> Any:
     if integrator.dt is None:
-        return Exact(integrator.eta or _DEFAULT_ETA)
+        return exact(integrator.eta or _DEFAULT_ETA)
     return stepped(integrator.dt, TABLEAUS[integrator.method])
 
 

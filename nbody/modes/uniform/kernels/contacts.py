@@ -1,13 +1,13 @@
 """What a contact does: a bounce with friction, a body coming to rest, or a path being blocked."""
 
 import math
-from typing import Any
 
 from nbody.core.jit import inline
 from nbody.core.simd import Pack, component, dot, norm
 from nbody.modes.uniform.kernels.forces import gravity_and_thrust
 from nbody.modes.uniform.kernels.jams import is_lodged, restitution_in_burst
 from nbody.modes.uniform.kernels.laws import motion_at
+from nbody.modes.uniform.kernels.method import Method
 from nbody.modes.uniform.kernels.scene import FIXED, FREE, NOBODY, POINT_SIZE, Happening, Scene, log
 from nbody.modes.uniform.kernels.seams import nearest_gap
 from nbody.modes.uniform.kernels.segments import begin_segment
@@ -56,7 +56,7 @@ def _onto_face(x: Pack, other: Pack, pair: Pair, gap: Gap) -> Pack:
 
 @inline
 def _bounce_on_face(
-    method: Any,
+    method: Method,
     scene: Scene,
     i: int,
     j: int,
@@ -106,7 +106,7 @@ def _bounce_or_hop(
 
 
 @inline
-def resolve_contact(method: Any, scene: Scene, i: int, j: int) -> None:
+def resolve_contact(method: Method, scene: Scene, i: int, j: int) -> None:
     """Body `i` is free, or else is a follower and `j` is fixed. Starts their next segments."""
     now, body, other = scene.state[0].now, scene.bodies[i], scene.bodies[j]
     own, theirs = motion_at(scene, i, now), motion_at(scene, j, now)

@@ -4,14 +4,15 @@ There is none when quadratic drag or friction acts across the other forces, and 
 """
 
 import math
-from typing import NamedTuple
 
-from nbody.core.jit import implements, inline
+from nbody.core.jit import inline
+from nbody.core.parts import Part
 from nbody.core.simd import Pack, dot, norm, vector
 from nbody.modes.uniform.kernels.forces import Forces, acceleration, drive, jerk, slip
 from nbody.modes.uniform.kernels.laws import LINEAR_DRAG, PARABOLA, QUADRATIC_DRAG
-from nbody.modes.uniform.kernels.scene import CLAMP, DRAG_RATE, Scene
-from nbody.modes.uniform.kernels.segments import choose_law, end_within, set_law, set_polynomial
+from nbody.modes.uniform.kernels.method import Method, Segments, new_method
+from nbody.modes.uniform.kernels.scene import CLAMP, DRAG_RATE
+from nbody.modes.uniform.kernels.segments import end_within, set_law, set_polynomial
 from nbody.modes.uniform.kernels.vectors import EPSILON, are_parallel, direction, zero
 
 # Steps shrink without end as a slip dies away. It counts as over when it has this share of the
@@ -21,13 +22,15 @@ _NEGLIGIBLE_SLIDE = 1e-20
 _NEGLIGIBLE_SPEED = 1e-4
 
 
-class Exact(NamedTuple):
+class Exact(Part):
     eta: float
-    step: float = 0.0  # a contact asks either method for its fixed step
 
 
-@implements(choose_law, Exact)
-def _choose_exact_law(method: Exact, scene: Scene, i: int, v: Pack, forces: Forces) -> None:
+def exact(eta: float) -> Method:
+    return new_method(_choose_exact_law, Exact(float(eta)))
+
+
+def _choose_exact_law(method: Exact, scene: Segments, i: int, v: Pack, forces: Forces) -> None:
     push = drive(forces, v)
     has_drag = forces.linear + forces.quadratic > 0
     turns = (
@@ -51,7 +54,7 @@ def _choose_exact_law(method: Exact, scene: Scene, i: int, v: Pack, forces: Forc
 
 
 @inline
-def _closed_form(scene: Scene, i: int, v: Pack, push: Pack, forces: Forces) -> None:
+def _closed_form(scene: Segments, i: int, v: Pack, push: Pack, forces: Forces) -> None:
     speed, braking = norm(slip(forces, v)), norm(push)
     linear, quadratic = forces.linear, forces.quadratic
     scene.segments[DRAG_RATE, i] = linear + quadratic
@@ -71,7 +74,7 @@ def _closed_form(scene: Scene, i: int, v: Pack, push: Pack, forces: Forces) -> N
 
 
 @inline
-def _hermite_step(method: Exact, scene: Scene, i: int, v: Pack, forces: Forces) -> None:
+def _hermite_step(method: Exact, scene: Segments, i: int, v: Pack, forces: Forces) -> None:
     """One step of the fourth-order Hermite method, kept as its polynomial."""
     state, strength = scene.state[0], norm(forces.applied) + forces.friction
     a0 = acceleration(forces, v)

@@ -62,16 +62,20 @@ def can_touch(scene: Scene, i: int, j: int) -> bool:
     return i != j and (other.kind == FIXED or is_in_the_way)
 
 
-@helper
+@inline
 def look_ahead(scene: Scene, i: int) -> None:
+    body = scene.bodies[i]
+    body.action = SEGMENT_ENDS
+    schedule(scene.queue, i, _next_event(scene, i) if len(scene.tree.members) else body.end)
+
+
+@helper
+def _next_event(scene: Scene, i: int) -> float:
+    """Its time. What it is goes into the body's record."""
     body, tree = scene.bodies[i], scene.tree
-    if not len(tree.members):
-        body.action = SEGMENT_ENDS
-        schedule(scene.queue, i, body.end)
-        return
     low, high = swept_box(scene, i)
     refit(tree, i)
-    due = body.horizon
+    due: float = body.horizon
     body.action = SEGMENT_ENDS if due == body.end else LOOK_AGAIN
 
     for axis in range(3):
@@ -91,9 +95,9 @@ def look_ahead(scene: Scene, i: int) -> None:
             if time < due:
                 due, body.partner, body.partner_version = time, j, scene.bodies[j].version
                 body.action = CONTACT if is_found else LOOK_AGAIN
-    schedule(scene.queue, i, due)
 
     if neighbors < _FEW_NEIGHBORS:
         body.reach = min(2 * body.reach, _LONGEST_REACH)
     elif neighbors > _MANY_NEIGHBORS:
         body.reach = max(body.reach / 2, body.size or POINT_SIZE * scene.state[0].scale)
+    return due

@@ -2,20 +2,20 @@
 
 import math
 from enum import IntEnum
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nbody.arrays import Array
 from nbody.core.frames import FILLED, WANTED
-from nbody.core.jit import Kernel, inline, spliced
+from nbody.core.jit import Kernel, helper, inline
 from nbody.core.simd import component, dot, vector
 from nbody.modes.uniform.kernels.contacts import resolve_contact
 from nbody.modes.uniform.kernels.impact import pair_at
 from nbody.modes.uniform.kernels.jams import WEDGED_BURST
 from nbody.modes.uniform.kernels.laws import state_at
 from nbody.modes.uniform.kernels.lookahead import can_touch, look_ahead, swept_box
+from nbody.modes.uniform.kernels.method import Method
 from nbody.modes.uniform.kernels.queue import next_body
 from nbody.modes.uniform.kernels.scene import (
     CONTACT,
@@ -83,8 +83,8 @@ def _overlapping(scene: Scene, i: int) -> int:
     return NOBODY
 
 
-@spliced
-def _start(method: Any, scene: Scene, count: int) -> int:
+@inline
+def _start(method: Method, scene: Scene, count: int) -> int:
     for i in range(count):
         x, v = vector(scene.segments, POSITION, i), vector(scene.segments, VELOCITY, i)
         begin_segment(method, scene, i, x, v, False)
@@ -101,15 +101,15 @@ def _start(method: Any, scene: Scene, count: int) -> int:
     return Status.SLICE_USED.value
 
 
-@spliced
-def _carry_on(method: Any, scene: Scene, i: int, has_halted: bool) -> None:
+@inline
+def _carry_on(method: Method, scene: Scene, i: int, has_halted: bool) -> None:
     """Start a new segment from where the old one has got to."""
     x, v = state_at(scene, i, scene.state[0].now)
     begin_segment(method, scene, i, x, v, has_halted)
 
 
-@spliced
-def _after_change(method: Any, scene: Scene, i: int) -> None:
+@helper
+def _after_change(method: Method, scene: Scene, i: int) -> None:
     look_ahead(scene, i)
     if scene.bodies[i].has_riders:
         for rider in range(len(scene.bodies)):
@@ -119,8 +119,8 @@ def _after_change(method: Any, scene: Scene, i: int) -> None:
                 look_ahead(scene, rider)
 
 
-@spliced
-def _handle_contact(method: Any, scene: Scene, i: int, j: int) -> int:
+@inline
+def _handle_contact(method: Method, scene: Scene, i: int, j: int) -> int:
     state = scene.state[0]
     if scene.bodies[i].kind > scene.bodies[j].kind:
         i, j = j, i
@@ -136,8 +136,8 @@ def _handle_contact(method: Any, scene: Scene, i: int, j: int) -> int:
     return Status.SLICE_USED.value
 
 
-@spliced
-def _handle_event(method: Any, scene: Scene, i: int) -> int:
+@inline
+def _handle_event(method: Method, scene: Scene, i: int) -> int:
     body, state, status = scene.bodies[i], scene.state[0], Status.SLICE_USED.value
     if body.action == CONTACT and body.partner_version == scene.bodies[body.partner].version:
         j = np.int64(body.partner)
@@ -166,7 +166,7 @@ def _handle_event(method: Any, scene: Scene, i: int) -> int:
 
 @Kernel
 def advance(
-    method: Any,
+    method: Method,
     scene: Scene,
     changed: NDArray[np.int64],
     times: Array,

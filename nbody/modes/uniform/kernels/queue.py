@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nbody.arrays import Array
-from nbody.core.jit import inline
+from nbody.core.jit import helper, inline
 
 
 class Queue(NamedTuple):
@@ -35,7 +35,7 @@ def next_body(queue: Queue) -> int:
     return int(np.int64(queue.winners[1]))
 
 
-@inline
+@helper
 def schedule(queue: Queue, body: int, time: float) -> None:
     times, tickets = queue.times, queue.tickets
     tickets[-1] += 1

@@ -1,12 +1,12 @@
 """Starts a body's next segment. A method, exact or stepped, supplies the law for a free body."""
 
 import math
-from typing import Any
 
-from nbody.core.jit import helper, inline, operation
+from nbody.core.jit import helper, inline
 from nbody.core.simd import Pack, dot, norm, store, vector
 from nbody.modes.uniform.kernels.forces import Forces, barring, drive, forces_on
 from nbody.modes.uniform.kernels.laws import LEG, PARABOLA, POLYNOMIAL
+from nbody.modes.uniform.kernels.method import Method, Segments, choose_law, segments_of
 from nbody.modes.uniform.kernels.scene import (
     CLAMP,
     CRACKLE,
@@ -30,14 +30,8 @@ from nbody.modes.uniform.kernels.scene import (
 from nbody.modes.uniform.kernels.vectors import EPSILON, direction, sizes, zero
 
 
-@operation
-def choose_law(method: Any, scene: Scene, i: int, v: Pack, forces: Forces) -> None:
-    """Set the law of body `i`'s new segment, and bring its `end` forward if the law needs to."""
-    raise NotImplementedError
-
-
 @inline
-def set_law(scene: Scene, i: int, law: int, v: Pack, drive: Pack) -> None:
+def set_law(scene: Scene | Segments, i: int, law: int, v: Pack, drive: Pack) -> None:
     scene.segments[LAW, i] = law
     store(scene.segments, VELOCITY, i, v)
     store(scene.segments, DRIVE, i, drive)
@@ -45,7 +39,7 @@ def set_law(scene: Scene, i: int, law: int, v: Pack, drive: Pack) -> None:
 
 @inline
 def set_polynomial(
-    scene: Scene, i: int, v: Pack, a: Pack, j: Pack, s: Pack, c: Pack, lag: Pack
+    scene: Segments, i: int, v: Pack, a: Pack, j: Pack, s: Pack, c: Pack, lag: Pack
 ) -> None:
     """Call it once the segment's end is set."""
     h = scene.bodies[i].end - scene.state[0].now
@@ -58,7 +52,7 @@ def set_polynomial(
 
 
 @inline
-def end_within(scene: Scene, i: int, duration: float, halts: bool) -> None:
+def end_within(scene: Segments, i: int, duration: float, halts: bool) -> None:
     body, now = scene.bodies[i], scene.state[0].now
     end = now + max(duration, 2 * EPSILON * now)
     if end <= body.end:
@@ -116,7 +110,7 @@ def _clamp(scene: Scene, i: int, x: Pack, v: Pack, forces: Forces) -> tuple[Pack
 
 
 @helper
-def begin_segment(method: Any, scene: Scene, i: int, x: Pack, v: Pack, has_halted: bool) -> None:
+def begin_segment(method: Method, scene: Scene, i: int, x: Pack, v: Pack, has_halted: bool) -> None:
     body, now = scene.bodies[i], scene.state[0].now
     scene.state[0].body_updates += 1
     body.version += 1
@@ -139,4 +133,4 @@ def begin_segment(method: Any, scene: Scene, i: int, x: Pack, v: Pack, has_halte
             log(scene, now, Happening.HALT, i, NOBODY, x)
     if body.drag == CLAMP:
         v, forces = _clamp(scene, i, x, v, forces)
-    choose_law(method, scene, i, v, forces)
+    choose_law(method, segments_of(scene), i, v, forces)

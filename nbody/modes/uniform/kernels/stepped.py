@@ -5,28 +5,32 @@ found inside it. An event splits its step.
 """
 
 import math
-from typing import NamedTuple
 
-from nbody.core.jit import implements, inline
+import numpy as np
+
+from nbody.core.jit import inline
+from nbody.core.parts import Part
 from nbody.core.simd import Pack, Table, dot, norm, store, vector
 from nbody.methods.runge_kutta.tableaus import Tableau
 from nbody.modes.uniform.kernels.forces import Forces, acceleration, drag, drive, slip
 from nbody.modes.uniform.kernels.laws import PARABOLA
-from nbody.modes.uniform.kernels.scene import CLAMP, Scene, body_table
-from nbody.modes.uniform.kernels.segments import choose_law, end_within, set_law, set_polynomial
+from nbody.modes.uniform.kernels.method import Method, Segments, new_method
+from nbody.modes.uniform.kernels.scene import CLAMP
+from nbody.modes.uniform.kernels.segments import end_within, set_law, set_polynomial
 from nbody.modes.uniform.kernels.vectors import direction, zero
 
 _IMPLICIT_ITERATIONS = 30
 
 
-class Stepped(NamedTuple):
+class Stepped(Part):
     step: float
     tableau: Tableau
     stages: Table  # work space: each stage's acceleration
 
 
-def stepped(step: float, tableau: Tableau) -> Stepped:
-    return Stepped(float(step), tableau, body_table(3, len(tableau.nodes)))
+def stepped(step: float, tableau: Tableau) -> Method:
+    part = Stepped(float(step), tableau, np.zeros((3, len(tableau.nodes))))
+    return new_method(_take_a_step, part, part.step)
 
 
 @inline
@@ -37,8 +41,7 @@ def _weighted(weights: Table, row: int, stages: Table, count: int) -> Pack:
     return total
 
 
-@implements(choose_law, Stepped)
-def _take_a_step(method: Stepped, scene: Scene, i: int, v: Pack, forces: Forces) -> None:
+def _take_a_step(method: Stepped, scene: Segments, i: int, v: Pack, forces: Forces) -> None:
     body, now, tableau = scene.bodies[i], scene.state[0].now, method.tableau
     a = acceleration(forces, v)
     if norm(a) == 0.0:
