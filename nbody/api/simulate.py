@@ -36,17 +36,18 @@ def resume(
     threads: int | None = None,
     progress: bool = False,
     *,
+    functions: Sequence[Callable[..., Any]] = (),
     forces: Sequence[Callable[..., Any]] = (),
 ) -> Run:
     """Finish a run that was interrupted or killed, or extend one `until` a later time.
 
-    The result has the same bits as an unbroken run. A run file holds no code, so give any custom
-    `forces` again, in order. Raises as `load` and `simulate` do.
+    The result has the same bits as an unbroken run. A run file holds no code, so give the
+    scenario's own `functions` again; `forces` does the same. Raises as `load` and `simulate` do.
     """
     from nbody.simulation import resume as from_checkpoint  # a run in memory does without h5py
 
     with _partial_runs():
-        return Run(from_checkpoint.resume(path, until, threads, progress, forces=forces))
+        return Run(from_checkpoint.resume(path, until, threads, progress, [*forces, *functions]))
 
 
 @contextmanager

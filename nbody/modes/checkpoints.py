@@ -1,19 +1,28 @@
-"""An engine's state as bytes, from which it goes on to the same bits."""
+"""An engine's state as bytes. This build goes on to the same bits, and others as accurately."""
 
 import zipfile
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nbody.core.compiling import kernels_hash
+from nbody.modes.engine import PhysicalState
 from nbody.storage.packing import pack, unpack
+from nbody.storage.records import event_from
 from nbody.version import __version__
 
 State = dict[str, Any]
 
 # A log is emptied after every slice, and a workspace is filled before it is read.
 _NOT_KEPT = ("log", "workspace")
+
+
+class Checkpoint(NamedTuple):
+    frames: int  # how many there were at that point
+    events: int
+    state: State | None  # None if another build wrote it, whose arrays may mean something else
+    physical: PhysicalState | None
 
 
 def _arrays(part: Any, name: str) -> Iterator[tuple[str, np.ndarray]]:
@@ -37,19 +46,30 @@ def fill(parts: tuple[Any, ...], state: Mapping[str, Any]) -> None:
             array[...] = state[name]
 
 
-def _build() -> str:
+def build() -> str:
     return f"{__version__} {kernels_hash()}"
 
 
-def packed(state: State, frames: int, events: int) -> bytes:
-    """With how many frames and events there were at that point."""
-    return pack({**state, "build": _build(), "frames": frames, "events": events})
+def packed(state: State, physical: PhysicalState | None, frames: int, events: int) -> bytes:
+    own = {f"physical.{key}": item for key, item in physical._asdict().items()} if physical else {}
+    return pack({**state, **own, "build": build(), "frames": frames, "events": events})
 
 
-def unpacked(data: bytes) -> State | None:
-    """None if another version wrote it, whose arrays may mean something else. Raises ValueError."""
+def unpacked(data: bytes) -> Checkpoint:
+    """Raises ValueError."""
     try:
         state = unpack(data)
-    except (zipfile.BadZipFile, OSError, EOFError, KeyError, NotImplementedError) as error:
+        keys = (key for key in PhysicalState._fields if f"physical.{key}" in state)
+        if own := {key: state[f"physical.{key}"] for key in keys}:
+            own["imminent"] = list(map(event_from, own["imminent"]))
+        physical, is_ours = PhysicalState(**own) if own else None, state["build"] == build()
+        return Checkpoint(state["frames"], state["events"], state if is_ours else None, physical)
+    except (
+        zipfile.BadZipFile,
+        OSError,
+        EOFError,
+        KeyError,
+        TypeError,
+        NotImplementedError,
+    ) as error:
         raise ValueError(error) from error
-    return state if state.get("build") == _build() else None

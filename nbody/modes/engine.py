@@ -1,11 +1,33 @@
 """What `simulate` and `Simulation` need of a mode's engine."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
+from nbody.arrays import Array
+from nbody.bodies import Bodies
+from nbody.modes.actions import Caller
 from nbody.scenario.schedule import Schedule
 from nbody.storage.records import Event, Frames
-from nbody.storage.run import RunData
+
+
+class PhysicalState(NamedTuple):
+    """Every body at one time. docs/run-file.md describes the fields, whose names are for good."""
+
+    elapsed: float
+    names: Sequence[str]
+    mass: Array
+    radius: Array
+    position: Array
+    velocity: Array
+    drifts: Array
+    energy_scales: Array
+    largest_energy_error: float
+    force_error: float
+    steps: int
+    body_steps: int
+    wall_time: float
+    imminent: Sequence[Event] = ()
+    overlap: float = 0.0
 
 
 class Engine(Protocol):
@@ -13,6 +35,10 @@ class Engine(Protocol):
     threads: int
     wall_time: float
     is_stopped: bool  # by an event
+
+    @property
+    def bodies(self) -> Bodies:
+        """Those of the latest frames, for their names and traits."""
 
     @property
     def elapsed(self) -> float: ...
@@ -35,8 +61,13 @@ class Engine(Protocol):
     def events(self) -> Sequence[Event]:
         """So far. Later ones are only ever added to its end."""
 
-    def frames(self, schedule: Schedule, first: int = 0) -> Iterator[Frames | None]:
-        """Yields the new frames, if any, after each slice of work. Raises IntegrationError."""
+    def frames(
+        self, schedule: Schedule, first: int = 0, caller: Caller | None = None
+    ) -> Iterator[Frames | None]:
+        """Yields the new frames, if any, after each slice of work. Raises IntegrationError.
+
+        A scenario with a user's function as an action needs the `caller`.
+        """
 
     def warnings(self) -> list[str]:
         """Reasons to distrust the frames so far."""
@@ -47,5 +78,8 @@ class Engine(Protocol):
     def restore(self, state: dict[str, Any], events: Sequence[Event]) -> None:
         """Of a new engine for the same scenario, whose end may differ."""
 
-    def pick_up(self, run: RunData) -> None:
-        """Without a state: get ready to make the frames after that run's last."""
+    def physical_state(self) -> PhysicalState | None:
+        """Between two slices, at a time up to which all frames and events are made."""
+
+    def restart(self, state: PhysicalState, events: Sequence[Event]) -> None:
+        """Like `restore`, but of what any version can read."""

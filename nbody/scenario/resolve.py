@@ -24,6 +24,7 @@ class Resolved(NamedTuple):
     problem: Callable[[int, str], Problem]  # places a cause where the body of that index is given
     sky: Sky
     on_orbits: Sequence[range]  # the indices of the bodies that were given elements
+    integrate: Integrate
 
     def with_settings(self, **keys: Any) -> Self:
         return self._replace(settings=self.settings.model_copy(update=keys))
@@ -82,7 +83,9 @@ def resolve(document: Document, modes: tuple[ModeKeys, ...], integrate: Integrat
     if view := finished.view:
         faults = view.faults(finished.model_dump(exclude_none=True), bodies.names, mode.plots)
         refuse(document.problem(("view", key), cause) for key, cause in faults)
-    return Resolved(finished, bodies, document, group.problem, context.sky, context.on_orbits)
+    return Resolved(
+        finished, bodies, document, group.problem, context.sky, context.on_orbits, integrate
+    )
 
 
 def _mode_and_units(

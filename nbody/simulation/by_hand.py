@@ -1,85 +1,56 @@
 """A simulation that its caller advances."""
 
-import warnings
-from collections.abc import Mapping
+import copy
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from nbody.arrays import Array
 from nbody.bodies import Bodies
 from nbody.core.threads import thread_count
-from nbody.errors import AccuracyWarning, Problem
+from nbody.errors import AccuracyWarning, Problem, warn
 from nbody.keys.problems import refuse
-from nbody.keys.selection import no_such_body
 from nbody.keys.units import TIME
 from nbody.keys.values import checked_number
-from nbody.modes import start_engine
+from nbody.modes import checkpoints, mode_of, start_engine
+from nbody.modes.actions import Halt
 from nbody.modes.engine import Engine
-from nbody.modes.nbody.checks import check_apart, faults
 from nbody.scenario.schedule import Schedule
-from nbody.simulation.scenario import ScenarioLike, unpack, with_entry
-from nbody.storage.records import Event, Frames, radii_after
+from nbody.simulation.actions import call_action
+from nbody.simulation.scenario import ScenarioLike, unpack
+from nbody.simulation.state import SimulationState
+from nbody.storage.records import Event, Frames, present
 
 
-class Simulation:
+class Simulation(SimulationState):
     """Steps a scenario by hand. Its `time.end` and `output` are not used.
 
     Stopping along the way does not change the trajectory: the state at a time has the same bits
-    as that frame of `nbody.simulate`. Adding or removing a body, or turning back, starts a new
-    integration from the present state.
+    as that frame of `nbody.simulate`. Setting, adding or removing a body, or turning back, starts
+    a new integration from the present state.
     """
 
-    _bodies: Bodies
     # Of the integration under way.
     _integration: Engine | None
     _start: float
-    _is_forward: bool
+    _schedule: Schedule  # with which it began
     _earlier_error: float
     _has_warned: bool
 
     def __init__(self, scenario: ScenarioLike, threads: int | None = None) -> None:
         self._scenario = unpack(scenario)
         settings, bodies = self._scenario.settings, self._scenario.bodies
-        self._threads = thread_count(threads)
-        self._time: float = settings.time.start
+        thread_count(threads)  # checks it
+        self._threads = threads
+        self._time = settings.time.start
         self._energy_error = 0.0
         self._earlier_events: list[Event] = []
         self._integration = None
-        if settings.mode == "nbody" and settings.center:
-            self._scenario = self._scenario._replace(
-                settings=settings.model_copy(update={"center": False})
-            )
-            bodies = bodies.centered()
-        self._restart(bodies)
-
-    @property
-    def time(self) -> float:
-        return self._time
-
-    @property
-    def names(self) -> list[str]:
-        return list(self._bodies.names)
-
-    @property
-    def masses(self) -> Array:
-        return self._bodies.masses
-
-    @property
-    def positions(self) -> Array:
-        """(bodies, 3), read-only."""
-        return self._bodies.positions
-
-    @property
-    def velocities(self) -> Array:
-        """(bodies, 3), read-only."""
-        return self._bodies.velocities
-
-    @property
-    def energy_error(self) -> float:
-        """As in a Run, summed over the integrations so far."""
-        return self._energy_error
+        self._is_advancing = False
+        if getattr(settings, "center", False):
+            self._scenario, bodies = self._scenario.with_settings(center=False), bodies.centered()
+        self._change(bodies)
 
     @property
     def events(self) -> list[Event]:
@@ -88,88 +59,82 @@ class Simulation:
 
     @property
     def is_stopped(self) -> bool:
-        """By an event. It then goes no further that way until a body is added or removed."""
+        """By an event. It then goes no further that way until a body is set, added or removed."""
         return bool(self._integration and self._integration.is_stopped)
+
+    def copy(self) -> Self:
+        """An independent one, which goes on to the same bits."""
+        return copy.copy(self)
 
     def advance_to(self, t: float) -> None:
         """Move to time `t`, forward or back. If that fails, the time and the bodies stay."""
+        self._refuse_in_an_action("advance")
         try:
             t = checked_number(self._scenario.settings.units.bare(t, TIME))
         except ValueError as error:
             raise ValueError(f"t {error}") from None
         if t < self._time:
-            self._refuse_in_uniform_mode("go back in time")
+            self._allow("go back in time")
         if t == self._time or not len(self._bodies):
             self._time = t
             return
-        if self._integration and (t > self._time) != self._is_forward:
-            self._restart(self._bodies)
-        schedule = Schedule(self._start, t, frames=2)
+        if self._integration and (t > self._time) != (self._schedule.direction > 0):
+            self._change(self._bodies)
+        schedule, mode = Schedule(self._start, t, frames=2), mode_of(self._scenario)
         # A new integration makes the frame at its start too, to measure errors from.
         first = 1 if self._integration else 0
         if not self._integration:
-            settings = self._scenario.settings
-            if settings.mode == "nbody":  # bodies may have been removed
-                refuse(Problem(cause) for _, cause in faults(settings, self._bodies))
-            self._integration = start_engine(
-                self._scenario, schedule, self._threads, self._earlier_events
-            )
-            self._is_forward = t > self._time
+            faults = mode.faults(self._scenario.settings, self._bodies)
+            refuse(Problem(cause) for _, cause in faults)
+            self._schedule = schedule
+            self._integration = self._new_engine()
         events_before = len(self._integration.events)
         try:
-            batches = (
-                []
-                if self.is_stopped
-                else list(filter(None, self._integration.frames(schedule, first=first)))
-            )
+            self._is_advancing = True
+            work = () if self.is_stopped else self._integration.frames(schedule, first, self._call)
+            batches = list(filter(None, work))
         except BaseException:
-            # Paths and supports are not in the bodies' state, so that mode starts over.
-            if self._scenario.settings.mode == "uniform":
-                self._integration = None
-            else:
-                self._earlier_events += self._integration.events[:events_before]
-                self._integration = None
-                self._restart(self._bodies)
+            events, self._integration = self._integration.events[:events_before], None
+            # A mode that cannot restart from its bodies starts over.
+            if mode.can_restart:
+                self._earlier_events += events
+                self._change(self._bodies)
             raise
+        finally:
+            self._is_advancing = False
         if batches:
-            self._take(batches[-1], self._integration)
+            self._take(batches[-1], self._integration.bodies)
         if not self._has_warned:
             for message in self._integration.warnings():
                 self._has_warned = True
-                warnings.warn(message, AccuracyWarning, stacklevel=2)
+                warn(message, AccuracyWarning)
 
-    def _take(self, frames: Frames, integration: Engine) -> None:
+    def _new_engine(self) -> Engine:
+        return start_engine(self._scenario, self._schedule, self._threads, self._earlier_events)
+
+    def _call(self, function: Callable[..., Any], event: Event, halt: Halt) -> tuple[Bodies, str]:
+        halt = halt._replace(energy_error=self._earlier_error + halt.energy_error)
+        return call_action(function, event, halt, self._earlier_events)
+
+    def _take(self, frames: Frames, bodies: Bodies) -> None:
         self._time = float(frames.time[-1])
         self._energy_error = self._earlier_error + float(frames.energy_error[-1])
-        started, present = (
-            self._scenario.bodies,
-            np.flatnonzero(~np.isnan(frames.position[-1, :, 0])),
-        )
-        states = frames.mass[-1], frames.position[-1], frames.velocity[-1]
-        self._bodies = Bodies(started.names, *states, started.traits, started.plans)
-        if len(present) < len(started):
-            traits = {"radius": radii_after(started, integration.events)}
-            self._bodies = replace(self._bodies, traits=traits).reordered(present)
+        masses, x, v = frames.mass[-1], frames.position[-1], frames.velocity[-1]
+        self._bodies = present(replace(bodies, masses=masses, positions=x, velocities=v))
 
-    def add(self, entry: Mapping[str, Any] | None = None, /, **keys: Any) -> None:
-        """Add what an entry of `bodies` gives, as a dict or as keywords. Raises ScenarioError."""
-        self._refuse_in_uniform_mode("add bodies")
-        joined = with_entry(self._scenario, self._bodies, {**(entry or {}), **keys}, self._time)
-        check_apart(joined, self._scenario.settings.gravity)
-        self._restart(joined.bodies)
+    def _refuse_in_an_action(self, action: str) -> None:
+        if self._is_advancing:
+            raise RuntimeError(
+                f"a simulation cannot {action} while it advances; an action changes the "
+                "`simulation` that it is given"
+            )
 
-    def remove(self, name: str) -> None:
-        self._refuse_in_uniform_mode("remove bodies")
-        names = self._bodies.names
-        if name not in names:
-            raise KeyError(no_such_body(name, names))
-        self._restart(self._bodies.without(names.index(name)))
+    def _allow(self, action: str) -> None:
+        self._refuse_in_an_action(action)
+        if not (mode := mode_of(self._scenario)).can_restart:
+            raise ValueError(f"a simulation in the {mode.name} mode cannot {action}")
 
-    def _refuse_in_uniform_mode(self, action: str) -> None:
-        if self._scenario.settings.mode == "uniform":
-            raise ValueError(f"a simulation in the uniform mode cannot {action}")
-
-    def _restart(self, bodies: Bodies) -> None:
+    def _change(self, bodies: Bodies) -> None:
         self._earlier_events = self.events
         self._bodies = bodies
         self._scenario = self._scenario._replace(bodies=bodies)
@@ -178,5 +143,20 @@ class Simulation:
         self._integration = None
         self._has_warned = False
 
-    def __repr__(self) -> str:
-        return f"<Simulation at t = {self._time:g}: {len(self._bodies):,} bodies>"
+    def __getstate__(self) -> dict[str, Any]:
+        """An engine holds compiled code, so it travels as a checkpoint."""
+        self._refuse_in_an_action("be copied")
+        engine = self._integration
+        saved = engine and (checkpoints.packed(engine.state(), None, 0, 0), list(engine.events))
+        return {**vars(self), "_integration": saved, "_earlier_events": list(self._earlier_events)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _integration=None)
+        if saved := state["_integration"]:
+            own, events = checkpoints.unpacked(saved[0]).state, saved[1]
+            if own:
+                self._integration = self._new_engine()
+                self._integration.restore(own, events)
+            elif mode_of(self._scenario).can_restart:  # another version has pickled it
+                self._earlier_events += events
+                self._change(self._bodies)

@@ -1,19 +1,23 @@
 """Takes an engine to the end of its schedule, and hands the frames to a recorder."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from nbody.bodies import Bodies
 from nbody.errors import AccuracyWarning, IntegrationError, warn
 from nbody.modes import checkpoints
+from nbody.modes.actions import ActionError, Halt
 from nbody.modes.engine import Engine
 from nbody.scenario.schedule import Schedule
+from nbody.simulation.actions import call_action
 from nbody.simulation.background import Abandoned, in_background
 from nbody.simulation.progress import show_progress
 from nbody.storage.recorder import Progress, Recorder, Sink
-from nbody.storage.records import Frames, Outcome
+from nbody.storage.records import Event, Frames, Outcome
 from nbody.storage.run import RunData
 
 
@@ -26,11 +30,24 @@ class Interrupted(KeyboardInterrupt):
 
 
 def state_of(engine: Engine, frames: int) -> bytes:
-    return checkpoints.packed(engine.state(), frames, len(engine.events))
+    physical = engine.physical_state()  # first, since it may search the step for events
+    return checkpoints.packed(engine.state(), physical, frames, len(engine.events))
+
+
+def work_of(engine: Engine, schedule: Schedule, first: int = 0) -> Iterator[Frames | None]:
+    """The engine's frames, for `record`."""
+
+    def call(function: Callable[..., Any], event: Event, halt: Halt) -> tuple[Bodies, str]:
+        try:
+            return call_action(function, event, halt)
+        except Exception as error:
+            raise ActionError(error) from error
+
+    return engine.frames(schedule, first, call)
 
 
 def _outcome_of(engine: Engine, stop: BaseException | None) -> Outcome:
-    has_failed = isinstance(stop, IntegrationError)
+    has_failed = isinstance(stop, IntegrationError | ActionError)
     ending = "stopped" if engine.is_stopped else "finished"
     return Outcome(
         status="failed" if has_failed else "interrupted" if stop else ending,
@@ -62,7 +79,7 @@ def record(
                 done += len(frames.time)
             # Should the process die, a checkpoint stands as an interrupted run.
             sink.pause(partial(progress, KeyboardInterrupt()))
-    except (IntegrationError, KeyboardInterrupt) as stop:
+    except (IntegrationError, ActionError, KeyboardInterrupt) as stop:
         return progress(stop), stop
     return progress(None), None
 
@@ -75,7 +92,7 @@ def drive(
     progress: bool,
     first: int = 0,
 ) -> RunData:
-    """From frame `first`. Raises IntegrationError and Interrupted."""
+    """From frame `first`. Raises IntegrationError, Interrupted, and whatever an action does."""
     with closing(show_progress(progress)) as display:
         elapsed, spent = engine.elapsed, engine.wall_time
 
@@ -83,8 +100,12 @@ def drive(
             share = (engine.elapsed - elapsed) / (schedule.span - elapsed or 1)
             display.update(share, engine.wall_time - spent)
 
-        work = in_background(engine.frames(schedule, first), interrupted, show)
+        work = in_background(work_of(engine, schedule, first), interrupted, show)
         last, stop = record(work, engine, recorder, first)
+    if isinstance(stop, ActionError):
+        # With the function mended, the run can go on.
+        recorder.finish(last._replace(outcome=replace(last.outcome, status="interrupted")))
+        raise stop.error
     run = recorder.finish(last)
 
     if isinstance(stop, IntegrationError):

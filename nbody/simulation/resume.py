@@ -5,11 +5,13 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import Any, NoReturn
 
+import numpy as np
+
 from nbody.errors import AccuracyWarning, Problem, RunFileError, ScenarioError, warn
 from nbody.keys.dates import is_date
-from nbody.keys.functions import name_of
+from nbody.keys.functions import names_in, with_functions
 from nbody.modes import checkpoints, start_engine
-from nbody.modes.engine import Engine
+from nbody.modes.engine import Engine, PhysicalState
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule, plan_frames
 from nbody.simulation.background import deferred_interrupts
@@ -19,7 +21,8 @@ from nbody.simulation.scenario import Scenario, unpack
 from nbody.simulation.simulate import setup_for
 from nbody.storage.file_recorder import FileRecorder
 from nbody.storage.reader import load, run_path
-from nbody.storage.run import RunData
+from nbody.storage.records import ERRORS
+from nbody.storage.run import RunData, radii_at, read
 from nbody.storage.saved import Saved
 
 
@@ -28,8 +31,7 @@ def resume(
     until: Any = None,
     threads: int | None = None,
     progress: bool = False,
-    *,
-    forces: Sequence[Callable[..., Any]] = (),
+    functions: Sequence[Callable[..., Any]] = (),
 ) -> RunData:
     path = run_path(path)
     ended = load(path)
@@ -49,12 +51,12 @@ def resume(
             cause = saved.outcome.failure or f"a {saved.events[-1].kind} event stopped it"
             raise ScenarioError(Problem(f"cannot go on, since {cause}", file=str(path)))
 
-        before = _scenario(saved, forces, {})
-        scenario = before if until is None else _extended(saved, forces, before, until)
+        before = _scenario(saved, functions, {})
+        scenario = before if until is None else _extended(saved, functions, before, until)
         old, schedule = _schedule(before), _schedule(scenario)
         engine = start_engine(scenario, schedule, threads)
         try:
-            first = _restore(engine, saved) if old.span else 0
+            first = _restore(engine, saved, old) if old.span else 0
         except ValueError as error:
             raise RunFileError(f"{path}: has a damaged checkpoint ({error})") from error
         if schedule.end != old.end:
@@ -64,7 +66,7 @@ def resume(
             first = min(first, schedule.frames - 1)
         setup = setup_for(engine, scenario, schedule)
         state = state_of(engine, first)
-        recorder.go_on(opened, setup, schedule.frames, first, len(engine.events), state)
+        recorder.go_on(opened, setup, schedule.frames, first, engine.events, state)
         del opened, saved  # which keep the old file open
         return drive(engine, schedule, recorder, interrupted, progress, first)
 
@@ -78,16 +80,13 @@ def _refuse(key: str, cause: str) -> NoReturn:
 
 
 def _scenario(saved: Saved, functions: Sequence[Any], changes: dict[str, Any]) -> Resolved:
-    forces = saved.setup.settings.get("forces", [])
-    names = {k: force["function"] for k, force in enumerate(forces) if "function" in force}
-    if list(names.values()) != list(map(name_of, functions)):
-        wanted = f"resume(..., forces=[{', '.join(names.values())}]) from Python"
-        _refuse(
-            "forces", f"must be the run's own functions: {wanted}" if names else "is not needed"
-        )
-    given = {f"forces.{k}.function": function for k, function in zip(names, functions, strict=True)}
-    keys = {**saved.setup.settings, "bodies": [saved.setup.start]}
-    return unpack(Scenario(keys, given | changes))
+    settings = saved.setup.settings
+    if (keys := with_functions(settings, functions)) is None:
+        names = names_in(settings)
+        key = "forces" if names == names_in(settings.get("forces", [])) else "functions"
+        wanted = f"resume(..., {key}=[{', '.join(names)}]) from Python"
+        _refuse(key, f"must be the run's own functions: {wanted}" if names else "is not needed")
+    return unpack(Scenario({**keys, "bodies": [saved.setup.start]}, changes))
 
 
 def _extended(saved: Saved, functions: Sequence[Any], before: Resolved, until: Any) -> Resolved:
@@ -116,17 +115,43 @@ def _check_ahead(engine: Engine, saved: Saved, schedule: Schedule) -> None:
         _refuse("until", f"must lie ahead of the run, which has reached t = {now:.12g}")
 
 
-def _restore(engine: Engine, saved: Saved) -> int:
+def _restore(engine: Engine, saved: Saved, schedule: Schedule) -> int:
     """Returns the number of the next frame."""
-    if state := checkpoints.unpacked(saved.state):
-        engine.restore(state, saved.events[: state["events"]])
-        return int(state["frames"])
-    run = RunData(saved.setup, saved.arrays, saved.events, saved.outcome)
-    if frames := len(saved.arrays["time"]):
-        engine.pick_up(run)
+    frames, count, state, physical = checkpoints.unpacked(saved.state)
+    events = saved.events[:count]
+    if state:
+        engine.restore(state, events)
+        return frames
+    if not physical and (frames := len(saved.arrays["time"])):
+        physical = _last_frame(
+            RunData(saved.setup, saved.arrays, saved.events, saved.outcome), schedule
+        )
+        events = [e for e in saved.events if abs(e.time - schedule.start) <= physical.elapsed]
+    if physical and frames:
+        engine.restart(physical, events)
         cause = (
-            f"another version of nbody wrote the checkpoint, so the run goes on from its frame at "
-            f"t = {saved.arrays['time'][-1]:.12g}: as accurately, but not to the same bits"
+            "another version of nbody wrote the checkpoint, so the run goes on from the bodies at "
+            f"t = {schedule.start + schedule.direction * physical.elapsed:.12g}: as accurately, "
+            "but not to the same bits"
         )
         warn(cause, AccuracyWarning)
     return frames
+
+
+def _last_frame(run: RunData, schedule: Schedule) -> PhysicalState:
+    """For a checkpoint without a physical state, as those of the first release are."""
+    summary, drifts = run.summary, np.zeros((3, 1, 3))
+    drifts[:, 0, 0] = np.nan_to_num([read(run, error, -1) for error in ERRORS])
+    return PhysicalState(
+        elapsed=abs(summary["end"] - schedule.start),
+        names=run.names,
+        mass=read(run, "mass", -1).copy(),
+        radius=radii_at(run, -1),
+        position=read(run, "position", -1).copy(),
+        velocity=read(run, "velocity", -1).copy(),
+        drifts=drifts,
+        energy_scales=np.zeros(1),
+        largest_energy_error=summary["energy_error"] or 0.0,
+        force_error=summary["force_error"] or np.nan,
+        **{key: summary[key] for key in ("steps", "body_steps", "wall_time")},
+    )

@@ -6,14 +6,10 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 from nbody.arrays import Array
-from nbody.bodies import Bodies
-from nbody.entries.base import Context, Group
-from nbody.entries.listing import resolve_one
-from nbody.errors import Problem
 from nbody.keys.document import Document
-from nbody.modes import MODES, mode_of
+from nbody.modes import MODES
 from nbody.scenario.examples import find_scenario
-from nbody.scenario.resolve import Resolved, foreign_keys, join, resolve
+from nbody.scenario.resolve import Resolved, resolve
 from nbody.scenario.yaml_reader import read_yaml
 
 ScenarioLike: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | Scenario"
@@ -84,16 +80,6 @@ def checked(document: Document) -> Resolved:
 def unpack(source: ScenarioLike) -> Resolved:
     """The insides of a scenario, for the rest of the package."""
     return (source if isinstance(source, Scenario) else Scenario(source))._resolved
-
-
-def with_entry(scenario: Resolved, present: Bodies, given: Mapping[str, Any], time: float) -> Group:
-    """The bodies present at that time, and after them those of one more entry."""
-    settings, mode = scenario.settings, mode_of(scenario)
-    units, hints = settings.units, foreign_keys(mode, tuple(MODES.values()))[1]
-    sky, G = scenario.sky.later(time - settings.time.start, units), mode.G(settings)
-    context = Context(Document(given), (), units, G, time, _integrate, mode.entries, hints, sky=sky)
-    context.earlier.add(present)
-    return join([Group.at(present, Problem("")), resolve_one(given, context)], context)
 
 
 def _integrate(keys: Mapping[str, Any]) -> tuple[Array, Array]:

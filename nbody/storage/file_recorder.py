@@ -4,9 +4,10 @@ import errno
 import shutil
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import asdict, replace
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from nbody.storage.destination import Destination, check_writable
 from nbody.storage.journal import Journal, journal_of
 from nbody.storage.reader import Opened, load, open_journal, open_run, read_unsealed
 from nbody.storage.recorder import MemoryRecorder, Progress
-from nbody.storage.records import Frames, Outcome, Setup, bytes_for
+from nbody.storage.records import Event, Frames, Outcome, Setup, bytes_for
 from nbody.storage.run import RunData
 from nbody.storage.saved import Origin, packed_setup
 from nbody.storage.sealed import fingerprint
@@ -43,11 +44,12 @@ class FileRecorder:
         self._journal = Journal(journal_of(path.resolve()))
         self._is_worth_keeping = self._journal.path.stat().st_size > 0
         self._buffer: list[Frames] = []
-        self._buffered = 0
+        self._buffered = 0  # bytes
         # How many frames and events the journal has, and where the next of each go.
         self._frames = self._events = self._next_frame = self._next_event = 0
         self._outcome, self._state = Outcome("interrupted"), b""
         self._due = 0.0
+        self._bodies = 0  # in the latest frame
         self._is_new = False
         self._replaces = False  # an older file, which stays until this run is complete
 
@@ -82,13 +84,23 @@ class FileRecorder:
         return opened
 
     def go_on(
-        self, opened: Opened, setup: Setup, frames: int, first: int, events: int, state: bytes
+        self,
+        opened: Opened,
+        setup: Setup,
+        frames: int,
+        first: int,
+        events: Sequence[Event],
+        state: bytes,
     ) -> None:
-        """From frame `first`, and after that many events. Later ones stay until replaced."""
+        """From frame `first`, and after those events. Later ones stay until replaced."""
         saved = opened.saved
         self._setup, self._state = setup, state
         self._frames, self._events = len(saved.arrays["time"]), len(saved.events)
-        self._next_frame, self._next_event, self._outcome = first, events, saved.outcome
+        self._next_frame, self._next_event, self._outcome = (
+            first,
+            min(len(events), self._events),
+            saved.outcome,
+        )
         if not all(isinstance(array, StoredArray) for array in saved.arrays.values()):
             raise RunFileError(f"{self._path}: was rewritten by another program, and cannot go on")
         self._check_room(frames)
@@ -98,7 +110,7 @@ class FileRecorder:
             self._journal.reopen(opened.unsealed.contents)
             self._due = time.monotonic()
         else:
-            self._start_journal(saved.run_id, continues=True)
+            self._start_journal(saved.run_id, continues=True, events=events)
 
     def _check_room(self, frames: int) -> None:
         needed = bytes_for(2 * frames - self._frames, len(self._setup.bodies))
@@ -109,11 +121,13 @@ class FileRecorder:
             )
             raise OSError(errno.ENOSPC, cause, str(self._path))
 
-    def _start_journal(self, run_id: str, continues: bool) -> None:
+    def _start_journal(self, run_id: str, continues: bool, events: Sequence[Event] = ()) -> None:
         found = fingerprint(OpenFile(self._path)) if self._path.exists() else None
         origin, self._replaces = Origin(run_id, found, continues), bool(found) and not continues
         with self._writing():
             self._journal.begin(packed_setup(self._setup, origin), len(self._state))
+            if len(events) > self._events:
+                self._add_events(events)
             self._commit(replace(self._outcome, status="interrupted"), self._state)
         self._due = time.monotonic() + _CHECKPOINT_SECONDS
 
@@ -128,11 +142,12 @@ class FileRecorder:
 
     def append(self, frames: Frames) -> None:
         self._buffer.append(frames)
-        self._buffered += len(frames.time)
+        self._bodies = frames.mass.shape[1]
+        self._buffered += bytes_for(*frames.mass.shape)
 
     def pause(self, progress: Callable[[], Progress]) -> None:
         is_due = time.monotonic() >= self._due
-        if is_due or bytes_for(self._buffered, len(self._setup.bodies)) > _BUFFER_BYTES:
+        if is_due or self._buffered > _BUFFER_BYTES:
             self._store(progress(), is_due)
 
     def _store(self, progress: Progress, with_checkpoint: bool) -> None:
@@ -140,7 +155,7 @@ class FileRecorder:
         self._is_worth_keeping = True
         with self._writing():
             try:
-                self._add_events(progress)
+                self._add_events(progress.events)
                 self._flush()
                 if with_checkpoint:
                     self._checkpoint(progress)
@@ -151,17 +166,16 @@ class FileRecorder:
                 raise
 
     def _flush(self) -> None:
-        if not self._buffer:
-            return
-        frames, *more = self._buffer
-        if more:
-            frames = Frames(*map(np.concatenate, zip(*self._buffer, strict=True)))
-        self._buffer, self._buffered = [], 0
-        try:
-            self._add(frames)
-        except OSError:
-            self._add_what_fits(frames)
-            raise
+        buffer, self._buffer, self._buffered = self._buffer, [], 0
+        # The frames of one record all have the same bodies.
+        for _, (frames, *more) in groupby(buffer, lambda frames: frames.mass.shape[1]):
+            if more:
+                frames = Frames(*map(np.concatenate, zip(frames, *more, strict=True)))
+            try:
+                self._add(frames)
+            except OSError:
+                self._add_what_fits(frames)
+                raise
 
     def _add(self, frames: Frames) -> None:
         self._journal.add_frames(self._next_frame, frames)
@@ -174,8 +188,8 @@ class FileRecorder:
                 self._add(Frames(*(array[:size] for array in frames)))
                 frames = Frames(*(array[size:] for array in frames))
 
-    def _add_events(self, progress: Progress) -> None:
-        if new := progress.events[self._next_event :]:
+    def _add_events(self, events: Sequence[Event]) -> None:
+        if new := events[self._next_event :]:
             self._journal.add_events(self._next_event, new)
         self._events = self._next_event = self._next_event + len(new)
 
@@ -196,7 +210,7 @@ class FileRecorder:
             self._is_worth_keeping &= not self._is_new
             return MemoryRecorder(self._setup, 0).finish(progress)
         self._store(progress, with_checkpoint=True)
-        size = bytes_for(self._frames, len(self._setup.bodies))
+        size = bytes_for(self._frames, self._bodies or len(self._setup.bodies))
         if progress.outcome.status == "interrupted" and (
             size > _QUICK_SEAL_BYTES or self._replaces
         ):

@@ -24,6 +24,8 @@ from nbody.storage.stored import DOUBLE, OpenFile
 SUFFIX = ".journal"
 _NAME = b"nbody journal "
 SIGNATURE = _NAME + b"1\n"
+# From the first event with `changes`, since later frames may have more bodies.
+_SIGNATURE_2 = _NAME + b"2\n"
 
 SETUP, FRAMES, EVENTS, SLOT = b"SETP", b"FRMS", b"EVTS", b"SLOT"
 _HEAD = struct.Struct("<4sQ")  # of a record: its kind and size; then the checksum of these
@@ -82,7 +84,7 @@ def _records(file: OpenFile) -> Iterator[Record]:
 def scan(file: OpenFile) -> Contents:
     """Raises RunFileError."""
     signature = file.read(0, len(SIGNATURE))
-    if not SIGNATURE.startswith(signature):
+    if not (SIGNATURE.startswith(signature) or signature == _SIGNATURE_2):
         newer = "is from a newer nbody; upgrade nbody-hermite"
         cause = newer if signature.startswith(_NAME) else "is not a journal that nbody wrote"
         raise RunFileError(f"{file.path}: {cause}")
@@ -168,7 +170,10 @@ class Journal:
         self._append(FRAMES, head, *arrays)
 
     def add_events(self, first: int, events: Sequence[Event]) -> None:
-        self._append(EVENTS, *_checked(json.dumps([first, events]).encode()))
+        if any(event.changes for event in events):
+            self._write_at(0, _SIGNATURE_2)
+        rows = [event if event.changes else event[:-1] for event in events]
+        self._append(EVENTS, *_checked(json.dumps([first, rows]).encode()))
 
     def commit(self, facts: dict[str, Any], state: bytes) -> None:
         needed = len(json.dumps(facts)) + len(state) + 100

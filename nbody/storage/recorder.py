@@ -5,7 +5,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from nbody.storage.records import VARIABLES, Event, Frames, Outcome, Setup
+from nbody.arrays import Array
+from nbody.storage.records import VARIABLES, Event, Frames, Outcome, Setup, with_bodies
 from nbody.storage.run import RunData
 
 
@@ -30,22 +31,33 @@ class Recorder(Sink, Protocol):
 
 class MemoryRecorder:
     def __init__(self, setup: Setup, frames: int) -> None:
-        self._setup = setup
-        self._count = 0
-        self._arrays = {
-            name: np.empty(variable.shape(frames, len(setup.bodies)))
-            for name, variable in VARIABLES.items()
-        }
+        self._setup, self._frames, self._count = setup, frames, 0
+        self._arrays: dict[str, Array] = {}
+        self._make_room(len(setup.bodies))
+
+    def _make_room(self, bodies: int) -> None:
+        self._bodies = bodies
+        for name, variable in VARIABLES.items():
+            array = np.empty(variable.shape(self._frames, bodies))
+            if self._count:
+                array[: self._count] = with_bodies(self._arrays[name][: self._count], bodies)
+            self._arrays[name] = array
 
     def append(self, frames: Frames) -> None:
+        if (bodies := frames.mass.shape[1]) > self._bodies:
+            self._make_room(bodies + bodies // 4)  # with some to spare, so that copies are few
         stop = self._count + len(frames.time)
         for name, values in frames._asdict().items():
-            self._arrays[name][self._count : stop] = values
+            self._arrays[name][self._count : stop] = with_bodies(values, self._bodies)
         self._count = stop
 
     def pause(self, progress: Callable[[], Progress]) -> None:
         pass
 
     def finish(self, progress: Progress) -> RunData:
-        arrays = {name: array[: self._count] for name, array in self._arrays.items()}
-        return RunData(self._setup, arrays, progress.events, progress.outcome)
+        setup = self._setup.with_added(progress.events)
+        arrays = {
+            name: with_bodies(array[: self._count], len(setup.bodies))
+            for name, array in self._arrays.items()
+        }
+        return RunData(setup, arrays, progress.events, progress.outcome)

@@ -50,6 +50,15 @@ VARIABLES = {
 ERRORS = ("energy_error", "momentum_error", "angular_momentum_error")
 
 
+def with_bodies(values: Array, count: int) -> Array:
+    """Frames of one variable, for that many bodies. Those added later have no mass and no state."""
+    if values.ndim == 1 or values.shape[1] >= count:
+        return values[:, :count] if values.ndim > 1 else values
+    wider = np.full((len(values), count, *values.shape[2:]), np.nan if values.ndim == 3 else 0.0)
+    wider[:, : values.shape[1]] = values
+    return wider
+
+
 def bytes_for(frames: int, bodies: int) -> int:
     return 8 * frames * sum(math.prod(v.shape(1, bodies)) for v in VARIABLES.values())
 
@@ -64,18 +73,21 @@ class Event(NamedTuple):
     velocity: tuple[float, ...] = (np.nan,) * 3
     distance: float = np.nan  # from the second body, or from the point that the event is around
     speed: float = np.nan  # likewise
+    # The name, mass and radius of each body that a user's function added or gave another radius.
+    changes: tuple[tuple[str, float, float], ...] = ()
 
 
 def event_from(row: Sequence[Any]) -> Event:
     """Of its fields as a file has them. Without an action, those from there on do not apply."""
     fields: list[Any] = [tuple(item) if isinstance(item, list) else item for item in row]
+    fields[8:] = (tuple(map(tuple, changes)) for changes in fields[8:])
     return Event(*fields) if fields[4] else Event(*fields[:4])
 
 
-# For each of its fields, a key of Setup.units; or None for text.
+# For each field that every file has, a key of Setup.units; or None for text.
 EVENT_QUANTITIES = dict(
     zip(
-        Event._fields,
+        Event._fields[:-1],
         ("time", None, None, "length", None, "velocity", "length", "velocity"),
         strict=True,
     )
@@ -88,6 +100,12 @@ def merged_radius(first: float, second: float) -> float:
     return float(np.cbrt(first**3 + second**3)) if first and second else first + second
 
 
+def present(bodies: Bodies) -> Bodies:
+    """Without those that are gone, or yet to be added."""
+    is_absent = np.isnan(bodies.positions[:, 0])
+    return bodies.reordered(np.flatnonzero(~is_absent)) if is_absent.any() else bodies
+
+
 def radii_after(bodies: Bodies, events: Iterable[Event]) -> Array:
     """Zero for a body that has merged into another."""
     radii = dict(zip(bodies.names, bodies.radii.tolist(), strict=True))
@@ -95,14 +113,15 @@ def radii_after(bodies: Bodies, events: Iterable[Event]) -> Array:
         if event.action == "merge":
             survivor, other = event.bodies
             radii[survivor], radii[other] = merged_radius(radii[survivor], radii[other]), 0.0
+        radii.update((name, radius) for name, _, radius in event.changes)
     return np.array(list(radii.values()))
 
 
 class Setup(NamedTuple):
-    """What is known before the first step."""
+    """What is known before the first step, and the bodies that are added later."""
 
     settings: dict[str, Any]  # the scenario but for its bodies, with the defaults filled in
-    bodies: Bodies
+    bodies: Bodies  # those added come last, with their first mass and radius and a state of NaN
     units: dict[str, str]
     # If the solar system or a Horizons file has said so.
     start_date: str = ""
@@ -110,7 +129,21 @@ class Setup(NamedTuple):
 
     @property
     def start(self) -> Start:
-        return Start(self.bodies, self.settings["units"], self.start_date, self.reference_frame)
+        bodies = present(self.bodies)
+        return Start(bodies, self.settings["units"], self.start_date, self.reference_frame)
+
+    def with_added(self, events: Iterable[Event]) -> "Setup":
+        """With the bodies that those events add."""
+        changes = [change for event in events for change in event.changes]
+        known, added = set(self.bodies.names if changes else ()), dict[str, list[float]]()
+        for name, *values in changes:
+            if name not in known:
+                added.setdefault(name, values)
+        if not added:
+            return self
+        (masses, radii), nowhere = np.array([*added.values()]).T, np.full((len(added), 3), np.nan)
+        later = Bodies(tuple(added), masses, nowhere, nowhere, {"radius": radii})
+        return self._replace(bodies=Bodies.concatenated([self.bodies, later]))
 
     def units_of(self, quantities: Mapping[str, str | None]) -> dict[str, str | None]:
         return {key: quantity and self.units[quantity] for key, quantity in quantities.items()}

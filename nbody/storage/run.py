@@ -1,5 +1,6 @@
 """The frames and events of a simulation, and ways to read a part of them."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from nbody.arrays import Array, Indices
+from nbody.bodies import Bodies
 from nbody.keys.selection import no_such_body
 from nbody.storage.records import Event, Outcome, Setup, radii_after
 from nbody.storage.stored import StoredArray
@@ -175,9 +177,31 @@ def blocks_of(run: RunData, frames: range, bodies: Indices) -> Iterator[list[Arr
 
 
 def radii_at(run: RunData, frame: int) -> Array:
-    is_gone = np.isnan(read(run, "position", frame)[:, 0])
-    mergers = (e for e in run.events if e.action == "merge" and is_gone[run._index_of[e.bodies[1]]])
-    return radii_after(run._setup.bodies, mergers)
+    """A frame at the time of an event is from before its action, but for the last of a run that a
+    function stopped."""
+    start, time = run._setup.settings["time"]["start"], float(read(run, "time", frame))
+    elapsed, rounding = abs(time - start), 4 * math.ulp(max(abs(time), abs(start)))
+    is_gone, frames = np.isnan(read(run, "position", frame)[:, 0]), len(run._arrays["time"])
+    is_at_stop = run.status == "stopped" and frame % frames == frames - 1
+
+    def is_past(event: Event) -> bool:
+        if abs(age := elapsed - abs(event.time - start)) > rounding:
+            return bool(age > 0)
+        return is_at_stop if event.changes else bool(is_gone[run._index_of[event.bodies[1]]])
+
+    resizing = (event for event in run.events if event.action == "merge" or event.changes)
+    return radii_after(run._setup.bodies, filter(is_past, resizing))
+
+
+def bodies_at_start_of(run: RunData, body: int) -> Bodies:
+    """With their states at the run's start; or, if that body was added, in its first frame."""
+    bodies = run._setup.bodies
+    if np.isnan(bodies.positions[body, 0]) and len(run.times):
+        frame = np.isnan(read(run, "position", np.s_[:, body])[:, 0]).argmin()
+        x, v = (read(run, variable, frame).copy() for variable in ("position", "velocity"))
+        masses = np.where(np.isnan(x[:, 0]), bodies.masses, read(run, "mass", frame))
+        return Bodies(bodies.names, masses, x, v)
+    return bodies
 
 
 def setup_of(run: RunData) -> Setup:

@@ -8,7 +8,7 @@ from nbody.bodies import Bodies
 from nbody.storage import journal
 from nbody.storage.journal import Contents, Record
 from nbody.storage.packing import pack, unpack
-from nbody.storage.records import SKY, VARIABLES, Event, Outcome, Setup, event_from
+from nbody.storage.records import SKY, VARIABLES, Event, Outcome, Setup, bytes_for, event_from
 from nbody.storage.stored import DOUBLE, OpenFile, Piece, StoredArray
 
 
@@ -57,7 +57,7 @@ def read_setup(file: OpenFile, contents: Contents) -> tuple[Setup, Origin]:
 
 def read_journal(file: OpenFile, contents: Contents, base: Saved | None) -> Saved:
     setup, origin = read_setup(file, contents)
-    facts, count = contents.facts, len(setup.bodies)
+    facts = contents.facts
     events = list(base.events) if base else []
     pieces = {name: list(base.arrays[name].pieces) if base else [] for name in VARIABLES}
     for record in contents.records:
@@ -67,13 +67,16 @@ def read_journal(file: OpenFile, contents: Contents, base: Saved | None) -> Save
         elif record.kind == journal.FRAMES:
             head = file.read(record.offset, journal.FRAMES_HEAD.size)
             first, frames, *checksums = journal.FRAMES_HEAD.unpack(head)
-            offset = record.offset + len(head)
+            offset, fixed = record.offset + len(head), bytes_for(frames, 0)
+            bodies = (record.size - len(head) - fixed) // (bytes_for(frames, 1) - fixed)
             for (name, variable), checksum in zip(VARIABLES.items(), checksums, strict=True):
-                pieces[name].append(Piece(file, offset, first, frames, checksum))
-                offset += DOUBLE.itemsize * math.prod(variable.shape(frames, count))
+                pieces[name].append(Piece(file, offset, first, frames, bodies, checksum))
+                offset += DOUBLE.itemsize * math.prod(variable.shape(frames, bodies))
+    del events[facts["events"] :]
+    setup = setup.with_added(events)
     arrays = {
-        name: StoredArray(pieces[name], variable.shape(facts["frames"], count))
+        name: StoredArray(pieces[name], variable.shape(facts["frames"], len(setup.bodies)))
         for name, variable in VARIABLES.items()
     }
     outcome = Outcome(**facts["outcome"])
-    return Saved(setup, arrays, events[: facts["events"]], outcome, origin.run_id, contents.state)
+    return Saved(setup, arrays, events, outcome, origin.run_id, contents.state)

@@ -24,7 +24,7 @@ from nbody.storage.saved import Saved
 from nbody.storage.stored import DOUBLE, OpenFile, Piece, StoredArray
 
 FORMAT = "nbody run"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # the latest that can be read
 SIGNATURE = b"\x89HDF\r\n\x1a\n"
 
 _FINGERPRINT_BYTES = 2**16
@@ -58,7 +58,7 @@ def read_sealed(file: OpenFile, with_state: bool) -> Saved:
         for name, variable in VARIABLES.items():
             if root[name].shape != variable.shape(len(root["time"]), len(setup.bodies)):
                 raise ValueError(f"`{name}` has the wrong shape")
-            arrays[name] = _array(file, root[name])
+            arrays[name] = _array(file, root[name], len(setup.bodies))
         outcome = {f.name: np.asarray(root.attrs[f.name]).item() for f in fields(Outcome)}
         outcome["warnings"] = [line for line in outcome["warnings"].split("\n") if line]
         state = root["checkpoint/state"][()].tobytes() if with_state else b""
@@ -66,12 +66,12 @@ def read_sealed(file: OpenFile, with_state: bool) -> Saved:
         return Saved(setup, arrays, events, Outcome(**outcome), str(root.attrs["run_id"]), state)
 
 
-def _array(file: OpenFile, dataset: Any) -> Any:
+def _array(file: OpenFile, dataset: Any, bodies: int) -> Any:
     """Read at once only if another program has rewritten it in chunks."""
     offset = dataset.id.get_offset()
     if offset is None or dataset.dtype != DOUBLE:
         return dataset[()]
-    return StoredArray([Piece(file, offset, 0, len(dataset))], dataset.shape)
+    return StoredArray([Piece(file, offset, 0, len(dataset), bodies)], dataset.shape)
 
 
 def _read_setup(root: Any) -> Setup:
@@ -91,4 +91,6 @@ def _read_events(group: Any) -> list[Event]:
         for name, quantity in EVENT_QUANTITIES.items()
     }
     columns["bodies"] = map(json.loads, columns["bodies"])
+    if "changes" in group:
+        columns["changes"] = map(json.loads, group["changes"].asstr()[()])
     return list(map(event_from, zip(*columns.values(), strict=True)))

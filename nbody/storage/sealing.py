@@ -14,7 +14,7 @@ import numpy as np
 
 from nbody.storage.records import EVENT_QUANTITIES, SKY, VARIABLES, Event, Setup
 from nbody.storage.saved import Saved
-from nbody.storage.sealed import FORMAT, FORMAT_VERSION
+from nbody.storage.sealed import FORMAT
 from nbody.storage.stored import DOUBLE
 
 _TEXT = h5py.string_dtype()
@@ -63,9 +63,20 @@ def seal(saved: Saved, path: Path) -> None:
         _write_events(root.create_group("events"), saved.events, saved.setup)
         root.create_group("checkpoint")["state"] = np.frombuffer(saved.state, np.uint8)
         root["checkpoint/state"].make_scale("state")  # netCDF wants a dimension for everything
-        root.attrs.update(format=FORMAT, format_version=FORMAT_VERSION, run_id=saved.run_id)
+        root.attrs.update(format=FORMAT, format_version=_version_for(saved), run_id=saved.run_id)
         root.attrs.update({key: getattr(saved.setup, key) for key in SKY})
         root.attrs.update(asdict(saved.outcome), warnings="\n".join(saved.outcome.warnings))
+
+
+def _version_for(saved: Saved) -> int:
+    """The lowest whose readers get every radius right: those of format 1 know only of mergers."""
+    names = saved.setup.bodies.names
+    radii = dict(zip(names, saved.setup.bodies.radii.tolist(), strict=True))
+    changes = [change for event in saved.events for change in event.changes]
+    changed = {name for name, _, _ in changes}
+    is_resized = any(radius != radii[name] for name, _, radius in changes)
+    has_merged = any(e.action == "merge" and changed & set(e.bodies) for e in saved.events)
+    return 2 if is_resized or has_merged else 1
 
 
 def _write_variables(root: Any, saved: Saved) -> None:
@@ -116,3 +127,6 @@ def _write_events(group: Any, events: Sequence[Event], setup: Setup) -> None:
             dataset.dims[1].attach_scale(group.file["axis"])
         if quantity:
             dataset.attrs["units"] = setup.units[quantity]
+    if any(event.changes for event in events):
+        texts = np.array([json.dumps(event.changes) for event in events], _TEXT)
+        group.create_dataset("changes", data=texts).dims[0].attach_scale(group["event"])

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from nbody.arrays import Array
 from nbody.errors import RunFileError
 from nbody.storage.filesystem import open_to_read
+from nbody.storage.records import with_bodies
 
 DOUBLE = np.dtype("<f8")
 _BLOCK_BYTES = 2**22
@@ -54,6 +55,7 @@ class Piece(NamedTuple):
     offset: int
     first: int
     frames: int
+    bodies: int  # fewer than the array's, if some were added later
     checksum: int | None = None
 
 
@@ -71,6 +73,7 @@ class StoredArray(NDArrayOperatorsMixin):
                 self.pieces.pop()
             self.pieces += [piece] * (piece.first < shape[0])
         self._starts = [piece.first for piece in self.pieces] + [shape[0]]
+        self._bodies = shape[1] if shape[1:] else 0
         self._row_bytes = DOUBLE.itemsize * math.prod(shape[1:])
         self.nbytes = self._row_bytes * shape[0]
         ends = [0] + [piece.first + piece.frames for piece in self.pieces]
@@ -87,8 +90,10 @@ class StoredArray(NDArrayOperatorsMixin):
         return np.frombuffer(data, DOUBLE)
 
     def _rows(self, piece: Piece, first: int, count: int) -> Array:
-        start = (first - piece.first) * self._row_bytes
-        return self._numbers(piece, start, count * self._row_bytes).reshape(-1, *self.shape[1:])
+        """As they are stored."""
+        shape = (count, piece.bodies, 3)[: self.ndim]
+        size = DOUBLE.itemsize * math.prod(shape[1:])
+        return self._numbers(piece, (first - piece.first) * size, count * size).reshape(shape)
 
     def blocks(self) -> Iterator[Array]:
         """All the frames in order, against their checksums."""
@@ -98,7 +103,7 @@ class StoredArray(NDArrayOperatorsMixin):
             for first in range(piece.first, end, most):
                 rows = self._rows(piece, first, min(most, end - first))
                 checksum = checksum if piece.checksum is None else zlib.crc32(rows.data, checksum)
-                yield rows[: max(stop - first, 0)]
+                yield with_bodies(rows[: max(stop - first, 0)], self._bodies)
             if piece.checksum not in (None, checksum):
                 raise piece.file.damaged(f"frames from number {piece.first} fail their checksum")
 
@@ -139,9 +144,10 @@ class StoredArray(NDArrayOperatorsMixin):
             piece, count = self.pieces[number], 1
             if is_track and self._row_bytes > _GAP_BYTES:
                 size, body = self._row_bytes // self.shape[1], range(self.shape[1])[rest[0]]
-                start = (first - piece.first) * self._row_bytes + size * body
-                values = self._numbers(piece, start, size).reshape(self.shape[2:])
-                picked[done] = values[(*rest[1:],)]
+                start = ((first - piece.first) * piece.bodies + body) * size
+                values = self._numbers(piece, start, size * (body < piece.bodies))
+                values = with_bodies(values.reshape(1, len(values) and 1, *self.shape[2:]), 1)
+                picked[done] = values[(0, 0, *rest[1:])]
             else:
                 skipped = frames[min(done + 1, len(frames) - 1)] - first - 1
                 if skipped * self._row_bytes < _GAP_BYTES:
@@ -150,13 +156,15 @@ class StoredArray(NDArrayOperatorsMixin):
                     )
                     count = bisect_right(frames, last) - done
                 wanted = np.asarray(frames[done : done + count]) - first
-                picked[done : done + count] = self._rows(piece, first, wanted[-1] + 1)[wanted][own]
+                rows = self._rows(piece, first, wanted[-1] + 1)[wanted]
+                picked[done : done + count] = with_bodies(rows, self._bodies)[own]
             done += count
         return picked
 
     def mapped(self) -> Any:
         """A true, read-only array that the system pages in, if it is in one piece; else itself."""
-        if len(self.pieces) == 1 and self.pieces[0].checksum is None:
+        is_sealed = len(self.pieces) == 1 and self.pieces[0].checksum is None
+        if is_sealed and self._bodies in (0, self.pieces[0].bodies):
             file, offset = self.pieces[0][:2]
             try:
                 return np.asarray(np.memmap(file.handle, DOUBLE, "r", offset, self.shape))

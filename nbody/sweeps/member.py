@@ -18,7 +18,7 @@ from nbody.modes.engine import Engine
 from nbody.orbits.hierarchy import barycenter, center_of
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule, plan_frames
-from nbody.simulation.driver import record
+from nbody.simulation.driver import record, work_of
 from nbody.simulation.scenario import checked
 from nbody.simulation.simulate import new_run_file
 from nbody.storage.filesystem import remove
@@ -152,7 +152,7 @@ def _run(
             path = kept_file(job.keep, number)
             remove(path)  # from a try that did not get as far as its row
             monitor.file = stack.enter_context(new_run_file(path, engine, scenario, schedule, True))
-        ending, _ = record(engine.frames(schedule), engine, monitor)
+        ending, _ = record(work_of(engine, schedule), engine, monitor)
         if monitor.file:
             monitor.file.finish(ending)
     return ending, monitor

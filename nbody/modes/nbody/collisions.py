@@ -1,7 +1,7 @@
-"""What happens to bodies that touch. Each function changes a `Moment` in place."""
+"""What happens to bodies that touch. Each function changes the `state` in place."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -15,15 +15,15 @@ Pair: TypeAlias = tuple[int, int]
 
 # Bodies that are pressed together would bounce infinitely often. They part by at least this share
 # of the smaller radius instead; a point by this share of that share of the other's.
-_HOP = 1e-4
+_LEAST_REBOUND = 1e-4
 # And any that touch part at this share of their speed, so that round-off does not count as closing.
 _PARTING = 1e-12
 _MOST_PASSES = 10_000
 
 
 @dataclass
-class Moment:
-    """Every body of the run at one time, to be changed."""
+class MutableBodies:
+    """Every body of the run at one time, for the actions to change."""
 
     time: float
     names: tuple[str, ...]
@@ -31,22 +31,53 @@ class Moment:
     positions: Array
     velocities: Array
     radii: Array
+    is_changed: bool = False
+    edited: set[int] = field(default_factory=set)  # added or set by a user's function
 
     @classmethod
     def of(cls, bodies: Bodies, time: float) -> Self:
         arrays = bodies.masses, bodies.positions, bodies.velocities, bodies.radii
-        return cls(time, bodies.names, *(array.copy() for array in arrays))
+        masses, x, v, radii = (array.copy() for array in arrays)
+        return cls(time, bodies.names, masses, x, v, radii)
 
     def bodies(self) -> Bodies:
-        bodies = Bodies(self.names, self.masses, self.positions, self.velocities)
-        return replace(bodies, traits={"radius": self.radii})
+        masses, x, v, radii = (array.copy() for array in self._arrays)
+        return Bodies(self.names, masses, x, v, {"radius": radii})
+
+    @property
+    def _arrays(self) -> tuple[Array, ...]:
+        return self.masses, self.positions, self.velocities, self.radii
+
+    def update(self, present: Bodies) -> tuple[list[int], list[int]]:
+        """To those, by name. Returns the bodies that are added, and those with a new radius."""
+        self.names = tuple(dict.fromkeys(self.names + present.names))
+        index_of = {name: index for index, name in enumerate(self.names)}
+        columns = [index_of[name] for name in present.names]
+        old, new = np.tile([0.0, *[np.nan] * 6, 0.0], (2, len(self.names), 1))
+        old[: len(self.masses)] = np.column_stack(self._arrays)
+        new[columns] = np.column_stack(
+            [present.masses, present.positions, present.velocities, present.radii]
+        )
+        self.masses, self.positions, self.velocities = new[:, 0], new[:, 1:4], new[:, 4:7]
+        self.radii, was_there, is_there = new[:, 7], ~np.isnan(old[:, 1]), ~np.isnan(new[:, 1])
+        differs = (is_there | was_there) & (old != new).any(1)
+        self.is_changed |= bool(differs.any())
+        self.edited.update(np.flatnonzero(differs & is_there).tolist())
+        added, resized = is_there & ~was_there, is_there & was_there & (old[:, 7] != new[:, 7])
+        return np.flatnonzero(added).tolist(), np.flatnonzero(resized).tolist()
 
     def is_present(self, body: int) -> bool:
         return not np.isnan(self.positions[body, 0])
 
     def remove(self, body: int) -> None:
+        self.is_changed = True
         self.masses[body] = self.radii[body] = 0
         self.positions[body] = self.velocities[body] = np.nan
+
+    def gap(self, first: int, second: int) -> float:
+        """Between their surfaces; NaN if one is gone."""
+        distance = np.linalg.norm(self.positions[first] - self.positions[second])
+        return float(distance - self.radii[first] - self.radii[second])
 
     def collision(self, first: int, second: int, action: str) -> Event:
         x, v = self.positions, self.velocities
@@ -62,15 +93,15 @@ class Moment:
         )
 
 
-def contacts(moment: Moment, known: Iterable[Pair], bodies: Iterable[int] = ()) -> list[Pair]:
+def contacts(state: MutableBodies, known: Iterable[Pair], bodies: Iterable[int] = ()) -> list[Pair]:
     """The known pairs, and all that touch them or the `bodies`, directly or through others."""
     pairs = {(min(pair), max(pair)) for pair in known}
     seen = {body for pair in pairs for body in pair} | set(bodies)
     waiting = sorted(seen)
     while waiting:
         body = waiting.pop()
-        reach = (moment.radii + moment.radii[body]) * (1 + TOUCHING)
-        is_touching = np.linalg.norm(moment.positions - moment.positions[body], axis=1) < reach
+        reach = (state.radii + state.radii[body]) * (1 + TOUCHING)
+        is_touching = np.linalg.norm(state.positions - state.positions[body], axis=1) < reach
         for other in np.flatnonzero(is_touching).tolist():
             if other != body:
                 pairs.add((min(body, other), max(body, other)))
@@ -95,68 +126,71 @@ def _shares(masses: Array) -> Array:
     return masses / masses.sum() if masses.any() else np.full(len(masses), 1 / len(masses))
 
 
-def merge(moment: Moment, pairs: list[Pair]) -> list[Event]:
+def merge(state: MutableBodies, pairs: list[Pair]) -> list[Event]:
     """The heaviest of each group takes its mass, momentum and volume; the first, of equals."""
     events = []
     while pairs:
         survivors = []
         for group in _groups(pairs):
-            survivor = group[int(moment.masses[group].argmax())]
+            survivor = group[int(state.masses[group].argmax())]
             others = [body for body in group if body != survivor]
-            events += [moment.collision(survivor, other, "merge") for other in others]
-            shares = _shares(moment.masses[group])[:, None]
-            for array in moment.positions, moment.velocities:
+            events += [state.collision(survivor, other, "merge") for other in others]
+            shares = _shares(state.masses[group])[:, None]
+            for array in state.positions, state.velocities:
                 array[survivor] += (shares * (array[group] - array[survivor])).sum(0)
             for other in others:
-                moment.masses[survivor] += moment.masses[other]
-                moment.radii[survivor] = merged_radius(*moment.radii[[survivor, other]])
-                moment.remove(other)
+                state.masses[survivor] += state.masses[other]
+                state.radii[survivor] = merged_radius(*state.radii[[survivor, other]])
+                state.remove(other)
             survivors.append(survivor)
         # Having grown, they may reach others.
-        pairs = contacts(moment, (), survivors)
+        pairs = contacts(state, (), survivors)
     return events
 
 
 def bounce(
-    moment: Moment,
+    state: MutableBodies,
     pairs: list[Pair],
     restitution: float,
     direction: float,
     accelerations: Callable[[list[int]], Array],
 ) -> tuple[list[Event], int]:
-    """Pair by pair, until none is closing. Also returns how many were only kept apart by a hop."""
-    v, events, hops = moment.velocities, dict[Pair, Event](), set()
-    lines = [_line(moment, pair, accelerations(list(pair))) for pair in pairs]
+    """Pair by pair, until none is closing. Also returns how many are in lasting contact."""
+    v, events, resting = state.velocities, dict[Pair, Event](), set()
+    state.is_changed = True
+    lines = [_line(state, pair, accelerations(list(pair))) for pair in pairs]
     for _ in range(_MOST_PASSES):
         is_settled = True
-        for pair, (normal, shares, hop, noise) in zip(pairs, lines, strict=True):
+        for pair, (normal, shares, rebound, noise) in zip(pairs, lines, strict=True):
             closing = -direction * float((v[pair[0]] - v[pair[1]]) @ normal)
-            if closing > -max(hop, noise) / 2:
+            if closing > -max(rebound, noise) / 2:
                 is_settled = False
-                if restitution * closing < hop:
-                    hops.add(pair)
-                if closing > 2 * max(hop, noise) or (closing > noise and pair not in hops):
-                    events.setdefault(pair, moment.collision(*pair, "bounce"))
-                change = direction * (closing + max(restitution * closing, hop, noise)) * normal
+                if restitution * closing < rebound:
+                    resting.add(pair)
+                if closing > 2 * max(rebound, noise) or (closing > noise and pair not in resting):
+                    events.setdefault(pair, state.collision(*pair, "bounce"))
+                change = direction * (closing + max(restitution * closing, rebound, noise)) * normal
                 v[pair[0]] += shares[1] * change
                 v[pair[1]] -= shares[0] * change
         if is_settled:
             break
-    return list(events.values()), len(hops)
+    return list(events.values()), len(resting)
 
 
-def _line(moment: Moment, pair: Pair, accelerations: Array) -> tuple[Array, Array, float, float]:
+def _line(
+    state: MutableBodies, pair: Pair, accelerations: Array
+) -> tuple[Array, Array, float, float]:
     """The line of centres, the shares of the mass, and two least speeds at which to part."""
     both = list(pair)
     x, v, a = (
         np.subtract(*array)
-        for array in (moment.positions[both], moment.velocities[both], accelerations)
+        for array in (state.positions[both], state.velocities[both], accelerations)
     )
     distance = float(np.linalg.norm(x))
     normal = x / distance if distance else np.array([1.0, 0.0, 0.0])
     sliding = float(v @ v - (v @ normal) ** 2) / (distance or 1.0)
     pressing = max(-float(a @ normal) - sliding, 0.0)
-    size = moment.radii[both].min() or _HOP * moment.radii[both].max()
-    hop = float(np.sqrt(2 * pressing * _HOP * size))
-    noise = _PARTING * float(np.abs(moment.velocities[both]).max())
-    return normal, _shares(moment.masses[both]), hop, noise
+    size = state.radii[both].min() or _LEAST_REBOUND * state.radii[both].max()
+    rebound = float(np.sqrt(2 * pressing * _LEAST_REBOUND * size))
+    noise = _PARTING * float(np.abs(state.velocities[both]).max())
+    return normal, _shares(state.masses[both]), rebound, noise

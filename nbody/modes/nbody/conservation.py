@@ -36,8 +36,15 @@ class Ledger:
 
     @classmethod
     def blank(cls, bodies: Bodies) -> Self:
-        groups = 1 if bodies.masses.all() else len(bodies) + 1
-        return cls(float(bodies.masses.sum()) or 1.0, np.zeros((3, groups, 3)), np.zeros(groups))
+        return cls(float(bodies.masses.sum()) or 1.0, np.zeros((3, 1, 3)), np.zeros(1))
+
+    def make_room(self, segment: Segment) -> None:
+        """For bodies that are new, or newly massless."""
+        if not segment.bodies.masses.all():
+            places = [-1] * (len(segment.everyone) + 1 - len(self.energy_scales))
+            if places:
+                self.drifts = np.insert(self.drifts, places, 0, axis=1)
+                self.energy_scales = np.insert(self.energy_scales, places, 0)
 
 
 class Conservation:
@@ -51,6 +58,7 @@ class Conservation:
     def __init__(self, segment: Segment, ledger: Ledger) -> None:
         self.first: list[Conserved] = []
         self._segment, self._ledger = segment, ledger
+        ledger.make_room(segment)
         masses, forces = segment.bodies.masses, segment.forces
         on_masses = [force for force in forces if force.acts_on[masses > 0].any()]
         is_still = not on_masses and not (
@@ -90,11 +98,15 @@ class Conservation:
         ]
         return (own * self._segment.bodies.masses).sum(1), errors
 
-    def close(self, states: States) -> None:
-        """Enter the drift up to the last of those states in the ledger."""
-        drifts = self._drifts(states, self._force_energies(states))
-        for entries, groups, own in zip(self._ledger.drifts, self._groups, drifts, strict=True):
+    def drifts_until(self, states: States) -> Array:
+        """The ledger's, with this segment's up to the last of those states."""
+        total, drifts = (
+            self._ledger.drifts.copy(),
+            self._drifts(states, self._force_energies(states)),
+        )
+        for entries, groups, own in zip(total, self._groups, drifts, strict=True):
             entries[groups, : own.shape[2]] = own[-1]
+        return total
 
     def _force_energies(self, states: States) -> Array:
         added = np.zeros(states.potentials.shape)

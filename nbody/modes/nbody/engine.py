@@ -12,25 +12,25 @@ from nbody.bodies import Bodies
 from nbody.core.loop import COLLAPSE, Status
 from nbody.errors import IntegrationError
 from nbody.modes import checkpoints
+from nbody.modes.actions import ActionError, Caller, Halt
+from nbody.modes.engine import PhysicalState
 from nbody.modes.nbody import diagnostics, failures, solvers
-from nbody.modes.nbody.collisions import Moment
+from nbody.modes.nbody.collisions import MutableBodies
 from nbody.modes.nbody.conservation import Conservation, Conserved, Ledger
-from nbody.modes.nbody.detection import DETECTION
 from nbody.modes.nbody.event_log import EventLog
 from nbody.modes.nbody.segment import Segment, States, plan_run
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule
-from nbody.storage.records import ERRORS, Event, Frames
-from nbody.storage.run import RunData, radii_at, read
+from nbody.storage.records import Event, Frames
 
-# Legs in a row that take no time, beyond one for each body, before the bodies count as jammed.
+# Segments in a row that take no time, beyond one for each body, before the bodies count as jammed.
 _MOST_IDLE_SEGMENTS = 1000
 # A sample of the tree's error costs about as much as a step.
 _STEPS_BETWEEN_SAMPLES = 32
 
 
 @dataclass
-class Tally:
+class Counters:
     """Of the segments before this one, and of the frames so far. Times are elapsed."""
 
     steps: int = 0
@@ -49,19 +49,39 @@ class Integration:
     def __init__(
         self, scenario: Resolved, schedule: Schedule, threads: int | None, earlier: Sequence[Event]
     ) -> None:
+        self._scenario, self._schedule = scenario, schedule
         self._plan = plan = plan_run(scenario, schedule, threads)
         self.settings, self.threads = plan.settings, plan.gravity.threads
         self.wall_time = 0.0
         self.is_stopped = False
-        self._tally, self._ledger = Tally(), Ledger.blank(plan.bodies)
+        self._start, self._counters, self._ledger = (
+            plan.bodies,
+            Counters(),
+            Ledger.blank(plan.bodies),
+        )
         self._event_log = EventLog(plan, earlier)
         self._kernel: Callable[..., int] | None = None
         self._begin_segment(plan.bodies, 0.0)
-        self._event_log.begin(self._segment, np.zeros(0, DETECTION))
+        self._event_log.begin(self._segment)
+
+    def _plan_again(self, bodies: Bodies) -> None:
+        """Whom the forces and the events concern, and the solver's size, depend on the bodies."""
+        settings = self.settings.model_copy(update={"center": False})
+        scenario = self._scenario._replace(settings=settings, bodies=bodies)
+        with np.errstate(all="ignore"):
+            self._plan = self._event_log.plan = plan_run(scenario, self._schedule, self.threads)
+        self._kernel = None
 
     def _begin_segment(self, bodies: Bodies, elapsed: float, before: Segment | None = None) -> None:
-        self._segment = Segment(self._plan, bodies, elapsed, before)
+        with np.errstate(all="ignore"):
+            self._segment = Segment(self._plan, bodies, elapsed, before)
         self._conservation = Conservation(self._segment, self._ledger)
+        self._reached = 0.0  # the segment's time up to which all frames and events are made
+        self._latest: States | None = None  # of the last slice
+
+    @property
+    def bodies(self) -> Bodies:
+        return self._segment.everyone
 
     @property
     def elapsed(self) -> float:
@@ -69,17 +89,17 @@ class Integration:
 
     @property
     def steps(self) -> int:
-        return self._tally.steps + int(self._segment.clock["steps"]) + self._ends_inside_a_step()
+        return self._counters.steps + int(self._segment.clock["steps"]) + self._ends_inside_a_step()
 
     @property
     def body_steps(self) -> int:
         last = self._ends_inside_a_step() * len(self._segment.bodies)
-        return self._tally.body_steps + int(self._segment.clock["body_steps"]) + last
+        return self._counters.body_steps + int(self._segment.clock["body_steps"]) + last
 
     @property
     def evaluations(self) -> float:
-        return (self._tally.evaluations + int(self._segment.clock["evaluations"])) / len(
-            self._plan.bodies
+        return (self._counters.evaluations + int(self._segment.clock["evaluations"])) / len(
+            self._start
         )
 
     @property
@@ -89,43 +109,88 @@ class Integration:
 
     @property
     def force_error(self) -> float:
-        return self._tally.largest_force_error
+        return self._counters.largest_force_error
 
     @property
     def events(self) -> Sequence[Event]:
         return self._event_log.events
 
     def _ends_inside_a_step(self) -> bool:
-        return self._tally.latest_frame > self.elapsed * (1 + 4 * COLLAPSE)
+        return self._counters.latest_frame > self.elapsed * (1 + 4 * COLLAPSE)
 
-    def frames(self, schedule: Schedule, first: int = 0) -> Iterator[Frames | None]:
-        """Yields the new frames, if any, after each slice of work. Raises IntegrationError."""
-        self._kernel = self._kernel or self._segment.compile()
+    def frames(
+        self, schedule: Schedule, first: int = 0, caller: Caller | None = None
+    ) -> Iterator[Frames | None]:
+        counters = self._counters
         while first < schedule.frames and not self.is_stopped:
-            began, segment = time.perf_counter(), self._segment
+            segment = self._segment
             elapsed, times = schedule.times(first, first + segment.capacity)
             if not self._conservation.first and elapsed[0] > segment.began:
                 # Errors are measured from the segment's start, even if that is no frame.
                 elapsed, times = np.array([segment.began]), times[:0]
-            status, states = segment.run_slice(self._kernel, elapsed, schedule.span)
-            self.wall_time += time.perf_counter() - began
+            status, states = self._run_slice(elapsed, schedule.span)
             count = min(len(states.elapsed) - (status == Status.HALTED), len(times))
             elapsed, times = elapsed[:count], times[:count]
             frames = self._frames(states) if len(states.elapsed) else None
-            self._tally.latest_frame = float(elapsed.max(initial=self._tally.latest_frame))
-            if status == Status.HALTED:
-                began, halt = time.perf_counter(), self._halt(states)
-                self.wall_time += time.perf_counter() - began
-                if self.is_stopped and halt > self._tally.latest_frame:
-                    self._tally.latest_frame, times = halt, np.append(times, self._plan.time(halt))
-            else:
-                reached = max(segment.clock["time"], self._tally.latest_frame - segment.began)
-                self._event_log.collect(segment, reached)
+            counters.latest_frame = float(elapsed.max(initial=counters.latest_frame))
+            reached = float(segment.clock["time"]), counters.latest_frame - segment.began
+            self._reached = max(self._reached, *reached)
+            self._event_log.collect(segment, self._reached)
+            failure: Exception | None = segment.failure(status)
+            if frames and status == Status.HALTED:
+                try:
+                    halt = self._halt(states, float(frames.energy_error[-1]), caller)
+                except ActionError as error:
+                    failure = error
+            if frames and self.is_stopped:
+                if self._segment is not segment:  # the last frame shows what a function has done
+                    if count := np.count_nonzero(elapsed < halt):
+                        yield self._first_of(frames, times[:count])
+                    frames, times = self._frames(self._states_reached()), times[:0]
+                if halt > counters.latest_frame or self._segment is not segment:
+                    counters.latest_frame, times = halt, np.append(times, self._plan.time(halt))
             first += len(times)
             yield self._first_of(frames, times) if frames and len(times) else None
             del states, frames  # or two sets would be in memory at once
-            if failure := segment.failure(status) or self._impasse():
+            if failure := failure or self._impasse():
                 raise failure
+
+    def _run_slice(self, elapsed: Array, span: float) -> tuple[int, States]:
+        self._kernel, self._latest = self._kernel or self._segment.compile(), None
+        began = time.perf_counter()
+        status, self._latest = self._segment.run_slice(self._kernel, elapsed, span)
+        self.wall_time += time.perf_counter() - began
+        return status, self._latest
+
+    def _states_reached(self) -> States:
+        """The last of them is at the time reached. Like any frame, it cannot steer the run."""
+        segment, states = self._segment, self._latest
+        if states is None or self._reached not in states.elapsed[-1:]:
+            elapsed = segment.began + self._reached
+            if elapsed - segment.began > self._reached:
+                elapsed = np.nextafter(elapsed, 0)
+            status, states = self._run_slice(np.array([elapsed]), 0.0)
+            while not len(
+                states.elapsed
+            ):  # the method has asked for more code, or the log for room
+                if failure := segment.failure(status):
+                    raise failure
+                self._event_log.collect(segment, -np.inf)
+                status, states = self._run_slice(np.array([elapsed]), 0.0)
+            self._event_log.collect(segment, -np.inf)
+        return states
+
+    def _bodies_in(self, states: States) -> MutableBodies:
+        """All of the run's, in the last of those states."""
+        segment = self._segment
+        state = MutableBodies.of(segment.everyone, self._plan.time(self._elapsed_in(states)))
+        state.positions[segment.columns] = states.positions[-1]
+        state.velocities[segment.columns] = states.velocities[-1]
+        return state
+
+    def _elapsed_in(self, states: States) -> float:
+        segment, own = self._segment, float(states.elapsed[-1])
+        return segment.switch if own == segment.switch - segment.began else segment.began + own
 
     def _frames(self, states: States) -> Frames:
         segment, count = self._segment, len(states.elapsed)
@@ -137,8 +202,8 @@ class Integration:
         if not is_finite.all():
             raise failures.too_large(float(times[is_finite.argmin()]))
         if errors[0] is not None:
-            self._tally.largest_energy_error = float(
-                errors[0].max(initial=self._tally.largest_energy_error)
+            self._counters.largest_energy_error = float(
+                errors[0].max(initial=self._counters.largest_energy_error)
             )
         self._sample_forces()
         positions, velocities = states.positions, states.velocities
@@ -154,40 +219,59 @@ class Integration:
         return Frames(times, positions, velocities, masses, energy, *filled)
 
     def _sample_forces(self) -> None:
-        tally = self._tally
-        if self.steps >= tally.next_sample:
+        counters = self._counters
+        if self.steps >= counters.next_sample:
             error = solvers.force_error(self._plan.gravity)
-            tally.largest_force_error = float(np.fmax(tally.largest_force_error, error))
-            tally.next_sample = self.steps + _STEPS_BETWEEN_SAMPLES
+            counters.largest_force_error = float(np.fmax(counters.largest_force_error, error))
+            counters.next_sample = self.steps + _STEPS_BETWEEN_SAMPLES
 
     @staticmethod
     def _first_of(frames: Frames, times: Array) -> Frames:
         return Frames(times, *(array[: len(times)] for array in frames[1:]))
 
-    def _halt(self, states: States) -> float:
-        """Acts on the events there, and begins the next segment. Returns the time elapsed."""
-        segment, tally, halt = self._segment, self._tally, float(states.elapsed[-1])
-        elapsed = segment.switch if halt == segment.switch - segment.began else segment.began + halt
-        moment = Moment.of(segment.everyone, self._plan.time(elapsed))
-        moment.positions[segment.columns] = positions = states.positions[-1]
-        moment.velocities[segment.columns] = velocities = states.velocities[-1]
-        self.is_stopped = self._event_log.act(segment, moment)
-        if not self.is_stopped:
-            self._conservation.close(states)
-            tally.steps += int(segment.clock["steps"]) + (halt > 0)
-            tally.body_steps += int(segment.clock["body_steps"]) + (halt > 0) * len(segment.bodies)
-            tally.evaluations += int(segment.clock["evaluations"])
-            tally.overruled = self._overruled()
-            is_idle = elapsed - segment.began <= 4 * COLLAPSE * elapsed
-            tally.idle_segments = tally.idle_segments + 1 if is_idle else 0
-            with np.errstate(all="ignore"):
-                self._begin_segment(moment.bodies(), elapsed, segment)
-            self._event_log.begin(self._segment, segment.escaped(halt, positions, velocities))
+    def _halt(self, states: States, energy_error: float, caller: Caller | None) -> float:
+        """Acts on the events there. Returns the time elapsed."""
+        began, segment, event_log = time.perf_counter(), self._segment, self._event_log
+        state, elapsed = self._bodies_in(states), self._elapsed_in(states)
+
+        def call(function: Callable[..., Any], event: Event, bodies: Bodies) -> tuple[Bodies, str]:
+            assert caller
+            return caller(function, event, Halt(self._scenario, bodies, self.events, energy_error))
+
+        self.is_stopped = event_log.act(segment, state, call)
+        self._reached = float(states.elapsed[-1])
+        if self.is_stopped:
+            if state.is_changed and not np.isnan(state.positions[:, 0]).all():
+                self._next_segment(states, state, elapsed)
+        elif state.is_changed or elapsed == segment.switch:
+            self._next_segment(states, state, elapsed)
+        else:
+            event_log.go_on(segment)
+        self.wall_time += time.perf_counter() - began
         return elapsed
+
+    def _next_segment(self, states: States, state: MutableBodies, elapsed: float) -> None:
+        segment, counters, halt = self._segment, self._counters, float(states.elapsed[-1])
+        self._ledger.drifts = self._conservation.drifts_until(states)
+        counters.steps += int(segment.clock["steps"]) + (halt > 0)
+        counters.body_steps += int(segment.clock["body_steps"]) + (halt > 0) * len(segment.bodies)
+        counters.evaluations += int(segment.clock["evaluations"])
+        counters.overruled = self._overruled()
+        is_idle = elapsed - segment.began <= 4 * COLLAPSE * elapsed
+        counters.idle_segments = counters.idle_segments + 1 if is_idle else 0
+        escaped = segment.escaped(halt, states.positions[-1], states.velocities[-1])
+        outside, bodies = self._event_log.escapers(escaped), state.bodies()
+        self._event_log.close(segment, state)
+        if state.edited:
+            self._ledger.energy_scales[:] = 0  # the old energy may be no scale for the new
+            self._plan_again(bodies)
+        # MEGNO's deviation cannot follow what a user's function does.
+        self._begin_segment(bodies, elapsed, None if state.edited else segment)
+        self._event_log.begin(self._segment, outside)
 
     def _impasse(self) -> IntegrationError | None:
         segment = self._segment
-        if self._tally.idle_segments > _MOST_IDLE_SEGMENTS + len(segment.everyone):
+        if self._counters.idle_segments > _MOST_IDLE_SEGMENTS + len(segment.everyone):
             names = self.events[-1].bodies if self.events else ()
             return failures.jam(self._plan.time(segment.began), names)
         if self.settings.integrator.method == "wisdom_holman" and not segment.bodies.masses.any():
@@ -196,78 +280,118 @@ class Integration:
 
     def _overruled(self) -> tuple[float, float, int]:
         if not self.settings.integrator.dt:
-            return self._tally.overruled
+            return self._counters.overruled
         wanted, elapsed, column = self._segment.steps.shortest[0].item()
         own = wanted, self._segment.began + elapsed, int(self._segment.columns[column])
-        return min(own, self._tally.overruled)
+        return min(own, self._counters.overruled)
 
     def state(self) -> dict[str, Any]:
-        bodies, event_log = self._segment.everyone, self._event_log
         first = self._conservation.first
         return {
             **checkpoints.arrays_of((self._segment.memory, tuple(first))),
             "has_first": bool(first),
-            "bodies": np.column_stack(
-                [bodies.masses, bodies.radii, bodies.positions, bodies.velocities]
-            ),
-            "began": self._segment.began,
-            "tally": asdict(self._tally),
-            "drifts": self._ledger.drifts,
-            "energy_scales": self._ledger.energy_scales,
-            "pending": event_log.pending,
-            "event_log": (event_log.hops, event_log.is_cut_short, event_log.seam),
-            "wall_time": self.wall_time,
+            "bodies": _table_of(self.bodies),
+            "planned": None if self._plan.bodies is self._start else _table_of(self._plan.bodies),
+            "added": self.bodies.names[len(self._start) :],
+            "times": (self._segment.began, self._reached, self.wall_time),
+            "counters": asdict(self._counters),
+            "drifts": self._ledger.drifts.copy(),
+            "energy_scales": self._ledger.energy_scales.copy(),
+            "pending": self._event_log.pending,
+            "event_log": self._event_log.saved(),
             "is_stopped": self.is_stopped,
         }
 
     def restore(self, state: dict[str, Any], events: Sequence[Event]) -> None:
-        self.wall_time, self.is_stopped = state["wall_time"], state["is_stopped"]
-        self._tally = Tally(**{**state["tally"], "overruled": tuple(state["tally"]["overruled"])})
+        (began, reached, self.wall_time), self.is_stopped = state["times"], state["is_stopped"]
+        counters, names = state["counters"], self._start.names + tuple(state["added"])
+        self._counters = Counters(**{**counters, "overruled": tuple(counters["overruled"])})
         self._ledger.drifts, self._ledger.energy_scales = state["drifts"], state["energy_scales"]
-        event_log, table = self._event_log, state["bodies"]
-        event_log.events, event_log.pending = list(events), state["pending"]
-        event_log.hops, event_log.is_cut_short, event_log.seam = state["event_log"]
-        masses, radii, x, v = (
-            a.copy() for a in (table[:, 0], table[:, 1], table[:, 2:5], table[:, 5:])
-        )
-        self._begin_segment(
-            Bodies(self._plan.bodies.names, masses, x, v, {"radius": radii}), state["began"]
-        )
+        self._event_log.events, self._event_log.pending = list(events), state["pending"]
+        self._event_log.restore(state["event_log"])
+        if state["planned"] is not None:
+            self._plan_again(_bodies_of(names, state["planned"]))
+        self._begin_segment(_bodies_of(names, state["bodies"]), began)
+        self._reached = reached
         checkpoints.fill((self._segment.memory,), state)
         self._conservation.first = [
             Conserved(state[f"parts.1.{k}.value"], state[f"parts.1.{k}.size"])
             for k in range(3 * state["has_first"])
         ]
 
-    def pick_up(self, run: RunData) -> None:
-        plan, summary = self._plan, run.summary
-        self._tally.steps, self._tally.body_steps = summary["steps"], summary["body_steps"]
-        self._tally.latest_frame = elapsed = abs(summary["end"] - plan.start)
-        self._tally.largest_energy_error = summary["energy_error"] or 0.0
-        self.wall_time = summary["wall_time"]
-        self._ledger.drifts[:, -1, 0] = np.nan_to_num([read(run, error, -1) for error in ERRORS])
-        self._event_log.events = [e for e in run.events if abs(e.time - plan.start) <= elapsed]
-        m, x, v = (read(run, name, -1).copy() for name in ("mass", "position", "velocity"))
-        self._begin_segment(
-            Bodies(plan.bodies.names, m, x, v, {"radius": radii_at(run, -1)}), elapsed
+    def physical_state(self) -> PhysicalState | None:
+        segment, bodies, drifts = self._segment, self.bodies, self._ledger.drifts
+        if self._reached:
+            try:
+                states = self._states_reached()
+            except IntegrationError:
+                return None  # the next step will say why
+            last = States(*(array[-1:] for array in states))
+            with np.errstate(all="ignore"):
+                bodies, drifts = (
+                    self._bodies_in(last).bodies(),
+                    self._conservation.drifts_until(last),
+                )
+        imminent, overlap = self._event_log.imminent(segment, self._reached)
+        return PhysicalState(
+            elapsed=segment.began + self._reached,
+            names=bodies.names,
+            mass=bodies.masses,
+            radius=bodies.radii,
+            position=bodies.positions,
+            velocity=bodies.velocities,
+            drifts=drifts,
+            energy_scales=self._ledger.energy_scales,
+            largest_energy_error=self._counters.largest_energy_error,
+            force_error=self.force_error,
+            steps=self.steps,
+            body_steps=self.body_steps,
+            wall_time=self.wall_time,
+            imminent=imminent,
+            overlap=overlap,
         )
-        self._event_log.pending = self._event_log.pending[:0]
+
+    def restart(self, state: PhysicalState, events: Sequence[Event]) -> None:
+        self._counters = Counters(
+            state.steps,
+            state.body_steps,
+            latest_frame=state.elapsed,
+            largest_energy_error=state.largest_energy_error,
+            largest_force_error=state.force_error,
+        )
+        self.wall_time = state.wall_time
+        self._ledger.drifts, self._ledger.energy_scales = state.drifts, state.energy_scales
+        self._event_log.events, self._event_log.overlap = [*events, *state.imminent], state.overlap
+        traits = {"radius": state.radius}
+        bodies = Bodies(tuple(state.names), state.mass, state.position, state.velocity, traits)
+        self._plan_again(bodies)
+        self._begin_segment(bodies, state.elapsed)
+        self._event_log.begin(self._segment)
 
     def warnings(self) -> list[str]:
-        plan, tally, event_log = self._plan, self._tally, self._event_log
+        plan, counters, event_log = self._plan, self._counters, self._event_log
         wanted, elapsed, body = self._overruled()
-        overruled = diagnostics.Overruled(wanted, plan.time(elapsed), plan.bodies.names[body])
-        span = max(tally.latest_frame, 0.0)
+        overruled = diagnostics.Overruled(wanted, plan.time(elapsed), self.bodies.names[body])
+        span = max(counters.latest_frame, 0.0)
         return [
             *diagnostics.of_steps(
                 plan.settings,
-                plan.bodies,
+                self._start,
                 plan.direction,
                 span,
-                tally.largest_energy_error,
-                tally.largest_force_error,
+                counters.largest_energy_error,
+                counters.largest_force_error,
                 overruled,
             ),
-            *diagnostics.of_tree(tally.largest_force_error, plan.settings.gravity.theta),
-            *diagnostics.of_events(event_log.hops, event_log.is_cut_short),
+            *diagnostics.of_tree(counters.largest_force_error, plan.settings.gravity.theta),
+            *diagnostics.of_events(event_log.resting, event_log.is_cut_short),
         ]
+
+
+def _table_of(bodies: Bodies) -> Array:
+    return np.column_stack([bodies.masses, bodies.radii, bodies.positions, bodies.velocities])
+
+
+def _bodies_of(names: tuple[str, ...], table: Array) -> Bodies:
+    masses, radii, x, v = (table[:, part].copy() for part in (0, 1, np.s_[2:5], np.s_[5:]))
+    return Bodies(names, masses, x, v, {"radius": radii})

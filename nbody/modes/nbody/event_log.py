@@ -1,156 +1,292 @@
 """Turns what the kernel has detected into events, once they are certain, and acts on them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain, takewhile
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nbody.arrays import Flags
+from nbody.bodies import Bodies
 from nbody.events.search.pair import TOUCHING
 from nbody.events.search.rules import ANY_PAIR
+from nbody.keys.functions import name_of
 from nbody.modes.nbody import collisions
-from nbody.modes.nbody.collisions import Moment, Pair
+from nbody.modes.nbody.collisions import MutableBodies, Pair
 from nbody.modes.nbody.detection import DETECTION
+from nbody.modes.nbody.repeats import Repeats
 from nbody.modes.nbody.segment import Plan, Segment
 from nbody.storage.records import MOST_EVENTS, Event
 
 # Two segments differ by the error of a step where they meet, so an event there could be seen by
 # both, or by neither. The first takes one that is within this share of a step, and in which time
 # the body moves by no more than this share of its distance.
-_SEAM_STEPS = 0.02
-_SEAM_DISTANCES = 1e-3
+_OVERLAP_STEPS = 0.02
+_OVERLAP_DISTANCES = 1e-3
+# For an event at no distance, such as a crossing through the origin.
+_LEAST_OVERLAP_STEPS = 1e-6
+_BUILT_IN = "log", "stop", "remove", "merge", "bounce"
+
+# Calls a user's function on those bodies, as a `Caller` does.
+Call: TypeAlias = Callable[[Callable[..., Any], Event, Bodies], tuple[Bodies, str]]
 
 
 class EventLog:
     def __init__(self, plan: Plan, earlier: Sequence[Event]) -> None:
+        self.plan = plan
         self.events: list[Event] = []
-        self.hops = 0
+        self.pending = np.zeros(0, DETECTION)  # in the segment's time; a halt may come before them
+        self.resting = 0  # bounces of bodies in lasting contact
         self.is_cut_short = False  # there were too many events to keep
-        self.pending = np.zeros(
-            0, DETECTION
-        )  # in the segment's time; a halt may yet come before them
-        self.seam = 0.0  # how far into this segment the one before may have reported
-        self._plan, self._earlier = plan, list(earlier)
-        self._acts = np.array([rule.action != "log" for rule in plan.rules], bool)
+        self.overlap = 0.0  # how far into this segment the one before may have reported
+        self._earlier, self._repeats = list(earlier), Repeats()
 
-    def begin(self, segment: Segment, outside: NDArray[np.void]) -> None:
-        """`outside` had escaped when the segment before ended. Any others that are, escape now."""
+    @property
+    def _acts(self) -> Flags:
+        """For each pending detection."""
+        acts: Flags = np.array([rule.action != "log" for rule in self.plan.rules], bool)
+        return acts.take(self.pending["rule"])
+
+    def saved(self) -> list[Any]:
+        """All but the events and those pending, as JSON values."""
+        return [self.resting, self.is_cut_short, self.overlap, self._repeats.saved()]
+
+    def restore(self, saved: Sequence[Any]) -> None:
+        self.resting, self.is_cut_short, self.overlap, repeats = saved
+        self._repeats = Repeats(*repeats)
+
+    def escapers(self, found: NDArray[np.void]) -> NDArray[np.int64]:
+        """A number for each rule and body, which stays the same when the plan is made again."""
+        return np.asarray(((len(self.plan.rules) - found["rule"]) << 40) + found["first"])
+
+    def begin(self, segment: Segment, outside: NDArray[np.int64] | None = None) -> None:
+        """`outside` are the escapers when the segment before ended. Any others escape now."""
+        names, past = segment.everyone.names, self._earlier + self.events * (outside is None)
         found = segment.escaped(0.0, segment.bodies.positions, segment.bodies.velocities)
         if len(found):
-            keys = [
-                array["rule"] * len(segment.everyone) + array["first"] for array in (found, outside)
+            known = {e.bodies[0] for e in past if e.kind == "escape" and e.action != "remove"}
+            is_known = np.array([names[body] in known for body in found["first"]])
+            found = found[
+                ~(is_known | np.isin(self.escapers(found), () if outside is None else outside))
             ]
-            known = {
-                e.bodies[0] for e in self._earlier if e.kind == "escape" and e.action != "remove"
-            }
-            is_known = [segment.everyone.names[body] in known for body in found["first"]]
-            found = found[~(np.isin(*keys) | is_known)]
-        self.pending = found
-        if self._acts[found["rule"]].any():
+        self.pending = found[~self._repeats.among(found, self.plan, segment)]
+        if self._acts.any():
             segment.clock["halt"] = 0
+        if outside is None:
+            self._note_last_contacts(segment)
+
+    def _note_last_contacts(self, segment: Segment) -> None:
+        """At which a user's function stopped the integration that this one takes over from."""
+        now, names = self.plan.time(segment.began), segment.everyone.names
+        for event in takewhile(lambda event: event.time == now, reversed(self._earlier)):
+            is_there = set(event.bodies) <= set(names)
+            if event.kind == "collision" and event.action not in _BUILT_IN and is_there:
+                state, (a, b) = (
+                    MutableBodies.of(segment.everyone, now),
+                    map(names.index, event.bodies),
+                )
+                gap = event.distance - state.radii[a] - state.radii[b]
+                self._repeats.note_contact(state, (a, b), gap, self.plan.direction, segment.began)
 
     def collect(self, segment: Segment, until: float) -> None:
         """Keep the events that only log, up to that time of the segment."""
         if len(found := segment.detections()):
+            found = found[~self._repeats.among(found, self.plan, segment)]
             self.pending = np.concatenate([self.pending, found])
         if len(self.pending):
             self._release(segment, self.pending["time"] <= until)
 
     def _release(self, segment: Segment, is_due: Flags) -> None:
-        is_due = is_due & ~self._acts[self.pending["rule"]]
+        is_due = is_due & ~self._acts
         due, self.pending = self.pending[is_due], self.pending[~is_due]
         due = np.sort(due, order=["time", "rule", "first", "second"])
         self._keep(
             self._new(self._events(due[: MOST_EVENTS + 1 - len(self.events)], segment), segment)
         )
 
+    def _travel(self, segment: Segment, time: float) -> NDArray[np.float64]:
+        """How far each pending one's body moves from that time until it; infinite if not soon."""
+        late, soon = self.pending["time"] - time, _OVERLAP_STEPS * float(segment.clock["step"])
+        return np.where(late <= soon, late * self.pending["speed"], np.inf)
+
+    def imminent(self, segment: Segment, time: float) -> tuple[list[Event], float]:
+        """Events to log that a segment begun at that time might miss; and its overlap."""
+        is_near = self._travel(segment, time) <= _OVERLAP_DISTANCES * self.pending["distance"]
+        near = np.sort(
+            self.pending[is_near & ~self._acts], order=["time", "rule", "first", "second"]
+        )
+        overlap = _OVERLAP_STEPS * float(segment.clock["step"]) if time else self.overlap
+        return self._new(self._events(near, segment), segment), overlap
+
     def _new(self, events: list[Event], segment: Segment) -> list[Event]:
         """Without those that the segment before has reported."""
-        began = self._plan.time(segment.began)
+        began = self.plan.time(segment.began)
         if self._earlier and not segment.began:
-            self.seam = self.seam or _SEAM_STEPS * float(segment.clock["step"])
+            self.overlap = self.overlap or _OVERLAP_STEPS * float(segment.clock["step"])
 
         def is_near(event: Event) -> bool:
-            return bool(abs(event.time - began) <= 2 * self.seam)
+            return bool(abs(event.time - began) <= 2 * self.overlap)
 
-        if not (self.seam and events and is_near(events[0])):
+        if not (self.overlap and events and is_near(events[0])):
             return events
         seen = defaultdict(list)
         for event in takewhile(is_near, chain(reversed(self.events), reversed(self._earlier))):
             seen[event.kind, frozenset(event.bodies)].append(event)
-        return [
-            event
-            for event in events
-            if not (
-                is_near(event)
-                and any(
-                    _is_same(event, other) for other in seen[event.kind, frozenset(event.bodies)]
-                )
+
+        def is_seen(event: Event) -> bool:
+            return any(
+                _is_same(event, other) for other in seen[event.kind, frozenset(event.bodies)]
             )
-        ]
 
-    def _keep(self, events: list[Event]) -> None:
-        """Those that change the bodies are kept however many there are."""
-        for event in events:
-            if len(self.events) < MOST_EVENTS or event.action not in ("log", "bounce"):
-                self.events.append(event)
-            else:
-                self.is_cut_short = True
+        return [event for event in events if not (is_near(event) and is_seen(event))]
 
-    def act(self, segment: Segment, moment: Moment) -> bool:
-        """At the segment's halt. Returns whether the run stops."""
+    def _keep(self, events: list[Event], always: bool = False) -> None:
+        """Those that stop the run, or change which bodies it has, are `always` kept."""
+        room = len(events) if always else max(MOST_EVENTS - len(self.events), 0)
+        self.events += events[:room]
+        self.is_cut_short |= len(events) > room
+
+    def act(self, segment: Segment, state: MutableBodies, call: Call) -> bool:
+        """At the segment's halt. Returns whether the run stops. If it raises, nothing is kept."""
+        count, pending, saved = len(self.events), self.pending, self.saved()
+        try:
+            return self._act(segment, state, call) or bool(np.isnan(state.positions[:, 0]).all())
+        except BaseException:
+            del self.events[count:]
+            self.pending = pending
+            self.restore(saved)
+            raise
+
+    def go_on(self, segment: Segment) -> None:
+        """With the same segment, after a halt that has changed nothing."""
+        next_halt = self.pending["time"][self._acts].min(initial=segment.switch - segment.began)
+        segment.clock["halt"] = next_halt
+
+    def close(self, segment: Segment, state: MutableBodies) -> None:
+        """After a halt that ends the segment."""
+        self.overlap = _OVERLAP_STEPS * float(segment.clock["step"])
+        self._repeats.forget(state, segment.began + float(segment.clock["halt"]))
+
+    def _act(self, segment: Segment, state: MutableBodies, call: Call) -> bool:
         touching, others = self._due_at_halt(segment)
-        pairs = collisions.contacts(moment, touching)
-        stops = [event for event in others if event.action == "stop"]
-        if self._plan.settings.collisions.outcome == "stop":
-            stops += [moment.collision(*pair, "stop") for pair in pairs]
+        outcome = self.plan.settings.collisions.outcome
+        stops = [event for event, _ in others if event.action == "stop"]
+        if outcome == "stop":
+            stops += [
+                state.collision(*pair, "stop") for pair in collisions.contacts(state, touching)
+            ]
         if stops:
-            self._keep(stops)
+            self._keep(stops, always=True)
             return True
-        if pairs:
-            self._collide(segment, moment, pairs)
-        index_of = {name: index for index, name in enumerate(moment.names)} if others else {}
-        for event in others:
-            if moment.is_present(body := index_of[event.bodies[0]]):
-                self._keep([event])
-                moment.remove(body)
-        return bool(np.isnan(moment.positions[:, 0]).all())
+        if not callable(outcome):
+            self._collide(segment, state, touching, outcome)
+        elif any(self._call_for_contact(segment, state, pair, call) for pair in touching):
+            return True
+        index_of = {name: index for index, name in enumerate(state.names)} if others else {}
+        for event, number in others:
+            bodies = [index_of[name] for name in event.bodies]
+            if event.action == "remove":
+                self._keep([event] * state.is_present(bodies[0]), always=True)
+                state.remove(bodies[0])
+            elif all(map(state.is_present, bodies)):
+                function: Any = self.plan.rules[number].action
+                if self._call(function, event, state, call)[0] == "stop":
+                    return True
+                step, now = (
+                    float(segment.clock["step"]),
+                    segment.began + float(segment.clock["halt"]),
+                )
+                delay = _OVERLAP_DISTANCES * event.distance / event.speed if event.speed else np.inf
+                delay = min(np.fmax(delay, _LEAST_OVERLAP_STEPS * step), _OVERLAP_STEPS * step)
+                self._repeats.note_root(self.plan, number, {*bodies, *state.edited}, now + delay)
+        return False
 
-    def _due_at_halt(self, segment: Segment) -> tuple[list[Pair], list[Event]]:
-        """The pairs that touch, and the other events that act. Those that only log are kept."""
-        halt, step = float(segment.clock["halt"]), float(segment.clock["step"])
+    def _call(
+        self, function: Callable[..., Any], event: Event, state: MutableBodies, call: Call
+    ) -> tuple[str, list[int]]:
+        """Returns the built-in action that the function asks for, and the bodies that it adds."""
+        present, action = call(function, event, state.bodies())
+        count = np.count_nonzero(~np.isnan(state.positions[:, 0]))
+        added, resized = state.update(present)
+        changes = tuple(
+            (state.names[body], float(state.masses[body]), float(state.radii[body]))
+            for body in resized + added
+        )
+        is_needed = bool(changes) or len(present) != count or action == "stop"
+        if is_needed or not action:  # a merger or a bounce has an event of its own
+            self._keep([event._replace(changes=changes)], always=is_needed)
+        return action, added
+
+    def _call_for_contact(
+        self, segment: Segment, state: MutableBodies, pair: Pair, call: Call
+    ) -> bool:
+        """Returns whether the run stops."""
+        if not all(map(state.is_present, pair)) or state.edited & set(pair):
+            return False  # if they still touch, the next segment finds that at once
+        function, gap = self.plan.settings.collisions.outcome, state.gap(*pair)
+        event = state.collision(min(pair), max(pair), _text_of(function))
+        action, added = self._call(function, event, state, call)
+        if action != "stop":
+            if action and all(map(state.is_present, pair)):
+                self._collide(segment, state, [pair], action)
+            now, new = segment.began + float(segment.clock["halt"]), set(added)
+            self._repeats.note_contact(state, pair, gap, self.plan.direction, now)
+            overlaps = collisions.contacts(state, (), added)
+            self._repeats.note_overlaps((own for own in overlaps if new & set(own)), now)
+        return action == "stop"
+
+    def _due_at_halt(self, segment: Segment) -> tuple[list[Pair], list[tuple[Event, int]]]:
+        """The pairs that touch; and the other events that act, with their rules.
+
+        Those that only log are kept.
+        """
+        halt = float(segment.clock["halt"])
         self.collect(segment, halt)
-        late, pending = self.pending["time"] - halt, self.pending
-        moved = np.where(late <= _SEAM_STEPS * step, late * pending["speed"], np.inf)
-        is_now = self._acts[pending["rule"]] & (moved <= TOUCHING * pending["distance"])
-        due = np.sort(pending[is_now], order=["rule", "first", "second"])
-        due["time"] = halt
-        rules = self._plan.rules
+        is_now = self._acts & (self._travel(segment, halt) <= TOUCHING * self.pending["distance"])
+        due = np.sort(self.pending[is_now], order=["rule", "first", "second"])
+        due["time"], self.pending = halt, self.pending[~is_now]
+        rules, pending, moved = self.plan.rules, self.pending, self._travel(segment, halt)
         is_contact = np.array([rules[rule].kind == "collision" for rule in due["rule"]], bool)
-        changed = [*due["first"], *due["second"][is_contact]]
+        # A body that meets a user's function most often goes on from where it is.
+        is_built_in = np.array([not callable(rules[rule].action) for rule in due["rule"]], bool)
+        changed = [*due["first"][is_built_in | is_contact], *due["second"][is_contact]]
         goes_on = ~np.isin(pending["first"], changed) & ~np.isin(pending["second"], changed)
-        is_at_seam = moved <= _SEAM_DISTANCES * pending["distance"]
-        self._release(segment, (goes_on | (moved <= 0)) & is_at_seam)
-        closest = self._events(self._closest_passes(due[is_contact]), segment)
-        self._keep([event for event in closest if event.action == "log"])
-        others = self._new(self._events(due[~is_contact], segment), segment)
-        others += [event for event in closest if event.action != "log"]
-        self.seam = _SEAM_STEPS * step
+        is_near = moved <= _OVERLAP_DISTANCES * pending["distance"]
+        self._release(segment, (goes_on | (moved <= 0)) & is_near)
+
+        events = self._events(due[~is_contact], segment)
+        new = {*map(id, self._new(events, segment))}
+        others = [
+            own
+            for own in zip(events, due["rule"][~is_contact].tolist(), strict=True)
+            if id(own[0]) in new
+        ]
+        passes = self._closest_passes(due[is_contact])
+        closest = list(zip(self._events(passes, segment), passes["rule"].tolist(), strict=True))
+        self._keep([event for event, _ in closest if event.action == "log"])
+        others += [own for own in closest if own[0].action != "log"]
         return due[is_contact][["first", "second"]].tolist(), others
 
-    def _collide(self, segment: Segment, moment: Moment, pairs: list[Pair]) -> None:
-        settings = self._plan.settings.collisions
-        if settings.outcome == "merge":
-            self._keep(collisions.merge(moment, pairs))
+    def _collide(
+        self, segment: Segment, state: MutableBodies, touching: list[Pair], outcome: str
+    ) -> None:
+        if not (pairs := collisions.contacts(state, touching)):
             return
-        restitution = 1.0 if settings.restitution is None else settings.restitution
-        bounces, hops = collisions.bounce(
-            moment, pairs, restitution, self._plan.direction, segment.accelerations
+        if outcome == "merge":
+            self._keep(collisions.merge(state, pairs), always=True)
+            return
+        given, known = self.plan.settings.collisions.restitution, len(segment.everyone)
+        bounces, resting = collisions.bounce(
+            state,
+            [pair for pair in pairs if max(pair) < known],  # those just added have no path yet
+            1.0 if given is None else given,
+            self.plan.direction,
+            segment.accelerations,
         )
         self._keep(bounces)
-        self.hops += hops
+        self.resting += resting
 
     def _closest_passes(self, contacts: NDArray[np.void]) -> NDArray[np.void]:
         """A pair that touches has come as close as it will."""
@@ -159,7 +295,7 @@ class EventLog:
         swapped["first"], swapped["second"] = contacts["second"], contacts["first"]
         for name in "positions", "velocities":
             swapped[name] = contacts[name][:, ::-1]
-        for number, rule in enumerate(self._plan.rules):
+        for number, rule in enumerate(self.plan.rules):
             if rule.kind in ("approach", "pericenter"):
                 is_any = rule.center == ANY_PAIR
                 own = contacts.copy() if is_any else np.concatenate([contacts, swapped])
@@ -172,10 +308,10 @@ class EventLog:
 
     def _events(self, detections: NDArray[np.void], segment: Segment) -> list[Event]:
         names, events = segment.everyone.names, []
-        times = self._plan.time(segment.began + detections["time"]).tolist()
+        times = self.plan.time(segment.began + detections["time"]).tolist()
         fields = (detections[name].tolist() for name in (DETECTION.names or ())[1:])
         for time, number, first, second, distance, speed, x, v in zip(times, *fields, strict=True):
-            rule = self._plan.rules[number]
+            rule = self.plan.rules[number]
             if rule.center == ANY_PAIR and self._rank(segment, number, second) < self._rank(
                 segment, number, first
             ):
@@ -183,22 +319,36 @@ class EventLog:
             bodies = (names[first], names[second]) if second < len(names) else (names[first],)
             events.append(
                 Event(
-                    time, rule.kind, bodies, tuple(x[0]), rule.action, tuple(v[0]), distance, speed
+                    time,
+                    rule.kind,
+                    bodies,
+                    tuple(x[0]),
+                    _text_of(rule.action),
+                    tuple(v[0]),
+                    distance,
+                    speed,
                 )
             )
         return events
 
     def _rank(self, segment: Segment, number: int, body: int) -> tuple[float, int]:
         """Of two, the lower is named first: the one to be removed, or else as they are listed."""
-        rule, name = self._plan.rules[number], segment.everyone.names[body]
+        rule, name = self.plan.rules[number], segment.everyone.names[body]
         if rule.action == "remove":
             return segment.everyone.masses[body], -body
         return rule.listed.index(name) if name in rule.listed else np.inf, body
 
 
+def _text_of(action: Any) -> str:
+    """A function's name, which must not be taken for a built-in action."""
+    if not callable(action):
+        return str(action)
+    return name_of(action) + "()" * (name_of(action) in _BUILT_IN)
+
+
 def _is_same(event: Event, other: Event) -> bool:
     """Of two of one kind: at nearly one place, and not after a bounce has turned the body round."""
-    is_close = abs(event.time - other.time) * event.speed <= 4 * _SEAM_DISTANCES * event.distance
+    is_close = abs(event.time - other.time) * event.speed <= 4 * _OVERLAP_DISTANCES * event.distance
     return bool(
         is_close and (event.kind != "crossing" or np.dot(event.velocity, other.velocity) >= 0)
     )

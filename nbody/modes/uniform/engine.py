@@ -11,11 +11,12 @@ from nbody.core.frames import frames_per_batch
 from nbody.core.threads import thread_count
 from nbody.methods.runge_kutta.tableaus import TABLEAUS
 from nbody.modes import checkpoints
+from nbody.modes.actions import Caller
+from nbody.modes.engine import PhysicalState
 from nbody.modes.uniform.mover import Mover
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule
 from nbody.storage.records import MOST_EVENTS, TOO_MANY_EVENTS, Event, Frames
-from nbody.storage.run import RunData, read
 
 
 class UniformRun:
@@ -26,7 +27,7 @@ class UniformRun:
         self.force_error = np.nan
         self.wall_time = 0.0
         self.is_stopped = False
-        self._bodies = bodies = scenario.bodies
+        self.bodies = bodies = scenario.bodies
         self._mover = Mover(scenario)
         self.events: list[Event] = []
         self._is_cut_short = False
@@ -56,10 +57,12 @@ class UniformRun:
     @property
     def evaluations(self) -> float:
         tableau = TABLEAUS.get(self.settings.integrator.method)
-        return self.body_steps * (len(tableau.nodes) - 1 if tableau else 1) / len(self._bodies)
+        return self.body_steps * (len(tableau.nodes) - 1 if tableau else 1) / len(self.bodies)
 
-    def frames(self, schedule: Schedule, first: int = 0) -> Iterator[Frames | None]:
-        count = len(self._bodies)
+    def frames(
+        self, schedule: Schedule, first: int = 0, caller: Caller | None = None
+    ) -> Iterator[Frames | None]:
+        count = len(self.bodies)
         capacity = frames_per_batch(count, schedule.frames)
         for batch in range(first, schedule.frames, capacity):
             elapsed, times = schedule.times(batch, batch + capacity)
@@ -87,7 +90,7 @@ class UniformRun:
             self._is_cut_short |= len(due) > room
 
     def _frames(self, times: Array, positions: Array, velocities: Array) -> Frames:
-        masses, gravity = self._bodies.masses, self._mover.scene.gravity[:, 0]
+        masses, gravity = self.bodies.masses, self._mover.scene.gravity[:, 0]
         kinetic = 0.5 * np.einsum("b,fbc,fbc->f", masses, velocities, velocities)
         energy = kinetic - np.einsum("b,fbc,c->f", masses, positions, gravity)
         # The field and the walls take momentum, and anything but free, elastic motion takes energy.
@@ -123,7 +126,9 @@ class UniformRun:
         self.is_stopped, self._is_cut_short = state["flags"]
         self._mover.wall_time, self._mover.is_stopped = self.wall_time, self.is_stopped
 
-    def pick_up(self, run: RunData) -> None:
-        """Paths and supports are not in the frames, so it plays the run again from its start."""
-        self._first_energy = float(read(run, "energy", 0))
-        self._energy_scale = abs(self._first_energy)
+    def physical_state(self) -> None:
+        """Paths and supports are not in the bodies' state."""
+
+    def restart(self, state: PhysicalState, events: Sequence[Event]) -> None:
+        """It plays the run again from its start, and measures the energy's error from there."""
+        self._frames(np.zeros(1), self.bodies.positions[None], self.bodies.velocities[None])
