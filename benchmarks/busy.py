@@ -1,21 +1,17 @@
 """The default threads beside other work, against one thread beside the same work."""
 
-import io
 import json
 import os
 import subprocess
 import sys
-import tarfile
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from benchmarks.common import Row
+from benchmarks.common import ROOT, Row, release_1
 from nbody.machine import usable_cores
 
-ROOT, RELEASE_1 = Path(__file__).parents[1], "f9e9c2c"
 REPEATS = 5
 
 
@@ -114,9 +110,6 @@ def _rows(job: str, scenario: dict[str, Any], release: Path) -> Iterator[Row]:
 def measure() -> Iterator[Row]:
     if settings := {"OMP_WAIT_POLICY", "NUMBA_NUM_THREADS"} & os.environ.keys():
         raise RuntimeError(f"measures the defaults, so unset {', '.join(settings)}")
-    with tempfile.TemporaryDirectory() as release:
-        archive = subprocess.check_output(["git", "archive", RELEASE_1, "nbody"], cwd=ROOT)
-        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-            files.extractall(release, filter="data")
+    with release_1() as release:
         for job, scenario in JOBS.items():
-            yield from _rows(job, scenario, Path(release))
+            yield from _rows(job, scenario, release)

@@ -1,10 +1,18 @@
-"""Timing, rows of results, and bodies to time."""
+"""Timing, rows of results, bodies to time, and release 1."""
 
+import io
+import subprocess
+import tarfile
+import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+
+ROOT, RELEASE_1 = Path(__file__).parents[1], "f9e9c2c"
 
 
 class Row(NamedTuple):
@@ -28,6 +36,16 @@ def best_times(*jobs: Callable[[], Any], repeats: int) -> list[float]:
 def speed_up(seconds: float, peer: float) -> str:
     ratio, word = (peer / seconds, "faster") if seconds < peer else (seconds / peer, "slower")
     return f"{ratio:.{int(ratio < 10)}f}× {word}"
+
+
+@contextmanager
+def release_1() -> Iterator[Path]:
+    """A folder in which Python imports that release."""
+    archive = subprocess.check_output(["git", "archive", RELEASE_1, "nbody", "scenarios"], cwd=ROOT)
+    with tempfile.TemporaryDirectory() as folder:
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            files.extractall(folder, filter="data")
+        yield Path(folder)
 
 
 def random_bodies(count: int) -> dict[str, np.ndarray]:

@@ -105,7 +105,9 @@ def test_a_file_that_appears_during_the_run_is_not_replaced():
 def test_the_examples_ship_in_the_wheel():
     # By way of a source distribution, as pip would build it.
     build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", ROOT]
-    subprocess.run(build, check=True, capture_output=True)
+    subprocess.run(
+        build, check=True, capture_output=True, env=os.environ | {"NBODY_PRECOMPILE": "0"}
+    )
     (wheel,) = Path("dist").glob("nbody_hermite-*.whl")
     zipfile.ZipFile(wheel).extractall("site")
     shutil.rmtree("dist")
