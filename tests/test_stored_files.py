@@ -58,6 +58,25 @@ def test_an_orbit_can_be_extended(name):
     assert times_of(run, "apocenter") == pytest.approx([np.pi, 3 * np.pi], abs=1e-6)
 
 
+def spawn(simulation, event):
+    simulation.set("Planet", radius=0.01 * (1 + len(simulation.events)))
+    simulation.add(mass=0, radius=0.001, position=[1.5, 0], velocity=[0, 1.5**-0.5])
+
+
+@pytest.mark.parametrize("name", ["format_2.h5", "killed_2.h5.journal"])
+def test_a_run_with_added_bodies_opens_and_can_be_extended(name):
+    """At each apocentre `spawn` puts a grain on a circle."""
+    assert nbody.load(stored(name)).names == ["Star", "Planet", "body2"]
+    run = nbody.resume(name, 10, functions=[spawn])
+    assert times_of(run, "apocenter") == pytest.approx([np.pi, 3 * np.pi], abs=1e-6)
+    angles = (run.times[4:] - np.pi) * 1.5**-1.5
+    assert run["body2"].positions[4:, 0] == pytest.approx(1.5 * np.cos(angles), abs=1e-6)
+    assert np.isnan(run["body2"].positions[:4]).all()
+    for frame, radii in (3, [0, 0.005]), (4, [0, 0.01, 0.001]), (10, [0, 0.02, 0.001, 0.001]):
+        entry = {"file": name.removesuffix(".journal"), "frame": frame}
+        assert nbody.Simulation({"bodies": [entry]}).radii.tolist() == radii
+
+
 def test_a_game_opens_and_can_be_extended():
     opened = nbody.load(stored("uniform_1.h5"))
     assert opened.positions[-1, :, :2] == pytest.approx(np.array([[0, 0], [10, 1], [-38, 25]]))

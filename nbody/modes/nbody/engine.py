@@ -49,7 +49,7 @@ class Integration:
     def __init__(
         self, scenario: Resolved, schedule: Schedule, threads: int | None, earlier: Sequence[Event]
     ) -> None:
-        self._scenario, self._schedule = scenario, schedule
+        self._scenario, self._schedule, self._most_threads = scenario, schedule, threads
         self._plan = plan = plan_run(scenario, schedule, threads)
         self.settings, self.threads = plan.settings, plan.gravity.threads
         self.wall_time = 0.0
@@ -69,8 +69,10 @@ class Integration:
         settings = self.settings.model_copy(update={"center": False})
         scenario = self._scenario._replace(settings=settings, bodies=bodies)
         with np.errstate(all="ignore"):
-            self._plan = self._event_log.plan = plan_run(scenario, self._schedule, self.threads)
-        self._kernel = None
+            self._plan = self._event_log.plan = plan_run(
+                scenario, self._schedule, self._most_threads
+            )
+        self._kernel, self.threads = None, max(self.threads, self._plan.gravity.threads)
 
     def _begin_segment(self, bodies: Bodies, elapsed: float, before: Segment | None = None) -> None:
         with np.errstate(all="ignore"):
