@@ -112,3 +112,16 @@ def test_plots_have_units_and_events(kind, label):
 def test_a_plot_that_does_not_apply_is_refused(cli, example, kind):
     result = cli("plot", example, "--kind", kind)
     assert (result.exit_code, f"has no {kind}" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("keys", "owner"),
+    [
+        ({"mode": "uniform", "megno": True, "bodies": [{}]}, "nbody"),
+        ({"mode": "uniform", "bodies": [{"seed": 1}]}, "nbody"),
+        ({"bodies": [{"bodies": [{"mass": 1, "restitution": 0.5}]}]}, "uniform"),
+    ],
+)
+def test_any_key_of_the_other_mode_is_named_as_such(keys, owner):
+    with pytest.raises(nbody.ScenarioError, match=f"is a key of `mode: {owner}`"):
+        nbody.Scenario(keys)

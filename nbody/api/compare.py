@@ -57,7 +57,7 @@ def compare(
     resolved = unpack(scenario)
     resolved = mode_of(resolved).comparable(resolved)
     chosen = {label: _integrator(label, resolved) for label in _labels(methods, resolved)}
-    schedule = plan_frames(resolved.settings, len(resolved.bodies), resolved.document)
+    schedule = plan_frames(resolved)
     if not schedule.span:
         raise ScenarioError(resolved.document.problem(("time",), "has no length to compare over"))
     frames = next(frames for most, frames in _FRAMES if len(resolved.bodies) <= most)
@@ -74,10 +74,8 @@ def compare(
         say("the reference")
         experiment, notes = _until_stopped(experiment)
         reference = find_reference(experiment)
-        convergence, budget = (
-            ConvergenceTest(experiment, reference),
-            budget_for(experiment, reference),
-        )
+        convergence = ConvergenceTest(experiment, reference)
+        budget = budget_for(experiment, reference)
         for number, (label, integrator) in enumerate(chosen.items(), 1):
             say(f"{label} ({number} of {len(chosen)})")
             if why := _why_not(integrator, experiment):
@@ -161,9 +159,8 @@ def _integrator(label: str, scenario: Resolved) -> dict[str, Any]:
 def _why_not(integrator: dict[str, Any], experiment: Experiment) -> str | None:
     keys: dict[str, Any] = {**integrator, "dt": 1.0} if "dt" in integrator else integrator
     scenario = experiment.with_integrator(keys)
-    return next(
-        (cause for _, cause in experiment.mode.faults(scenario.settings, scenario.bodies)), None
-    )
+    faults = experiment.mode.faults(scenario.settings, scenario.bodies)
+    return next((cause for _, cause in faults), None)
 
 
 def _until_stopped(experiment: Experiment) -> tuple[Experiment, list[str]]:

@@ -42,7 +42,7 @@ def _facts(scenario: "Resolved", has_G: bool, ratio: float | None) -> Iterator[l
     from nbody.storage.records import bytes_for
 
     settings, bodies, sky = scenario.settings, scenario.bodies, scenario.sky
-    schedule = plan_frames(settings, len(bodies), scenario.document)
+    schedule = plan_frames(scenario)
     units = "nbody" if settings.units.is_bare else ", ".join(settings.units.names)
     yield ["scenario", settings.name or ""]
     yield ["units", units + (f"; G = {settings.gravity.G:.10g}" if has_G else "")]

@@ -41,11 +41,11 @@ class PlainFile(_FormatKeys, FileKeys):
             file = InputFile(context.document.path_of(checked_name(given.get("file"))))
             if file.path.stat().st_size < _BYTES_WORTH_COUNTING:
                 return 0
+            # Text formats count alike, and telling them apart would read the whole file.
+            form = next(form for form in FORMATS if form.is_text or form.recognizes(file))
         except (OSError, ValueError):
             return 0
-        # Text formats count alike, and telling them apart would read the whole file.
-        count = next(f for f in FORMATS if f.is_text or f.recognizes(file)).count_ahead(file)
-        context.check_room(count, "file")
+        context.check_room(count := form.count_ahead(file), "file")
         return count
 
     def resolve(self, context: Context) -> Group:

@@ -19,6 +19,7 @@ _DIGITS = r"[0-9]+(?:_[0-9]+)*"
 _NUMBER = re.compile(rf"[+-]?(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:e[+-]?[0-9]+)?")
 # Typeset minus signs, and Fortran's exponent letter.
 PLAIN_NUMBER = str.maketrans("−–dDE", "--eee")
+_FORMULA = re.compile(r"['\s]*[-+=@]")
 _CODE_FENCE = re.compile(r"^```\w* *$", re.MULTILINE)  # copied along from Markdown
 _QUOTED_LENGTH = 60
 
@@ -83,3 +84,12 @@ def suggestion(word: str, choices: Iterable[str], noun: str) -> str:
         return f"did you mean {by_lowercase[nearest[0]]!r}?"
     listed = list(by_lowercase.values())
     return f"the {noun} are {', '.join(listed[:20])}{', ...' if len(listed) > 20 else ''}"
+
+
+def escaped(text: str) -> str:
+    """With an apostrophe first, if a spreadsheet would take it for a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unescaped(cell: str) -> str:
+    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell

@@ -10,7 +10,7 @@ from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
 from nbody.plotting.request import CannotPlot
-from nbody.storage.destination import Destination, check_writable
+from nbody.storage.destination import Destination, check_writable, naming
 
 
 def format_of(path: Path) -> str:
@@ -40,10 +40,8 @@ def check_extra(module: str, extra: str, purpose: str) -> None:
 def replacing(path: Path) -> Iterator[Path]:
     """The file to write, which takes the place of `path` only if all goes well."""
     with closing(Destination(path, force=True)) as destination:
-        try:
+        with naming(path):
             yield destination.partial
-        except OSError as error:
-            raise OSError(error.errno, error.strerror or str(error), str(path)) from None
         destination.publish()
 
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from nbody.arrays import Array
 from nbody.errors import ScenarioError
-from nbody.keys.document import Document
-from nbody.scenario.settings import CommonSettings
+from nbody.scenario.resolve import Resolved
 
 # By default a run holds about a million states at most: (up to this many bodies, frames).
 _DEFAULT_FRAMES = ((100, 1001), (10_000, 101), (math.inf, 11))
@@ -38,7 +37,8 @@ class Schedule:
         return np.where(is_last, self.span, elapsed), np.where(is_last, self.end, times)
 
 
-def plan_frames(settings: CommonSettings, bodies: int, document: Document) -> Schedule:
+def plan_frames(scenario: Resolved) -> Schedule:
+    settings, bodies, document = scenario.settings, len(scenario.bodies), scenario.document
     start, end, output = settings.time.start, settings.time.end, settings.output
     if end is None:
         cause = "is required; say when to stop, as in `time: {end: 100}`"

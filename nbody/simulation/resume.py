@@ -53,7 +53,7 @@ def resume(
 
         before = _scenario(saved, functions, {})
         scenario = before if until is None else _extended(saved, functions, before, until)
-        old, schedule = _schedule(before), _schedule(scenario)
+        old, schedule = plan_frames(before), plan_frames(scenario)
         engine = start_engine(scenario, schedule, threads)
         try:
             first = _restore(engine, saved, old) if old.span else 0
@@ -69,10 +69,6 @@ def resume(
         recorder.go_on(opened, setup, schedule.frames, first, engine.events, state)
         del opened, saved  # which keep the old file open
         return drive(engine, schedule, recorder, interrupted, progress, first)
-
-
-def _schedule(scenario: Resolved) -> Schedule:
-    return plan_frames(scenario.settings, len(scenario.bodies), scenario.document)
 
 
 def _refuse(key: str, cause: str) -> NoReturn:
@@ -93,9 +89,9 @@ def _extended(saved: Saved, functions: Sequence[Any], before: Resolved, until: A
     """Its frames go on at the same interval."""
     if is_date(until) and not saved.setup.start_date:
         _refuse("until", "must be a time, such as '200 yr', since the run has no starting date")
-    old, changes = _schedule(before), {"time.end": until}
+    old, changes = plan_frames(before), {"time.end": until}
     try:
-        schedule = _schedule(_scenario(saved, functions, changes))
+        schedule = plan_frames(_scenario(saved, functions, changes))
         if old.span and schedule.end != old.end:
             changes["output.every"] = old.every or old.span / (old.frames - 1)
         if old.span and schedule.direction != old.direction:

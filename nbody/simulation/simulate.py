@@ -29,7 +29,7 @@ def simulate(
     progress: bool = False,
     force: bool = False,
 ) -> RunData:
-    schedule = plan_frames(resolved.settings, len(resolved.bodies), resolved.document)
+    schedule = plan_frames(resolved)
     for problem in mode_of(resolved).slowness(resolved, thread_count(threads)):
         warn_of(problem)
     with mention_compiling(progress), ExitStack() as stack:

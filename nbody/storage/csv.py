@@ -1,27 +1,17 @@
 """Tables as CSV that spreadsheets open safely, and that nbody reads back."""
 
 import errno
-import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
 
+from nbody.keys.text import escaped
 from nbody.keys.units import is_named
 from nbody.machine import size_text
 from nbody.storage.destination import Destination, naming
 
 _BYTES_PER_ROW = 180
-_FORMULA = re.compile(r"['\s]*[-+=@]")
-
-
-def escaped(text: str) -> str:
-    """With an apostrophe first, if a spreadsheet would take it for a formula."""
-    return f"'{text}" if _FORMULA.match(text) else text
-
-
-def unescaped(cell: str) -> str:
-    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
 
 
 def quoted(text: str) -> str:

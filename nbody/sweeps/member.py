@@ -142,7 +142,7 @@ class _Monitor:
 def _run(
     job: Job, number: int, scenario: Resolved, cancelled: threading.Event | None
 ) -> tuple[Progress, _Monitor]:
-    schedule = plan_frames(scenario.settings, len(scenario.bodies), scenario.document)
+    schedule = plan_frames(scenario)
     if not scenario.settings.output.model_fields_set:
         schedule = replace(schedule, frames=min(schedule.frames, _DEFAULT_FRAMES))
     engine = start_engine(scenario, schedule, threads=1)

@@ -31,7 +31,7 @@ def with_sweep(scenario: ScenarioLike, keys: dict[str, Any], seed: int | None) -
         cause = "varies nothing; give a `grid`, `members` or `random`, as in --grid time.end=1:9:5"
         raise ScenarioError(resolved.document.problem(("sweep",), cause))
     if not any(key.split(".")[0] == "time" for key in resolved.settings.sweep.varied):
-        plan_frames(resolved.settings, len(resolved.bodies), resolved.document)
+        plan_frames(resolved)
     return resolved
 
 

@@ -30,10 +30,9 @@ from nbody.formats.units import FileUnits, FileUnitsKey
 from nbody.keys.dates import J2000_JD, Dates, checked_date, is_date
 from nbody.keys.problems import MOST_PROBLEMS, refuse, warn_of
 from nbody.keys.shapes import TEXT, Shape, list_of
-from nbody.keys.text import quote
+from nbody.keys.text import quote, unescaped
 from nbody.keys.units import ANGLE
 from nbody.keys.values import LARGEST, checked_name
-from nbody.storage.csv import unescaped
 
 _TOTALS = ("total", "totals", "grand total", "sum")
 _EXAMPLE = "`columns: [mass, x, y, z, vx, vy, vz]`"

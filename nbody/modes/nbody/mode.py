@@ -68,14 +68,14 @@ class NBody(Mode):
         return sorted(names, key=lambda name: METHODS[name].order, reverse=True)[::-1]
 
     def stopping(self, scenario: Resolved) -> tuple[Keys, Keys] | None:
-        settings, ignored = scenario.settings, Collisions(outcome="ignore")
+        settings = scenario.settings
         if not checks.is_watched(settings, scenario.bodies):
             return None
         acting = [event for event in settings.events if event.action != "log"]
         stopping: Keys = {"events": [e.model_copy(update={"action": "stop"}) for e in acting]}
         if settings.collisions.outcome != "ignore":
             stopping["collisions"] = Collisions(outcome="stop")
-        return stopping, {"events": [], "collisions": ignored}
+        return stopping, {"events": [], "collisions": Collisions(outcome="ignore")}
 
     def solution(
         self, scenario: Resolved, span: float, run: Callable[[Keys], Engine | None]
