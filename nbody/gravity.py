@@ -7,14 +7,10 @@ from numpy.typing import ArrayLike
 
 from nbody.arrays import Array
 from nbody.bodies import coincident_pairs
-from nbody.core.gravity import evaluate_all
-from nbody.core.quantities import Acceleration, ToJerk
-from nbody.core.simd import new_table
-from nbody.core.system import new_system
-from nbody.core.threads import thread_count, using_threads
-from nbody.solvers import DEFAULT_THETA, SOLVERS, solver_faults
-from nbody.solvers.direct.kernel import direct_sum
-from nbody.solvers.tree.kernel import solve, tree_sum
+from nbody.core.quantities import ToJerk
+from nbody.core.threads import thread_count
+from nbody.solvers import SOLVERS, solver_faults
+from nbody.solvers.direct.kernel import DirectSum
 
 
 class _Problem(NamedTuple):
@@ -40,18 +36,16 @@ def accelerations(
     is more accurate the lower its `theta`. Raises ValueError for bad input.
     """
     if solver not in SOLVERS:
-        raise ValueError(f"solver must be 'direct' or 'tree', not {solver!r}")
+        raise ValueError(f"solver must be {' or '.join(map(repr, SOLVERS))}, not {solver!r}")
     theta = None if theta is None else float(_not_negative("theta", theta))
-    for key, cause in solver_faults(solver, theta):
+    for key, cause in solver_faults({"solver": solver, "theta": theta}):
         raise ValueError(f"{key} {cause}")
-    x = _vectors("positions", positions)
-    problem = _problem(x, masses, G, softening, threads)
-    if solver == "tree":
-        sums = _sum_by_tree(problem, theta or DEFAULT_THETA)
-    else:
-        sums = _sum_directly(problem, Acceleration(new_table(3, len(x))), np.zeros_like(x))
-    (result,) = _results(problem, sums)
-    return result
+    problem = _problem(_vectors("positions", positions), masses, G, softening, threads)
+    keys = SOLVERS[solver].defaults | ({"theta": theta} if theta else {})
+    counts = len(problem.gm), int(np.count_nonzero(problem.gm)), problem.threads
+    summation = SOLVERS[solver].build(keys | {"softening": problem.softening}, *counts)
+    sums = summation.accelerations(problem.gm[problem.order], _sorted(problem, problem.positions))
+    return _results(problem, sums)[0]
 
 
 def accelerations_and_jerks(
@@ -67,7 +61,9 @@ def accelerations_and_jerks(
     if v.shape != x.shape:
         raise ValueError(f"velocities has shape {v.shape}, but positions has {x.shape}")
     problem = _problem(x, masses, G, softening, threads)
-    a, j = _results(problem, _sum_directly(problem, ToJerk(new_table(6, len(x))), v))
+    summation = DirectSum(len(x), int(np.count_nonzero(problem.gm)), *problem[-2:])
+    states = problem.gm[problem.order], _sorted(problem, x), _sorted(problem, v)
+    a, j = _results(problem, summation.sums(ToJerk, *states))
     return a, j
 
 
@@ -107,30 +103,10 @@ def _problem(
     return _Problem(positions, gm, order, softening, thread_count(threads))
 
 
-def _sum_directly(problem: _Problem, quantity: Any, velocities: Array) -> Array:
-    positions, gm, order, softening, threads = problem
-    count, axes = positions.shape
-    states = np.zeros((2, count, 3))
-    states[0, :, :axes], states[1, :, :axes] = positions[order], velocities[order]
-    system = new_system(gm[order], states[0], states[1])
-    solver = direct_sum(count * system.sources, softening, threads)
-    kernel = evaluate_all.compiled_for(solver, quantity, system)
-    with using_threads(solver.threads):
-        kernel(solver, quantity, system)
-    return np.asarray(quantity.sums[:, :count].T)
-
-
-def _sum_by_tree(problem: _Problem, theta: float) -> Array:
-    positions, gm, order, softening, threads = problem
-    count, axes = positions.shape
-    solver = tree_sum(count, softening, theta, threads)
-    work = solver.workspace
-    work.points[:count, :axes], work.points[:count, 3] = positions[order], gm[order]
-    work.counts[:] = np.count_nonzero(gm), count
-    kernel = solve.compiled_for(solver)
-    with using_threads(solver.threads):
-        kernel(solver)
-    return work.tree.sums[:count, :3]
+def _sorted(problem: _Problem, vectors: Array) -> Array:
+    """In three dimensions, with the sources first."""
+    own = vectors[problem.order]
+    return own if own.shape[1] == 3 else np.pad(own, ((0, 0), (0, 1)))
 
 
 def _results(problem: _Problem, sums: Array) -> list[Array]:

@@ -8,11 +8,11 @@ import pytest
 from systems import cluster, plain_accelerations, plain_energy, plain_jerks, random_bodies
 
 import nbody
-from nbody.core.gravity import evaluate_all
+from nbody.core.evaluation import Sum, evaluate_all
 from nbody.core.quantities import Encounters
 from nbody.core.simd import new_table
 from nbody.core.system import new_system
-from nbody.solvers.direct.kernel import direct_sum
+from nbody.solvers.direct.kernel import DirectSum
 
 
 # Odd and even numbers of tiles, and sources that end inside a tile and inside a register.
@@ -30,16 +30,17 @@ def test_many_bodies_match_a_plain_sum_on_any_threads(count, massless, softening
 def test_the_sums_follow_the_order_of_the_bodies():
     m, x, v = random_bodies(1100).values()
     m[1050:] = 0
-    system = new_system(m, x, v, in_step=False)
+    system = new_system(m, x, v, is_in_step=False)
     system.order[:] = np.random.default_rng(0).permutation(len(m))
-    parts = direct_sum(len(m) ** 2, 0, 1), Encounters(new_table(2, len(m))), system
+    quantity = Encounters(new_table(2, len(m)))
+    parts = Sum(quantity.sums, [DirectSum(len(m), 1050, 0, 1).term(quantity, system)], []), system
     evaluate_all.compiled_for(*parts)(*parts)
 
     r2, v2 = (((a[:, None] - a[:1050]) ** 2).sum(-1) for a in (x, v))
     np.fill_diagonal(r2, np.inf)
     rates = (m[:, None] + m[:1050]) ** 2 / r2**3 + (v2 / r2) ** 2
     expected = np.array([(m[:1050] / r2).sum(1), rates.sum(1)])
-    assert parts[1].sums[:, : len(m)] == pytest.approx(expected[:, system.order], rel=1e-12)
+    assert quantity.sums[:, : len(m)] == pytest.approx(expected[:, system.order], rel=1e-12)
 
 
 @pytest.mark.parametrize("integrator", [{"dt": 0.002}, {"steps": "block"}], ids=str)

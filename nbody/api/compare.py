@@ -25,12 +25,6 @@ if TYPE_CHECKING:
 
 # A prime number of intervals does not keep meeting a periodic orbit at the same phase.
 _FRAMES = ((100, 212), (sys.maxsize, 24))  # (up to this many bodies, frames)
-_VARIANTS: dict[str, dict[str, Any]] = {
-    "fixed": {"dt": None},
-    "shared": {"eta": None, "steps": "shared"},
-    "block": {"eta": None, "steps": "block"},
-    "symmetric": {"eta": None, "symmetric": True},
-}
 # Position errors level off from about this share of the system's size.
 _SATURATION = 0.5
 
@@ -144,13 +138,9 @@ def _integrator(label: str, scenario: Resolved) -> dict[str, Any]:
     name, _, variant = label.partition(":")
     try:
         method = METHODS[one_of_these(name, mode_of(scenario).methods)]
-        variants = (
-            ["fixed"] * (not method.has_own_steps)
-            + ["shared"] * bool(method.default_eta)
-            + ["block"] * bool(method.default_eta and not method.has_own_steps)
-            + ["symmetric"] * method.is_hermite
+        keys = (
+            method.variants()[one_of_these(variant, list(method.variants()))] if variant else None
         )
-        keys = _VARIANTS[one_of_these(variant, variants)] if variant else None
     except ValueError as error:
         raise ScenarioError(Problem(str(error), "methods")) from None
     return {"method": name, **(keys or {"eta" if method.default_eta else "dt": None})}

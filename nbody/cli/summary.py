@@ -74,8 +74,10 @@ def counted(count: int, noun: str) -> str:
 
 def _gravity(summary: dict[str, Any]) -> str:
     """Nothing, if it is exact."""
+    from nbody.solvers import SOLVERS
+
     gravity, length = summary["gravity"], after_number(summary["units"]["length"])
-    parts = [f"tree, theta {gravity['theta']:g}"] if gravity["solver"] == "tree" else []
+    parts = [label] if (label := SOLVERS[gravity["solver"]].label(gravity)) else []
     parts += [f"softening {gravity['softening']:g}{length}"] if gravity["softening"] else []
     return ", ".join(parts)
 
@@ -95,9 +97,11 @@ def _chaos(summary: dict[str, Any]) -> str:
 
 
 def _event(event: dict[str, Any], units: dict[str, str]) -> str:
+    from nbody.events import KINDS
+
     kind, names = event["kind"].replace("_", " "), " and ".join(event["bodies"])
     text = f"t = {event['time']:.10g}{after_number(units['time'])}: {kind} of {names}"
-    if event["kind"] in ("approach", "pericenter", "apocenter"):
+    if event["kind"] in KINDS and KINDS[event["kind"]].has_distance:
         text += f" at {event['distance']:.6g}{after_number(units['length'])}"
     return text + (f" ({event['action']})" if event.get("action", "log") != "log" else "")
 

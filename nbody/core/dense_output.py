@@ -1,12 +1,13 @@
-"""Each body's position over its present step, as a polynomial."""
+"""The dense output: each body's path over its present step, as a polynomial."""
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nbody.arrays import Array
-from nbody.core.jit import inline
+from nbody.core.jit import helper, inline
+from nbody.core.parts import Part
 from nbody.core.simd import Pack, Table, fma, new_table, norm, store, vector
 from nbody.core.system import (
     KICK,
@@ -28,7 +29,7 @@ TERMS = 2
 BARYCENTER, ORIGIN, CLOCK = 0, 1, 2
 
 
-class Paths(NamedTuple):
+class Paths(Part):
     """Body i has columns 2i and 2i + 1, which hold its latest path and the one before in turn."""
 
     table: Table
@@ -36,6 +37,9 @@ class Paths(NamedTuple):
     hosts: NDArray[np.int64]  # whose path each has; two that share one have no events together
     degree: int
     origin: Table  # its position and velocity, in column 0
+
+    def saved(self) -> tuple[Any, ...]:
+        return self.table, self.latest, self.hosts
 
 
 def new_paths(count: int, order: int, origin: Array, drift: Array) -> Paths:
@@ -117,7 +121,7 @@ def trace_trial(paths: Paths, system: System, before: Table, after: Table) -> No
         set_term(paths, i, 5, (6.0 * dx - 3.0 * dv + 0.5 * da) / (h * h * h))
 
 
-@inline
+@helper
 def state_at(paths: Paths, i: int, t: float) -> tuple[Pack, Pack, Pack]:
     """Where the path began, how far the body has moved by `t`, and its velocity.
 

@@ -1,19 +1,15 @@
 """The buffer in which the loop leaves frames for Python."""
 
-from typing import Any, NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
 from nbody.arrays import Array
-from nbody.core.gravity import evaluate
 from nbody.core.jit import inline
-from nbody.core.quantities import Potential
-from nbody.core.simd import new_table
+from nbody.core.parts import Part
 from nbody.core.system import KICK, POSITION, SHIFT, VELOCITY, System
 
 
-class FrameBuffer(NamedTuple):
+class FrameBuffer(Part):
     times: Array  # on the system's clock
     progress: NDArray[np.int64]  # how many frames are filled, and how many are wanted
     # [term, frame, body, axis]. Adding the two terms is left to the reader, who may first move
@@ -21,7 +17,6 @@ class FrameBuffer(NamedTuple):
     positions: Array
     velocities: Array
     potentials: Array  # [frame, body]
-    potential: Potential
 
 
 FILLED, WANTED = 0, 1
@@ -42,18 +37,16 @@ def frame_buffer(bodies: int, frames: int) -> FrameBuffer:
         np.zeros((2, frames, bodies, 3)),
         np.zeros((2, frames, bodies, 3)),
         np.zeros((frames, bodies)),
-        Potential(new_table(1, bodies)),
     )
 
 
 @inline
-def record_trial(frames: FrameBuffer, gravity: Any, system: System) -> None:
+def record_trial(frames: FrameBuffer, potentials: Array, system: System) -> None:
     """Write the frame after the filled ones, from a trial that every body took."""
     frame, bodies = frames.progress[FILLED], system.bodies
-    evaluate(gravity, frames.potential, system, 0, len(system.order))
     for slot in range(len(system.order)):
         i = system.order[slot]
-        frames.potentials[frame, i] = frames.potential.sums[0, slot]
+        frames.potentials[frame, i] = potentials[0, slot]
         for axis in range(3):
             frames.positions[0, frame, i, axis] = bodies[POSITION + axis, i]
             frames.positions[1, frame, i, axis] = bodies[SHIFT + axis, i]

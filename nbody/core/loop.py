@@ -1,17 +1,16 @@
-"""The one stepping loop, into which a method, a step scheme, a gravity solver and a watch plug."""
+"""The one stepping loop. It is compiled once, and calls its parts at their addresses."""
 
 import math
 from enum import IntEnum
 from typing import Any
 
+from nbody.core.evaluation import Sum, evaluate
 from nbody.core.frames import FILLED, WANTED, FrameBuffer, record_trial
-from nbody.core.gravity import cost_of
 from nbody.core.jit import Kernel, inline
-from nbody.core.method import accept_step, foresees, lacks_code, settle, show, start, try_step
-from nbody.core.simd import ONE_LANE, dot, fold_to, vectors
-from nbody.core.steps import plan_step
+from nbody.core.method import Stepper
+from nbody.core.parts import Call, Part, run
+from nbody.core.simd import FEW_LANES, ONE_LANE, Lanes, dot, fold_to, vectors
 from nbody.core.system import KICK, SHIFT, System, move_to_trial, two_sum
-from nbody.events.search.detector import is_watching, note_frame, search, search_cost
 
 # A step below this fraction of the time elapsed is lost when added to it.
 COLLAPSE = 2.0**-52
@@ -28,16 +27,46 @@ class Status(IntEnum):
     STEP_COLLAPSED = 3
     EVENTS_FILLED = 4
     HALTED = 5  # the state at the halt is in the frame after the filled ones
+    EVENT_FAILED = 6
+
+
+class Loop(Part):
+    """Each call is given the system."""
+
+    system: System
+    method: Stepper
+    plan_step: list[Call]
+    # Logs the events in the steps that the clock's `unsearched` bodies begin, and sets its `halt`.
+    # Then clears `unsearched`, unless the log has no room for them.
+    detect: list[Call]
+    is_detecting: bool
+    note_frame: list[Call]  # (frame)
+    potential: Sum
+    frames: FrameBuffer
+    work_per_body: int  # of an evaluation, with the search for events
+
+    def saved(self) -> tuple[Any, ...]:
+        return self.system, self.method, self.plan_step, self.detect
 
 
 @inline
-def _trial_is_finite(system: System, active: int) -> bool:
-    lanes, total = system.lanes.targets, 0.0
+def _trial_is_finite(system: System, active: int, lanes: Lanes) -> bool:
+    total = 0.0
     for slot in range(0, active, len(lanes)):
         i = system.order[slot]
         change = vectors(system.bodies, SHIFT, i, lanes) + vectors(system.bodies, KICK, i, lanes)
         total = total + dot(change, 1.0)
     return math.isfinite(fold_to(total, ONE_LANE))
+
+
+@inline
+def _move(system: System, active: int) -> None:
+    if system.is_in_step:
+        for i in range(0, active, len(FEW_LANES)):
+            move_to_trial(system.bodies, i, FEW_LANES)
+    else:
+        for slot in range(active):
+            move_to_trial(system.bodies, system.order[slot], ONE_LANE)
 
 
 @inline
@@ -48,67 +77,69 @@ def _to_next_stop(system: System, frames: FrameBuffer) -> tuple[float, bool]:
 
 
 @Kernel
-def advance(
-    method: Any, steps: Any, gravity: Any, watch: Any, system: System, frames: FrameBuffer
-) -> int:
+def advance(loop: Loop) -> int:
     """Integrate until the wanted frames are filled or a slice of work is done; return a Status."""
-    clock = system.clock[0]
+    system, method, frames = loop.system, loop.method, loop.frames
+    clock, count = system.clock[0], len(system.order)
     if not clock.started:
-        start(method, gravity, system)
-        if lacks_code(method):
+        run(method.start, system)
+        if clock.needs_code and not method.has_code[0]:
             return Status.SLICE_USED.value
-        plan_step(steps, system)
-        clock.started, clock.unsearched = True, len(system.order)
-
-    work, work_per_evaluation = 0, _WORK_PER_BODY + search_cost(watch)
+        run(loop.plan_step, system)
+        clock.started, clock.unsearched = True, count
+    work = 0
     while frames.progress[FILLED] < frames.progress[WANTED]:
-        if work > _WORK_PER_SLICE or lacks_code(method):
+        if clock.failed_rule:
+            return Status.EVENT_FAILED.value
+        if work > _WORK_PER_SLICE or (clock.needs_code and not method.has_code[0]):
             return Status.SLICE_USED.value
         to_stop, is_halt = _to_next_stop(system, frames)
-        must_search = is_watching(watch) and clock.unsearched > 0 and to_stop > 0.0
-        if must_search and foresees(method):
-            if not search(watch, method, steps, gravity, system):
+        must_search = loop.is_detecting and clock.unsearched > 0 and to_stop > 0.0
+        if must_search and method.foresees:
+            run(loop.detect, system)
+            if clock.unsearched:
                 return Status.EVENTS_FILLED.value
             continue
-        # A stop inside a step is reached by a side step, a trial that is never accepted.
-        is_side_step = (to_stop < clock.step or to_stop == 0.0) and not must_search
-        if not is_side_step and not clock.step > COLLAPSE * clock.time:
+        # A stop inside a step is reached by a partial step, which is tried but never accepted.
+        is_for_frame = (to_stop < clock.step or to_stop == 0.0) and not must_search
+        if not is_for_frame and not clock.step > COLLAPSE * clock.time:
             return Status.STEP_COLLAPSED.value
-        clock.trial = clock.stage = to_stop if is_side_step else clock.step
-        active = len(system.order) if is_side_step else clock.active
-
-        clock.is_side_step, evaluations = is_side_step, clock.evaluations
-        try_step(method, steps, gravity, system, active)
-        evaluated = clock.evaluations - evaluations + 1
-        work += cost_of(gravity, system, evaluated) + evaluated * work_per_evaluation
-        if not _trial_is_finite(system, active):
+        clock.trial = clock.stage = to_stop if is_for_frame else clock.step
+        active = count if is_for_frame else clock.active
+        clock.is_for_frame, evaluations = is_for_frame, clock.evaluations
+        run(method.try_step, system, active)
+        work += (clock.evaluations - evaluations + 1) * (loop.work_per_body + _WORK_PER_BODY)
+        if system.is_in_step:
+            is_finite = _trial_is_finite(system, active, FEW_LANES)
+        else:
+            is_finite = _trial_is_finite(system, active, ONE_LANE)
+        if not is_finite:
             return Status.NOT_FINITE.value
-        if is_side_step:
-            show(method, system, True)
-            record_trial(frames, gravity, system)
-            show(method, system, False)
-            note_frame(watch, frames.progress[FILLED])
-            clock.evaluations, work = evaluations, work + cost_of(gravity, system, active)
+        if is_for_frame:
+            run(method.show, system, 1)
+            evaluate(loop.potential, system, 0, count)
+            record_trial(frames, loop.potential.sums, system)
+            run(method.show, system, 0)
+            run(loop.note_frame, system, frames.progress[FILLED])
+            clock.evaluations, work = evaluations, work + count * loop.work_per_body
             if is_halt:
                 return Status.HALTED.value
             frames.progress[FILLED] += 1
             continue
-        if must_search and not foresees(method):
-            has_room = search(watch, method, steps, gravity, system)
-            if not has_room or _to_next_stop(system, frames)[0] < clock.step:
+        if must_search:
+            run(loop.detect, system)
+            if clock.unsearched or _to_next_stop(system, frames)[0] < clock.step:
                 clock.evaluations = evaluations
-                if has_room:
-                    continue
-                return Status.EVENTS_FILLED.value
-
-        accept_step(method, steps, gravity, system, active)
-        for slot in range(0, active, len(system.lanes.targets)):
-            move_to_trial(system.bodies, system.order[slot], system.lanes.targets)
+                if clock.unsearched:
+                    return Status.EVENTS_FILLED.value
+                continue
+        run(method.accept_step, system, active)
+        _move(system, active)
         clock.time, clock.time_carry = two_sum(clock.time, clock.step + clock.time_carry)
         clock.steps += 1
         clock.shortest_step = min(clock.shortest_step, clock.step)
         clock.body_steps += active
         clock.unsearched = active
-        settle(method, gravity, system)
-        plan_step(steps, system)
+        run(method.settle, system)
+        run(loop.plan_step, system)
     return Status.FRAMES_FILLED.value

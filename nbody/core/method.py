@@ -1,16 +1,19 @@
-"""Integration methods. Each is a NamedTuple that implements these operations.
+"""What an integration method is built from, and what the loop calls of it."""
 
-The bodies that move are the first `active` of `system.order`. Body `i` moves over the signed
-interval `trial_interval(steps, system, i, lanes)`.
-"""
-
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
+from nbody.arrays import Flags
+from nbody.bodies import Bodies
 from nbody.core.dense_output import Paths
-from nbody.core.gravity import evaluate
-from nbody.core.jit import inline, operation
-from nbody.core.simd import Lanes, Pack
-from nbody.core.steps import lag
+from nbody.core.evaluation import Sum, Summation, evaluate
+from nbody.core.jit import inline
+from nbody.core.parts import Call, Part, run
+from nbody.core.quantities import Quantity
+from nbody.core.simd import new_table
 from nbody.core.system import System
 
 # Of a kick that depends on the velocity that it leads to. Each pass gains the ratio of the step to
@@ -18,63 +21,73 @@ from nbody.core.system import System
 MOST_IMPLICIT_PASSES = 30
 
 
-@operation
-def start(method: Any, gravity: Any, system: System) -> None:
-    """Prepare for the first step, and write WANTED_STEP for every body."""
-    raise NotImplementedError
+class Stepper(Part):
+    """Each call is given the system. The bodies that move are the first `active` of its order."""
+
+    start: list[Call]  # prepare for the first step, and write WANTED_STEP for every body
+    try_step: list[Call]  # (active): write SHIFT and KICK. Unless accepted, it changes nothing
+    accept_step: list[Call]  # (active): keep what the next step needs, and write WANTED_STEP
+    # (paths): write those of the clock's `unsearched` bodies, for the steps that they begin now.
+    trace: list[Call]
+    foresees: bool  # it can trace a step before trying it. If not, the trial is that step
+    settle: list[Call] = field(default_factory=list)  # once they have moved
+    # (1): put the true bodies in the trial for a frame, if others stand in for them. (0): undo it.
+    show: list[Call] = field(default_factory=list)
+    # Compiled only once it sets the clock's `needs_code`.
+    deferred: list[Call] = field(default_factory=list)
+    has_code: Flags = field(default_factory=lambda: np.zeros(1, bool))
+
+    def saved(self) -> tuple[Any, ...]:
+        return self.start, self.try_step
+
+    def link(self) -> None:
+        for call in self.deferred:
+            call.link()
+        self.has_code[0] = True
 
 
-@operation
-def try_step(method: Any, steps: Any, gravity: Any, system: System, active: int) -> None:
-    """Write SHIFT and KICK for the active bodies. Unless it is accepted, this changes nothing."""
-    raise NotImplementedError
+@dataclass
+class Setup:
+    """One segment of a run, for a method to build its Stepper for."""
 
+    settings: Any  # the scenario's, with every choice made
+    bodies: Bodies  # in the order of the system's columns
+    eta: float  # with a fixed step, the one at which to want steps, so as to warn of it
+    system: System
+    gravity: Summation
+    forces: Callable[[Quantity, int], tuple[list[Call], list[Call]]]  # a Sum's terms and `refine`
+    paths: Paths | None  # if anything needs the dense output
 
-@operation
-def accept_step(method: Any, steps: Any, gravity: Any, system: System, active: int) -> None:
-    """Keep what the next step needs of the trial, and write WANTED_STEP for the active bodies."""
-    raise NotImplementedError
+    def sum(self, kind: type[Quantity], terms: int = 0, has_gravity: bool = True) -> Sum:
+        """`terms` are the most that the method evaluates, for a quantity that has none."""
+        quantity = kind(new_table(kind.rows, len(self.bodies)))
+        forces, refine = self.forces(quantity, kind.terms or terms)
+        gravity = [self.gravity.term(quantity, self.system)] if has_gravity else []
+        return Sum(quantity.sums, gravity + forces, refine)
 
-
-@operation
-def settle(method: Any, gravity: Any, system: System) -> None:
-    """Once the clock's `active` bodies have moved, and before their next steps are planned."""
-
-
-@operation
-def show(method: Any, system: System, shows: bool) -> None:
-    """Put the true bodies in the trial for a frame, if others stand in for them; or undo that."""
-
-
-@operation
-def lacks_code(method: Any) -> bool:
-    """Whether it has come to need something that is not yet compiled."""
-    return False
-
-
-@operation
-def foresees(method: Any) -> bool:
-    """Whether it can trace a step before trying it. A constant."""
-    return False
-
-
-@operation
-def trace(method: Any, gravity: Any, system: System, paths: Paths, count: int) -> None:
-    """Write the terms of the paths of the first `count` bodies, for the steps that they begin now.
-
-    Unless the method `foresees`, the trial is that step.
-    """
-    raise NotImplementedError
+    def stepper(
+        self, method: Part, start: Any, try_step: Any, accept_step: Any, trace: Any, foresees: bool
+    ) -> Stepper:
+        """From the functions of a method's part."""
+        return Stepper(
+            [Call(start, method, self.system)],
+            [Call(try_step, method, self.system, 0)],
+            [Call(accept_step, method, self.system, 0)],
+            [Call(trace, method, self.system, self.paths)] if self.paths else [],
+            foresees,
+        )
 
 
 @inline
-def evaluate_forces(gravity: Any, forces: Any, system: System, active: int) -> None:
+def evaluate_forces(forces: Sum, system: System, active: int) -> None:
     """As `evaluate` for the active bodies, and counted as the method's cost."""
-    evaluate(gravity, forces, system, 0, active)
+    evaluate(forces, system, 0, active)
     system.clock[0].evaluations += active
 
 
 @inline
-def trial_interval(steps: Any, system: System, first: int, lanes: Lanes) -> Pack:
-    clock = system.clock[0]
-    return clock.direction * (lag(steps, first, lanes, clock.time) + clock.trial)
+def follow_velocities(forces: Sum, system: System) -> bool:
+    """Update every body's acceleration, where only TRIAL_VELOCITY has changed since it was
+    evaluated. Returns whether that made more difference than round-off."""
+    run(forces.refine, system)
+    return not system.clock[0].is_converged

@@ -4,14 +4,12 @@ Cells are numbered depth first. So a cell's children are the one after it and th
 a walk needs no stack: it steps on to open a cell, and jumps to NEXT to pass it by.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from nbody.arrays import Array, Indices
-from nbody.core.addresses import address_of
-from nbody.core.instructions import call_at, leading_zeros
+from nbody.core.instructions import leading_zeros
 from nbody.core.jit import helper, inline
+from nbody.core.parts import Part
 
 # Columns of Cells.links. A cell holds the points `order[FIRST:STOP]`.
 FIRST, STOP, NEXT = range(3)
@@ -19,12 +17,11 @@ FIRST, STOP, NEXT = range(3)
 _LAST_ON_GRID = 2**21 - 1
 
 
-class Cells(NamedTuple):
+class Cells(Part):
     links: Indices
     order: Indices
     keys: Indices
     stop_from: Indices  # of the cell that is still to be made from that slot on
-    address: int
 
 
 def most_cells(points: int) -> int:
@@ -34,10 +31,7 @@ def most_cells(points: int) -> int:
 
 def new_cells(points: int) -> Cells:
     links, columns = np.zeros((most_cells(points), 3), np.int64), np.zeros((3, points), np.int64)
-    cells = Cells(links, columns[0], columns[1], columns[2], 0)
-    if not points:
-        return cells
-    return cells._replace(address=address_of(_divide, cells, np.zeros((1, 3)), 0, 0, 0))
+    return Cells(links, *columns)
 
 
 @inline
@@ -96,7 +90,12 @@ def _split(cells: Cells, points: Array, first: int, stop: int) -> int:
     return first + int(np.int64(low))
 
 
-def _divide(cells: Cells, points: Array, apart: int, count: int, leaf: int) -> float:
+@helper
+def divide(cells: Cells, points: Array, apart: int, count: int, leaf: int) -> int:
+    """Into cells of at most `leaf` points, whose rows begin x, y, z. Returns how many there are.
+
+    The points from `apart` on get a tree of their own, after the first.
+    """
     links = cells.links
     for slot in range(count):
         cells.order[slot], cells.keys[slot], cells.stop_from[slot] = slot, 0, count
@@ -112,13 +111,4 @@ def _divide(cells: Cells, points: Array, apart: int, count: int, leaf: int) -> f
     for cell in range(made - 1, -1, -1):
         is_leaf = links[cell, STOP] - links[cell, FIRST] <= leaf
         links[cell, NEXT] = cell + 1 if is_leaf else links[links[cell + 1, NEXT], NEXT]
-    return float(made)
-
-
-@inline
-def divide(cells: Cells, points: Array, apart: int, count: int, leaf: int) -> int:
-    """Into cells of at most `leaf` points, whose rows begin x, y, z. Returns how many there are.
-
-    The points from `apart` on get a tree of their own, after the first.
-    """
-    return int(call_at(cells.address, 0.0, (cells, points, apart, count, leaf)))
+    return made

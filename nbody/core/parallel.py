@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from nbody.core.instructions import atomic_add, atomic_load, atomic_swap, call_at, pause
-from nbody.core.jit import COMPILER, Kernel, helper, inline, spliced
+from nbody.core.jit import Kernel, helper, inline
 
 # A pool is the address of these whole numbers. What different threads write is kept on different
 # cache lines.
@@ -23,13 +23,11 @@ LINE = 128  # bytes
 # take and release a lock of Python's. Those need no GIL, and are the same on every system.
 ALLOWED, SPINS, ACQUIRE, RELEASE = range(0, 32, 8)
 _IS_TAKEN = LINE  # by some caller
-_TASK, _PACKED, _PIECES, _THREADS = range(2 * LINE, 2 * LINE + 32, 8)  # of the present loop
+_TASK, _PART, _PIECES, _THREADS = range(2 * LINE, 2 * LINE + 32, 8)  # of the present loop
 _UNCLAIMED = 3 * LINE
 _UNFINISHED = 4 * LINE
 # Then a line for each thread. The caller is thread 0.
 _IS_ASLEEP, LOCK = 5 * LINE, 5 * LINE + 8
-
-_as_task = COMPILER.as_task
 
 
 @inline
@@ -79,8 +77,8 @@ def _take_pieces(pool: int, thread: int) -> None:
         if unclaimed <= 0:
             return
         # Only now that a piece is ours can the loop not end, and another take its place.
-        packed, pieces = atomic_load(pool + _PACKED), atomic_load(pool + _PIECES)
-        call_at(atomic_load(pool + _TASK), 0, (packed, pieces - unclaimed, pieces))
+        part, pieces = atomic_load(pool + _PART), atomic_load(pool + _PIECES)
+        call_at(atomic_load(pool + _TASK), 0, (part, pieces - unclaimed, pieces))
         if atomic_add(pool + _UNFINISHED, -1) == 1:
             _wake(pool, 0)
             return
@@ -97,15 +95,18 @@ def serve(pool: int, thread: int) -> None:
 
 
 @helper
-def _run(task: int, packed: int, pieces: int, pool: int, threads: int) -> None:
+def parallel_for(call: Any, pieces: int, pool: int, threads: int) -> None:
+    """Make a part's `Call` of (piece, pieces) for every piece, in any order and on that many
+    threads at most. No two pieces may write to the same place."""
+    task, part = call
     threads = min(threads_allowed(pool, threads), pieces)
     # A second Python thread that comes while the pool is taken works alone.
     if threads <= 1 or atomic_swap(pool + _IS_TAKEN, 1):
         for piece in range(pieces):
-            call_at(task, 0, (packed, piece, pieces))
+            call_at(task, 0, (part, piece, pieces))
         return
     atomic_swap(pool + _TASK, task)
-    atomic_swap(pool + _PACKED, packed)
+    atomic_swap(pool + _PART, part)
     atomic_swap(pool + _PIECES, pieces)
     atomic_swap(pool + _THREADS, threads)
     atomic_swap(pool + _UNFINISHED, pieces)
@@ -113,18 +114,3 @@ def _run(task: int, packed: int, pieces: int, pool: int, threads: int) -> None:
     _take_pieces(pool, 0)
     _wait(pool, 0)
     atomic_swap(pool + _IS_TAKEN, 0)
-
-
-def _on_threads(function: Any, arguments: Any, pieces: int, pool: int, threads: int) -> None:
-    task, packed = _as_task(function, arguments)
-    _run(task, packed, pieces, pool, threads)
-
-
-def _in_turn(function: Any, arguments: Any, pieces: int, pool: int, threads: int) -> None:
-    for piece in range(pieces):
-        function(*arguments, piece, pieces)
-
-
-parallel_for = spliced(_on_threads if _as_task else _in_turn)
-"""In a kernel, call the helper `function(*arguments, piece, pieces)` for every piece, in any order
-and on that many threads at most. No two pieces may write to the same place."""

@@ -38,7 +38,8 @@ _WORD = ir.IntType(64)
 class Part:
     """A frozen dataclass, whose fields kernels can read. What changes is kept in its arrays.
 
-    A field is a number, a contiguous array, a part, a list of `Call`s, or a tuple of any of those.
+    A field is a number, a contiguous array, a part, a list of `Call`s to `run`, or a tuple of any
+    of those. A lone `Call` is seen as two addresses: its function's and its part's.
     """
 
     def __init_subclass__(cls) -> None:
@@ -92,7 +93,7 @@ class Call:
     def link(self) -> None:
         if not self.words[0]:
             address = address_of(self._function, self.part, *self._examples, result=types.void)
-            self.words[:] = address, self.part.address
+            self.words[:] = [address, self.part.address]
 
 
 _callbacks: dict[Any, Any] = {}
@@ -175,6 +176,9 @@ def _lay_out(value: Any, words: list[Any], owned: list[Any]) -> Any:
         return value._memory[0]
     if isinstance(value, tuple):
         return _tuple_type(type(value), *[_lay_out(item, words, owned) for item in value])
+    if isinstance(value, Call):
+        value.link()
+        return _lay_out(tuple(value.words), words, owned)
     if isinstance(value, list):
         for call in value:
             if not call.is_deferred:
@@ -195,9 +199,9 @@ def _load(context: Any, builder: Any, given: Any, words: Iterator[Any]) -> Any:
         )
     word, wanted = next(words), context.get_value_type(given)
     if isinstance(given, types.Array):
-        array, shape = context.make_array(given)(context, builder), []
+        array = context.make_array(given)(context, builder)
         strides = [size := _WORD(context.get_abi_sizeof(context.get_data_type(given.dtype)))]
-        shape += (next(words) for _ in range(given.ndim))
+        shape = [next(words) for _ in range(given.ndim)]
         for length in shape[:0:-1]:
             strides.insert(0, builder.mul(strides[0], length))
         data = builder.inttoptr(word, array.data.type)

@@ -1,8 +1,9 @@
 """What a solver can sum over the sources: each quantity is a table of sums and a pair term."""
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from nbody.core.jit import implements, inline, operation
+from nbody.core.parts import Part
 from nbody.core.simd import Pack, Table, dot, fma, join, repeat
 
 
@@ -59,60 +60,61 @@ def reverse_term(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
     return pair_term(quantity, exchanged)
 
 
-class Potential(NamedTuple):
-    """One row: φ = −Σ Gm/r."""
+class Quantity(Part):
+    rows: ClassVar[int]
+    terms: ClassVar = 0  # of the acceleration and its derivatives, which are its first rows
 
     sums: Table
 
 
-class Acceleration(NamedTuple):
-    """Three rows: a = Σ Gm r/r³."""
+class Potential(Quantity):
+    """φ = −Σ Gm/r."""
 
-    sums: Table
+    rows = 1
 
 
-class ToJerk(NamedTuple):
-    """Six rows: a, and its rate of change."""
+class Acceleration(Quantity):
+    """a = Σ Gm r/r³."""
 
-    sums: Table
+    rows, terms = 3, 1
+
+
+class ToJerk(Quantity):
+    rows, terms = 6, 2
 
 
 # What the methods sum. Each ends with a row of Σ τ⁻⁴ over the pairs' fly-by times r/v, which sees a
-# light body coming long before its pull shows.
+# light body coming long before its gravity shows.
 
 
-class StepToAcceleration(NamedTuple):
-    """Four rows."""
-
-    sums: Table
+class StepToAcceleration(Quantity):
+    rows, terms = 4, 1
 
 
-class StepToJerk(NamedTuple):
-    """Seven rows."""
-
-    sums: Table
+class StepToJerk(Quantity):
+    rows, terms = 7, 2
 
 
-class StepToSnap(NamedTuple):
-    """Ten rows. It needs every body's TRIAL_ACCELERATION."""
+class StepToSnap(Quantity):
+    """It needs every body's TRIAL_ACCELERATION."""
 
-    sums: Table
-
-
-class StepToCrackle(NamedTuple):
-    """Thirteen rows. It needs every body's TRIAL_JERK too."""
-
-    sums: Table
+    rows, terms = 10, 3
 
 
-class Encounters(NamedTuple):
-    """Two rows of scales that, unlike a and j, cannot cancel between sources.
+class StepToCrackle(Quantity):
+    """It needs every body's TRIAL_JERK too."""
 
-    The first is the gross pull, Σ Gm/r². The second is Σ τ⁻⁴ over each pair's free-fall time
-    √(r³/G(m₁ + m₂)) and fly-by time r/v, a sum that the shortest of them dominates.
+    rows, terms = 13, 4
+
+
+class Encounters(Quantity):
+    """Two scales that, unlike a and j, cannot cancel between sources.
+
+    The first is the gross acceleration, Σ Gm/r². The second is Σ τ⁻⁴ over each pair's free-fall
+    time √(r³/G(m₁ + m₂)) and fly-by time r/v, a sum that the shortest of them dominates.
     """
 
-    sums: Table
+    rows = 2
 
 
 @implements(exchange_sign, Potential, Encounters)
@@ -136,7 +138,7 @@ def _up_to_crackle(quantity: Any) -> int:
 
 
 @inline
-def _derivatives(pair: Pair) -> tuple[Pack, Pack, Pack, Pack]:
+def pair_derivatives(pair: Pair) -> tuple[Pack, Pack, Pack, Pack]:
     """Gm/r³, and what it multiplies in the jerk, snap and crackle (Nitadori and Makino 2008)."""
     r, v, a, j, (_, first, second, last), inverse_r, inverse_r2, source_gm, _ = pair
     # Their three coefficients, each times −3.
@@ -158,12 +160,12 @@ def _potential(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
 
 @implements(pair_term, Acceleration)
 def _acceleration(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
-    return _derivatives(pair)[0], pair.r
+    return pair_derivatives(pair)[0], pair.r
 
 
 @implements(pair_term, ToJerk)
 def _to_jerk(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
-    weight, jerk, _, _ = _derivatives(pair)
+    weight, jerk, _, _ = pair_derivatives(pair)
     return weight, join(pair.r, jerk)
 
 
@@ -175,24 +177,24 @@ def _with_fly_by(weight: Pack, term: Pack, pair: Pair) -> tuple[Pack, Pack]:
 
 @implements(pair_term, StepToAcceleration)
 def _step_to_acceleration(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
-    return _with_fly_by(_derivatives(pair)[0], pair.r, pair)
+    return _with_fly_by(pair_derivatives(pair)[0], pair.r, pair)
 
 
 @implements(pair_term, StepToJerk)
 def _step_to_jerk(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
-    weight, jerk, _, _ = _derivatives(pair)
+    weight, jerk, _, _ = pair_derivatives(pair)
     return _with_fly_by(weight, join(pair.r, jerk), pair)
 
 
 @implements(pair_term, StepToSnap)
 def _step_to_snap(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
-    weight, jerk, snap, _ = _derivatives(pair)
+    weight, jerk, snap, _ = pair_derivatives(pair)
     return _with_fly_by(weight, join(join(pair.r, jerk), snap), pair)
 
 
 @implements(pair_term, StepToCrackle)
 def _step_to_crackle(quantity: Any, pair: Pair) -> tuple[Pack, Pack]:
-    weight, jerk, snap, crackle = _derivatives(pair)
+    weight, jerk, snap, crackle = pair_derivatives(pair)
     return _with_fly_by(weight, join(join(pair.r, jerk), join(snap, crackle)), pair)
 
 

@@ -1,12 +1,14 @@
 """The state that every part shares: a table of the bodies, and a clock."""
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nbody.arrays import Array
 from nbody.core.jit import inline
+from nbody.core.parts import Part
 from nbody.core.simd import (
     FEW_LANES,
     ONE_LANE,
@@ -26,22 +28,26 @@ POSITION = 1
 POSITION_CARRY = 4
 VELOCITY = 7
 VELOCITY_CARRY = 10
-# A step is first tried, and then kept or not. In the trial a body is at POSITION + SHIFT, and
-# moves at TRIAL_VELOCITY = VELOCITY + KICK. Gravity subtracts the two terms of the position
-# separately, so that a close pair keeps its precision however far it is from the origin.
-SHIFT = 13
-KICK = 16
-TRIAL_VELOCITY = 19
-TRIAL_ACCELERATION = 22
-TRIAL_JERK = 25
 # The step that the method asks for next; infinite if it has no view.
-WANTED_STEP = 28
-# Only for forces other than gravity, whose derivatives are differences over the body's step.
-TRIAL_SNAP = 29
-TRIAL_INTERVAL = 32
-# Work space, which holds nothing from one operation to the next.
-SPARE = 33
-_ROWS = 34
+WANTED_STEP = 13
+# With block steps: when the body's present step began, and its length.
+STEP_BEGAN = 14
+STEP = 15
+# The rest hold nothing from one step to the next. A step is first tried, and then kept or not. In
+# the trial a body is at POSITION + SHIFT, and moves at TRIAL_VELOCITY = VELOCITY + KICK. Gravity
+# subtracts the two terms of the position separately, so that a close pair keeps its precision
+# however far it is from the origin.
+SHIFT = 16
+KICK = 19
+TRIAL_VELOCITY = 22
+TRIAL_ACCELERATION = 25
+TRIAL_JERK = 28
+# Only with forces other than gravity.
+TRIAL_SNAP = 31
+TRIAL_INTERVAL = 34  # since the body's latest step
+FORCE_RATE = 35  # Σ τ⁻⁴ over the timescales of those that act on it
+SPARE = 36
+_ROWS = 37
 
 # Times count from the start of the integration, and are positive in either direction.
 CLOCK = np.dtype(
@@ -60,38 +66,34 @@ CLOCK = np.dtype(
         ("evaluations", "i8"),  # of the force on one body, in steps that were kept
         ("shortest_step", "f8"),
         ("culprit", "i8"),  # the body that wants the shortest step
-        ("is_side_step", "?"),  # the trial is for a frame, and will not be kept
+        ("failed_rule", "i8"),  # one more than that of an event function that gave no number
+        ("is_for_frame", "?"),  # the trial is a partial step, which will not be kept
         ("started", "?"),
+        ("is_converged", "?"),  # of forces that depend on the velocity that they lead to
+        ("needs_code", "?"),  # that the method has deferred
     ],
     align=True,
 )
 
 
-class Layout(NamedTuple):
-    """How many bodies share a SIMD register: in a pass over them all, and on each side of a pair.
-
-    Only one side of a pair has several lanes. Which one is fixed for a whole integration, since
-    it decides the order in which forces are added.
-    """
-
-    bulk: Lanes
-    targets: Lanes
-    sources: Lanes
-
-
-def layout(in_step: bool) -> Layout:
-    """Bodies that all move `in_step` are consecutive targets; otherwise only sources are."""
-    # More lanes would spill the sums of a pair loop out of AVX2's sixteen registers.
-    targets, sources = (FEW_LANES, ONE_LANE) if in_step else (ONE_LANE, FEW_LANES)
-    return Layout(FEW_LANES, targets, sources)
-
-
-class System(NamedTuple):
+class System(Part):
     bodies: Table
     order: NDArray[np.int64]  # every body; those that take the next step come first
     sources: int  # the bodies before this column exert gravity, and the rest only feel it
-    lanes: Layout
     clock: Any  # one CLOCK record, in an array
+    is_in_step: bool  # all bodies share each step
+    has_forces: bool  # other than gravity
+    acting: int  # the bodies before this column may act on others, and so are in every trial
+
+    def saved(self) -> tuple[Any, ...]:
+        return self.bodies[:SHIFT], self.order, self.clock
+
+    @property
+    def lanes(self) -> Lanes:
+        """How many of the bodies that take a step share a SIMD register. Only if they all share
+        the step are they consecutive."""
+        # More lanes would spill the sums of a pair loop out of AVX2's sixteen registers.
+        return FEW_LANES if self.is_in_step else ONE_LANE
 
 
 def new_system(
@@ -100,13 +102,15 @@ def new_system(
     velocities: Array,
     origin: ArrayLike = 0.0,
     drift: ArrayLike = 0.0,
-    in_step: bool = True,
+    is_in_step: bool = True,
+    force_sources: Sequence[int] = (),
 ) -> System:
     """A system of bodies with G·mass `gm`, in which those that have any must come first.
 
-    Positions are taken relative to `origin` and velocities to `drift`, without rounding.
+    Positions are taken relative to `origin` and velocities to `drift`, without rounding. For each
+    force, `force_sources` has the last column that it reads besides that of its target.
     """
-    count = len(gm)
+    count, sources = len(gm), int(np.count_nonzero(gm))
     bodies = new_table(_ROWS, count)
     bodies[GM, :count] = gm
     for values, offset, rows, carry_rows in (
@@ -123,8 +127,8 @@ def new_system(
     clock["direction"] = 1
     clock["active"] = count
     clock["shortest_step"] = clock["halt"] = np.inf
-    lanes = layout(in_step)
-    return System(bodies, np.arange(count, dtype=np.int64), int(np.count_nonzero(gm)), lanes, clock)
+    order, acting = np.arange(count, dtype=np.int64), max([sources - 1, *force_sources]) + 1
+    return System(bodies, order, sources, clock, is_in_step, bool(force_sources), acting)
 
 
 def _two_sum(a: Pack, b: Pack) -> tuple[Pack, Pack]:

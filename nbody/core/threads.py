@@ -12,7 +12,6 @@ from contextlib import contextmanager, suppress
 import numba
 import numpy as np
 
-from nbody.core.jit import COMPILER
 from nbody.core.parallel import ACQUIRE, ALLOWED, LINE, LOCK, RELEASE, SPINS, serve
 from nbody.machine import usable_cores
 
@@ -109,7 +108,7 @@ def thread_count(requested: int | None) -> int:
     """
     if requested is not None and operator.index(requested) < 1:
         raise ValueError(f"threads must be at least 1, or None for every core, not {requested}")
-    if requested == 1 or not COMPILER.as_task:
+    if requested == 1:
         return 1
     available: int = numba.config.NUMBA_NUM_THREADS
     if "NUMBA_NUM_THREADS" not in os.environ:

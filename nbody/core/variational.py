@@ -6,22 +6,24 @@ acts back on the bodies.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from nbody.arrays import Array
 from nbody.core.dense_output import Paths, state_at
 from nbody.core.jit import helper
+from nbody.core.parts import Part
 from nbody.core.richardson import extrapolation_weights
 from nbody.core.simd import Table, dot, fma, new_table, store, vector
+from nbody.core.system import System
 
 # Rows of Tangent.table. Each state is a position and then a velocity.
 DEVIATION = 0
 _TRIAL = 6
 _SUM = 12
-_FIRST_PULL = 18
-_PULL = 21
+_FIRST_ACCELERATION = 18
+_ACCELERATION = 21
 _PLACE = 24
 
 _WEIGHTS = extrapolation_weights((1, 2, 3, 4))
@@ -38,14 +40,17 @@ GROWTH = np.dtype(
 )
 
 
-class Tangent(NamedTuple):
+class Tangent(Part):
     table: Table
-    gm: Array  # empty if no deviation is followed
+    gm: Array
     sources: int
     softening_squared: float
     timescale: float  # makes a velocity a length, in the size of the deviation
     growth: Any  # one GROWTH record, in an array
     log: Any  # and one for each frame
+
+    def saved(self) -> tuple[Any, ...]:
+        return self.table[:_TRIAL], self.growth
 
 
 def new_tangent(gm: Array, softening: float, timescale: float, frames: int) -> Tangent:
@@ -55,19 +60,19 @@ def new_tangent(gm: Array, softening: float, timescale: float, frames: int) -> T
 
 
 @helper
-def _find_pull(tangent: Tangent, paths: Paths, t: float, state: int, row: int) -> None:
+def _accelerate(tangent: Tangent, paths: Paths, t: float, state: int, row: int) -> None:
     table, gm = tangent.table, tangent.gm
     for i in range(len(gm)):
         began, moved, _ = state_at(paths, i, t)
-        x, own, pull = began + moved, vector(table, state, i), 0.0 * moved
+        x, own, total = began + moved, vector(table, state, i), 0.0 * moved
         store(table, _PLACE, i, x)
         for j in range(min(i, tangent.sources)):
             r, dr = vector(table, _PLACE, j) - x, vector(table, state, j) - own
             inverse_r2 = 1 / (dot(r, r) + tangent.softening_squared)
             tide = (inverse_r2 * math.sqrt(inverse_r2)) * fma(-3 * dot(r, dr) * inverse_r2, r, dr)
-            pull = fma(gm[j], tide, pull)
+            total = fma(gm[j], tide, total)
             store(table, row, j, fma(-gm[i], tide, vector(table, row, j)))
-        store(table, row, i, pull)
+        store(table, row, i, total)
 
 
 @helper
@@ -77,21 +82,21 @@ def _add(tangent: Tangent, to: int, kept: float, share: float, row: int) -> None
         store(table, to, i, fma(share, vector(table, row, i), kept * vector(table, to, i)))
 
 
-def advance_tangent(tangent: Tangent, paths: Paths, now: float) -> float:
-    """To a time that every body's path reaches. Returns the length of the step."""
-    table, growth = tangent.table, tangent.growth[0]
+def advance_tangent(tangent: Tangent, system: System, paths: Paths) -> None:
+    """To the clock's time, which every body's path reaches."""
+    table, growth, now = tangent.table, tangent.growth[0], system.clock[0].time
     h = now - growth.clock
     if h <= 0:
-        return 0.0
-    _find_pull(tangent, paths, growth.clock, DEVIATION, _FIRST_PULL)
+        return
+    _accelerate(tangent, paths, growth.clock, DEVIATION, _FIRST_ACCELERATION)
     for n in range(1, len(_WEIGHTS) + 1):
         for row in 0, 3:
             _add(tangent, _TRIAL + row, 0.0, 1.0, DEVIATION + row)
-        _add(tangent, _TRIAL + 3, 1.0, h / n / 2, _FIRST_PULL)
+        _add(tangent, _TRIAL + 3, 1.0, h / n / 2, _FIRST_ACCELERATION)
         for k in range(1, n + 1):
             _add(tangent, _TRIAL, 1.0, h / n, _TRIAL + 3)
-            _find_pull(tangent, paths, growth.clock + h * k / n, _TRIAL, _PULL)
-            _add(tangent, _TRIAL + 3, 1.0, h / n if k < n else h / n / 2, _PULL)
+            _accelerate(tangent, paths, growth.clock + h * k / n, _TRIAL, _ACCELERATION)
+            _add(tangent, _TRIAL + 3, 1.0, h / n if k < n else h / n / 2, _ACCELERATION)
         for row in 0, 3:
             _add(tangent, _SUM + row, 1.0 if n > 1 else 0.0, _WEIGHTS[n - 1], _TRIAL + row)
 
@@ -109,4 +114,7 @@ def advance_tangent(tangent: Tangent, paths: Paths, now: float) -> float:
     growth.total += h * mean_y
     growth.moment += h * middle * mean_y
     growth.clock, growth.time = now, growth.time + h
-    return float(h)
+
+
+def note_growth(tangent: Tangent, system: System, frame: int) -> None:
+    tangent.log[frame] = tangent.growth[0]

@@ -1,74 +1,148 @@
 """Potentials that stay where they are put."""
 
 from collections.abc import Iterator
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
+from nbody.algebra import Pack, components, dot, log1p, norm, sqrt, value, xyz
 from nbody.forces.base import Force
-from nbody.keys.clause import Scene
+from nbody.keys.clause import Conditions
 from nbody.keys.section import Fault, measured
 from nbody.keys.units import LENGTH, MASS, SPEED
 from nbody.keys.values import NotNegative, Positive, Vector
 
+# Nearer the centre than this many scale radii, the terms of NFW's enclosed mass cancel.
+_CUSP = 0.01
+
 
 class _Potential(Force):
-    is_potential: ClassVar = True
+    is_potential = may_be_gravity = True
 
     position: Annotated[Vector, measured(LENGTH)] = (0.0, 0.0, 0.0)
 
-    def _bodies_at_center(self, scene: Scene) -> Iterator[Fault]:
-        names, is_there = scene.bodies.names, (scene.bodies.positions == self.position).all(1)
+    def _bodies_at_center(self, start: Conditions) -> Iterator[Fault]:
+        names, is_there = start.bodies.names, (start.bodies.positions == self.position).all(1)
         for body in np.flatnonzero(is_there & self.covers(names))[:1]:
-            yield "position", f"is where {names[body]!r} starts, and the pull there is infinite"
+            yield "position", f"is where {names[body]!r} starts, and the force there is infinite"
 
 
 class _Massive(_Potential):
     mass: Annotated[Positive, measured(MASS)]
 
-    def faults(self, scene: Scene) -> Iterator[Fault]:
-        if not scene.G:
-            yield "mass", "has no pull, since `gravity.G` is zero"
+    def faults(self, start: Conditions) -> Iterator[Fault]:
+        if not start.G:
+            yield "mass", "has no effect, since `gravity.G` is zero"
 
 
-class PointMass(_Massive):
-    def faults(self, scene: Scene) -> Iterator[Fault]:
-        yield from super().faults(scene)
-        yield from self._bodies_at_center(scene)
+class _Softened(_Massive):
+    """φ = −GM/√(R² + (a + √(z² + b²))²): Plummer's sphere if a = 0, and a point if b = 0 too."""
 
-    def parameters(self, G: float) -> tuple[float, ...]:
-        return *self.position, G * self.mass, 0.0, 0.0
+    @property
+    def _lengths(self) -> tuple[float, float]:
+        return 0.0, 0.0
+
+    def parameters(self, G: float) -> dict[str, Any]:
+        a, b = self._lengths
+        return {"position": self.position, "gm": G * self.mass, "a": a, "b": b}
+
+    @staticmethod
+    def law(p: Any, t: Pack, x: Pack, v: Pack, mass: Pack, source_mass: Pack) -> tuple[Pack, Pack]:
+        px, py, z = components(x - xyz(*p.position))
+        height2 = z * z + p.b * p.b
+        d2, steeper, crossing = px * px + py * py + height2, 0.0, 0.0
+        if p.a:
+            height = sqrt(height2)
+            d2, steeper = d2 + p.a * (p.a + 2 * height), p.a / height
+            crossing = value(components(v)[2] / height) ** 2
+        weight = p.gm / (d2 * sqrt(d2))
+        rate2 = weight * (1 + steeper) + dot(v, v) / d2 + crossing
+        return -weight * xyz(px, py, z * (1 + steeper)), rate2
+
+    @staticmethod
+    def energy(p: Any, x: Pack, v: Pack, mass: Pack, source_mass: Pack) -> Pack:
+        px, py, z = components(x - p.position)
+        return -p.gm / sqrt(px * px + py * py + (p.a + np.hypot(z, p.b)) ** 2)
 
 
-class Plummer(_Massive):
+class PointMass(_Softened):
+    example: ClassVar = {"mass": 1, "position": [9, 0]}
+
+    def faults(self, start: Conditions) -> Iterator[Fault]:
+        yield from super().faults(start)
+        yield from self._bodies_at_center(start)
+
+
+class Plummer(_Softened):
+    example: ClassVar = {"mass": 1, "scale_radius": 9}
+
     scale_radius: Annotated[Positive, measured(LENGTH)]
 
-    def parameters(self, G: float) -> tuple[float, ...]:
-        return *self.position, G * self.mass, 0.0, self.scale_radius
+    @property
+    def _lengths(self) -> tuple[float, float]:
+        return 0.0, self.scale_radius
 
 
-class MiyamotoNagai(_Massive):
+class MiyamotoNagai(_Softened):
+    example: ClassVar = {"mass": 1, "scale_radius": 9, "scale_height": 1}
+
     scale_radius: Annotated[NotNegative, measured(LENGTH)]
     scale_height: Annotated[Positive, measured(LENGTH)]
 
-    def parameters(self, G: float) -> tuple[float, ...]:
-        return *self.position, G * self.mass, self.scale_radius, self.scale_height
+    @property
+    def _lengths(self) -> tuple[float, float]:
+        return self.scale_radius, self.scale_height
 
 
 class Nfw(_Massive):
+    """φ = −GM ln(1 + r/a)/r."""
+
+    example: ClassVar = {"mass": 1, "scale_radius": 9, "position": [9, 0]}
+
     scale_radius: Annotated[Positive, measured(LENGTH)]
 
-    def parameters(self, G: float) -> tuple[float, ...]:
-        return *self.position, G * self.mass, self.scale_radius
+    @staticmethod
+    def law(p: Any, t: Pack, x: Pack, v: Pack, mass: Pack, source_mass: Pack) -> tuple[Pack, Pack]:
+        gm, a, x = p.G * p.mass, p.scale_radius, x - xyz(*p.position)
+        r = norm(x)
+        if value(r) == 0:
+            return 0.0 * x, (dot(v, v) + gm / a) / (_CUSP * a) ** 2
+        s = r / a
+        enclosed = log1p(s) - s / (1 + s)
+        if value(s) < _CUSP:
+            enclosed = 0.0
+            for n in range(10, 1, -1):
+                enclosed = (n - 1) / n - s * enclosed
+            enclosed = enclosed * (s * s)
+        weight = gm * enclosed / (r * r * r)
+        return -weight * x, (dot(v, v) + weight * r * r) / (r * r + (_CUSP * a) ** 2)
+
+    @staticmethod
+    def energy(p: Any, x: Pack, v: Pack, mass: Pack, source_mass: Pack) -> Pack:
+        s = np.maximum(norm(x - p.position) / p.scale_radius, 1e-100)
+        return -p.G * p.mass / p.scale_radius * log1p(s) / s
 
 
 class Logarithmic(_Potential):
+    """φ = (v₀²/2) ln(core² + R² + z²/q²)."""
+
+    example: ClassVar = {"speed": 1, "core_radius": 9}
+
     speed: Annotated[Positive, measured(SPEED)]
     core_radius: Annotated[NotNegative, measured(LENGTH)] = 0.0
     flattening: Positive = 1.0
 
-    def faults(self, scene: Scene) -> Iterator[Fault]:
-        yield from () if self.core_radius else self._bodies_at_center(scene)
+    def faults(self, start: Conditions) -> Iterator[Fault]:
+        yield from () if self.core_radius else self._bodies_at_center(start)
 
-    def parameters(self, G: float) -> tuple[float, ...]:
-        return *self.position, self.speed, self.core_radius, self.flattening
+    @staticmethod
+    def law(p: Any, t: Pack, x: Pack, v: Pack, mass: Pack, source_mass: Pack) -> tuple[Pack, Pack]:
+        x = x - xyz(*p.position)
+        stretched = x * xyz(1.0, 1.0, 1 / p.flattening**2)
+        d2 = p.core_radius**2 + dot(x, stretched)
+        return (-(p.speed**2) / d2) * stretched, (p.speed**2 + dot(v, v)) / d2
+
+    @staticmethod
+    def energy(p: Any, x: Pack, v: Pack, mass: Pack, source_mass: Pack) -> Pack:
+        x = (x - p.position) / (1, 1, p.flattening)
+        return p.speed**2 / 2 * np.log(p.core_radius**2 + dot(x, x))

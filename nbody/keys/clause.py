@@ -2,25 +2,24 @@
 its centre."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
-from nbody.arrays import Flags
+import numpy as np
+
+from nbody.arrays import Flags, Indices
 from nbody.bodies import Bodies
 from nbody.keys.section import Fault, Section
 from nbody.keys.selection import Selection, no_such_body, selected, unmatched
 from nbody.keys.units import Units
 
-if TYPE_CHECKING:
-    from nbody.forces.base import Force
 
-
-class Scene(NamedTuple):
+class Conditions(NamedTuple):
     """What a clause is checked against, and takes its defaults from."""
 
     bodies: Bodies
     G: float
     units: Units
-    forces: Sequence["Force"] = ()  # with their defaults; of a force, those before it
+    forces: Sequence[Any] = ()  # with their defaults; of a force, those before it
 
     @property
     def heaviest(self) -> str:
@@ -33,6 +32,9 @@ class Scene(NamedTuple):
 class Clause(Section):
     center_key: ClassVar[str]  # which some kinds lack
     why_empty: ClassVar[str]
+    has_rows: ClassVar[bool] = False  # it hands all its `bodies` to a function at once
+    # Keys that suit a Star of mass 1 and its Planet, with G = 1. `nbody compile` runs them.
+    example: ClassVar[dict[str, Any] | None] = {}
 
     kind: str
     bodies: Selection | None = None  # by default all but the centre
@@ -45,17 +47,39 @@ class Clause(Section):
     def covers(self, names: tuple[str, ...]) -> Flags:
         return selected(self.bodies, names) & ~selected([self.center or ""], names)
 
+    def rows(self, names: tuple[str, ...]) -> Indices:
+        """Its bodies' indices: in the order of `bodies`, and within a pattern in the scenario's."""
+        picked = (np.flatnonzero(selected([each], names)) for each in self.bodies or ())
+        listed = np.concatenate([*picked] or [np.arange(len(names))])
+        return listed[np.sort(np.unique(listed, return_index=True)[1])].astype(np.int64)
+
+    def needs(self) -> list[str]:
+        """The bodies that it ends with: its centre, or those whose rows a function counts on."""
+        named = [name for name in self.bodies or () if self.has_rows and "*" not in name]
+        return named if self.center is None else [self.center]
+
     def unknown_names(self, names: tuple[str, ...]) -> Iterator[Fault]:
         yield from (("bodies", cause) for cause in unmatched(self.bodies, names))
         if self.center is not None and self.center not in names:
             yield self.center_key, no_such_body(self.center, names)
 
-    def with_defaults(self, scene: Scene) -> Self:
+    def with_defaults(self, start: Conditions) -> Self:
         return self
 
-    def faults(self, scene: Scene) -> Iterator[Fault]:
-        if not self.covers(scene.bodies.names).any():
+    def faults(self, start: Conditions) -> Iterator[Fault]:
+        if not self.covers(start.bodies.names).any():
             yield "bodies", f"{self.why_empty}, {self.center!r}"
+
+    def prepare(self, bodies: Bodies, time: float) -> None:
+        """Before a run of those bodies. Raises ValueError if it turns out to be unfit."""
+
+    def parameters(self, G: float) -> dict[str, Any]:
+        """What its formula sees as `p`: G, and each key that is a number or a vector. One that
+        has no value is zero."""
+        numbers = {
+            k: v or 0.0 for k, v in vars(self).items() if isinstance(v, float | tuple | None)
+        }
+        return {k: v for k, v in numbers.items() if k not in ("bodies", self.center_key)} | {"G": G}
 
     def _filled(self, **defaults: Any) -> Self:
         return self.model_copy(

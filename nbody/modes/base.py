@@ -8,6 +8,7 @@ from nbody.bodies import Bodies
 from nbody.entries.base import Entry, Group
 from nbody.errors import Problem
 from nbody.keys.document import Document, KeyPath
+from nbody.methods import METHODS
 from nbody.modes.engine import Engine
 from nbody.orbits.elements import Elements
 from nbody.scenario.resolve import Resolved
@@ -86,7 +87,7 @@ class Mode(ABC):
 
     def suited_methods(self, bodies: Bodies) -> list[str]:
         """Those that are compared unasked, the lowest order first."""
-        return list(reversed(self.methods))
+        return [name for name in reversed(self.methods) if METHODS[name].is_usual]
 
     def stopping(self, scenario: Resolved) -> tuple[Keys, Keys] | None:
         """The keys that stop a run where it would first act on an event, and those for the time

@@ -1,15 +1,21 @@
-"""The ways to sum gravity, for scenarios and the library calls alike."""
+"""The ways to sum gravity. A new one is a `Solver` in a folder of its own, listed here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
-SOLVERS = ("direct", "tree")
-DEFAULT_THETA = 0.8
+from nbody.keys.section import Fault
+from nbody.solvers import direct, tree
+from nbody.solvers.base import Solver
+
+DEFAULT = direct.Direct()
+SOLVERS: dict[str, Solver] = {solver.name: solver for solver in (DEFAULT, tree.Tree())}
 
 
-def solver_faults(solver: str, theta: float | None) -> Iterator[tuple[str, str]]:
-    """Each as its key and its cause."""
-    if theta is not None and solver != "tree":
-        yield "theta", "has no meaning for the direct solver; remove it, or choose the tree"
-    elif theta is not None and not 0 < theta <= 1:
-        # From nearer than its own size, a cell's series does not converge.
-        yield "theta", f"must be above 0 and at most 1, not {theta:g}"
+def solver_faults(gravity: Mapping[str, Any]) -> Iterator[Fault]:
+    chosen = SOLVERS[gravity["solver"]]
+    for other in SOLVERS.values():
+        for key in other.keys:
+            if key not in chosen.keys and gravity[key] is not None:
+                advice = f"remove it, or choose the {other.name}"
+                yield key, f"has no meaning for the {chosen.name} solver; {advice}"
+    yield from chosen.faults(gravity)

@@ -14,6 +14,7 @@ from nbody.analysis.cluster.shape import Core, radii_holding
 from nbody.analysis.cluster.snapshot import Snapshot, presence
 from nbody.arrays import Array, Flags, Indices
 from nbody.errors import AccuracyWarning, warn
+from nbody.forces import KINDS
 from nbody.keys.selection import selected, unmatched
 from nbody.keys.text import quote
 from nbody.storage.run import RunData, no_such_frame, read, setup_of
@@ -160,9 +161,8 @@ def run_of(cluster: ClusterData) -> RunData:
 
 
 def _outside_gravity(settings: dict[str, Any]) -> list[str]:
-    """The fixed potentials, which alone have a position, and functions that may be one."""
     forces = settings.get("forces", ())
-    return sorted({f["kind"] for f in forces if "position" in f or f["kind"] == "custom"})
+    return sorted({f["kind"] for f in forces if KINDS[f["kind"]].may_be_gravity})
 
 
 def _members(run: RunData, bodies: str | Sequence[str] | None) -> Indices:

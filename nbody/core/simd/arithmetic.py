@@ -152,7 +152,7 @@ def _components_type(context: Any) -> Any:
 def _components(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     (a,) = signature.args
     each = (
-        from_registers(builder, [r]) for r in to_registers(context, builder, *values, a, a.shape)
+        from_registers(builder, [r]) for r in to_registers(context, builder, values[0], a, a.shape)
     )
     return context.make_tuple(builder, signature.return_type, list(each))
 

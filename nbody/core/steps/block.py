@@ -5,36 +5,30 @@ times are exact as floats for as long as the step has not collapsed, and need no
 advance. The bodies are kept in order of step, which puts those that move next first.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
-from nbody.core.jit import implements, inline
-from nbody.core.simd import Lanes, Pack, Table, new_table, scalars
-from nbody.core.steps import FIRST_FREE_STEP, lag, plan_step, step_end
-from nbody.core.system import WANTED_STEP, System
-
-# Rows of BlockSteps.bodies.
-_TIME = 0
-_STEP = 1
+from nbody.core.jit import inline
+from nbody.core.parts import Part
+from nbody.core.simd import Table
+from nbody.core.steps import FIRST_FREE_STEP
+from nbody.core.system import STEP, STEP_BEGAN, WANTED_STEP, System
 
 _MANTISSA_BITS = 52
 _EXPONENTS = 2048
 _LONGEST_STEP = 2.0**1000  # so that any step can be doubled
 
 
-class BlockSteps(NamedTuple):
-    bodies: Table
-    # Work space for the sort.
+class BlockSteps(Part):
+    """Work space for the sort."""
+
     unsorted: NDArray[np.int64]
     slot_by_exponent: NDArray[np.int64]
 
 
-def block_steps(count: int) -> BlockSteps:
-    bodies = new_table(2, count)
-    bodies[_STEP] = _LONGEST_STEP
-    return BlockSteps(bodies, np.zeros(count, np.int64), np.zeros(_EXPONENTS + 1, np.int64))
+def block_steps(system: System) -> BlockSteps:
+    system.bodies[STEP] = _LONGEST_STEP
+    return BlockSteps(np.zeros_like(system.order), np.zeros(_EXPONENTS + 1, np.int64))
 
 
 @inline
@@ -53,50 +47,39 @@ def _next_step(step: float, wanted: float, time: float) -> float:
 
 
 @inline
-def _sort_by_step(steps: BlockSteps, order: NDArray[np.int64], count: int) -> None:
+def _sort_by_step(steps: BlockSteps, bodies: Table, order: NDArray[np.int64], count: int) -> None:
     """A stable counting sort of the first bodies. No other has a step as short as theirs."""
     slots = steps.slot_by_exponent
     lowest, highest = _EXPONENTS, 0
     for slot in range(count):
         steps.unsorted[slot] = order[slot]
-        exponent = _exponent(steps.bodies[_STEP, order[slot]])
+        exponent = _exponent(bodies[STEP, order[slot]])
         lowest, highest = min(lowest, exponent), max(highest, exponent)
         slots[exponent + 1] += 1
     for exponent in range(lowest, highest):
         slots[exponent + 1] += slots[exponent]
     for slot in range(count):
-        exponent = _exponent(steps.bodies[_STEP, steps.unsorted[slot]])
+        exponent = _exponent(bodies[STEP, steps.unsorted[slot]])
         order[slots[exponent]] = steps.unsorted[slot]
         slots[exponent] += 1
     for exponent in range(lowest, highest + 2):
         slots[exponent] = 0
 
 
-@implements(plan_step, BlockSteps)
-def _plan_block_step(steps: BlockSteps, system: System) -> None:
-    clock, order, own = system.clock[0], system.order, steps.bodies
+def plan_block_step(steps: BlockSteps, system: System) -> None:
+    clock, order, own = system.clock[0], system.order, system.bodies
     for slot in range(clock.active):
         i = order[slot]
-        own[_TIME, i] = clock.time
+        own[STEP_BEGAN, i] = clock.time
         wanted = system.bodies[WANTED_STEP, i]
         if wanted == np.inf and not clock.steps:
             wanted = FIRST_FREE_STEP
-        own[_STEP, i] = _next_step(own[_STEP, i], wanted, clock.time)
-    _sort_by_step(steps, order, clock.active)
+        own[STEP, i] = _next_step(own[STEP, i], wanted, clock.time)
+    _sort_by_step(steps, own, order, clock.active)
 
     clock.culprit = order[0]
-    clock.step = own[_STEP, order[0]]
+    clock.step = own[STEP, order[0]]
     due, active = clock.time + clock.step, 1
-    while active < len(order) and own[_TIME, order[active]] + own[_STEP, order[active]] == due:
+    while active < len(order) and own[STEP_BEGAN, order[active]] + own[STEP, order[active]] == due:
         active += 1
     clock.active = active
-
-
-@implements(step_end, BlockSteps)
-def _own_end(steps: BlockSteps, system: System, i: int) -> float:
-    return float(steps.bodies[_TIME, i] + steps.bodies[_STEP, i])
-
-
-@implements(lag, BlockSteps)
-def _own_lag(steps: BlockSteps, first: int, lanes: Lanes, time: float) -> Pack:
-    return time - scalars(steps.bodies, _TIME, first, lanes)

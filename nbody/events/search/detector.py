@@ -1,102 +1,55 @@
-"""The part of the loop that follows the bodies' paths, and the one that stands in if none need be.
-
-What reads the paths is compiled by itself, once for all methods, and called at its address.
-"""
+"""The part of the loop that has each step traced, and hands the paths to their readers."""
 
 from typing import Any, NamedTuple
 
-from nbody.core.addresses import address_of
-from nbody.core.dense_output import begin_path
-from nbody.core.instructions import call_at
-from nbody.core.jit import implements, operation
-from nbody.core.method import trace
-from nbody.core.steps import step_end
-from nbody.core.system import System
-from nbody.core.variational import Tangent, advance_tangent
-from nbody.events.search.sweep import Search, search_paths
+import numpy as np
 
-# In pairs of gravity.
-_WORK_PER_DEVIATION = 100
-_WORK_PER_RULE = 100
+from nbody.arrays import Flags, Indices
+from nbody.core.dense_output import Paths, begin_path
+from nbody.core.parts import Call, Part, run
+from nbody.core.system import STEP, STEP_BEGAN, System
+from nbody.events.search.log import RULE_NUMBER, TIME, Log
 
 
-class NoWatch(NamedTuple):
-    unused: int = 0  # Numba cannot tell one empty tuple from another
+class Sought(NamedTuple):
+    """What an event that has its own search is given to build it from."""
+
+    number: int  # by which it logs events
+    rows: Indices  # the columns of its bodies
+    rising: bool
+    falling: bool
+    start: float  # the scenario's time when the clock reads zero
+    system: System
+    paths: Paths
 
 
-class Watch(NamedTuple):
-    search: Search
-    tangent: Tangent
-    search_address: int  # or zero, if there is nothing for it to do
-    tangent_address: int
+class Detector(Part):
+    paths: Paths
+    log: Log
+    halts: Flags  # by rule: the event changes the bodies, or ends the run
+    before: list[Call]  # (system, paths), while those are still of the steps that have ended
+    trace: list[Call]  # (system, paths)
+    searches: list[Call]  # (system, paths, log)
+
+    def saved(self) -> tuple[Any, ...]:
+        return self.paths, self.before, self.searches
 
 
-def new_watch(search: Search, tangent: Tangent) -> Watch:
-    return Watch(
-        search,
-        tangent,
-        len(search.rules) and address_of(search_paths, search, search.paths.latest, 0, 0.0),
-        len(tangent.gm) and address_of(advance_tangent, tangent, search.paths, 0.0),
-    )
-
-
-@operation
-def is_watching(watch: Any) -> bool:
-    """A constant, so that a run without events has no code for them."""
-    return False
-
-
-@operation
-def search_cost(watch: Any) -> int:
-    """Of one body's step, in pairs of gravity."""
-    return 0
-
-
-@operation
-def search(watch: Any, method: Any, steps: Any, gravity: Any, system: System) -> bool:
-    """Log the events in the steps that the clock's `unsearched` bodies begin, and set its `halt`.
-
-    Returns False, and can be called again, if the log has no room for them.
-    """
-    return True
-
-
-@operation
-def note_frame(watch: Any, frame: int) -> None:
-    """Keep what the watch has to add to that frame."""
-
-
-@implements(is_watching, Watch)
-def _is_watching(watch: Watch) -> bool:
-    return True
-
-
-@implements(search_cost, Watch)
-def _search_cost(watch: Watch) -> int:
-    searching = watch.search.neighbors.reaching // 4 + _WORK_PER_RULE * len(watch.search.rules)
-    return searching + _WORK_PER_DEVIATION * len(watch.tangent.gm)
-
-
-@implements(search, Watch)
-def _search(watch: Watch, method: Any, steps: Any, gravity: Any, system: System) -> bool:
-    clock, paths = system.clock[0], watch.search.paths
-    if watch.tangent_address:
-        call_at(watch.tangent_address, clock.time, (watch.tangent, paths, clock.time))
+def detect(detector: Detector, system: System) -> None:
+    clock, paths, log, bodies = system.clock[0], detector.paths, detector.log, system.bodies
+    run(detector.before, system, paths)
+    end = clock.time + (clock.step + clock.time_carry)
     for slot in range(clock.unsearched):
         i = system.order[slot]
-        begin_path(paths, i, clock.time, step_end(steps, system, i))
-    trace(method, gravity, system, paths, clock.unsearched)
-    if watch.search_address:
-        arguments = watch.search, system.order, clock.unsearched, clock.time
-        halt = call_at(watch.search_address, clock.halt, arguments)
-        if halt < 0:
-            return False
-        clock.halt = min(clock.halt, halt)
+        own_end = end if system.is_in_step else bodies[STEP_BEGAN, i] + bodies[STEP, i]
+        begin_path(paths, i, clock.time, own_end)
+    run(detector.trace, system, paths)
+    logged = log.used[0]
+    run(detector.searches, system, paths, log)
+    if log.used[0] > log.table.shape[1]:
+        log.used[0] = logged
+        return
+    for column in range(logged, log.used[0]):
+        if detector.halts[np.int64(log.table[RULE_NUMBER, column])]:
+            clock.halt = min(clock.halt, log.table[TIME, column])
     clock.unsearched = 0
-    return True
-
-
-@implements(note_frame, Watch)
-def _note_frame(watch: Watch, frame: int) -> None:
-    if watch.tangent_address:
-        watch.tangent.log[frame] = watch.tangent.growth[0]

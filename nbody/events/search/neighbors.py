@@ -4,7 +4,7 @@ Each path lies in a sphere, and spheres are compared eight at a time. Pairs that
 compared as straight lines, which parts bodies that travel together, as in a disc.
 """
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from nbody.arrays import Array
 from nbody.core.dense_output import END, START, Paths, bound_terms, duration, term
 from nbody.core.jit import inline
+from nbody.core.parts import Call, Part
 from nbody.core.simd import (
     MANY_LANES,
     Table,
@@ -24,6 +25,7 @@ from nbody.core.simd import (
     scalars,
     store,
 )
+from nbody.core.system import System
 
 # Rows of Neighbors.spheres. A sphere whose RADIUS is NaN meets no other.
 _CENTER = 0
@@ -31,7 +33,7 @@ _RADIUS = 3
 _MARGIN = 4  # the body's reach, and how far its path strays from a straight line
 
 
-class Neighbors(NamedTuple):
+class Neighbors(Part):
     """Bodies with any reach have the first columns, since two without need not be compared."""
 
     spheres: Table
@@ -40,18 +42,28 @@ class Neighbors(NamedTuple):
     body_in: NDArray[np.int64]
     reaching: int  # how many bodies have any
     found: NDArray[np.int64]
+    stop: NDArray[np.int64]  # one number: the columns from there on are known to be empty
+
+    def saved(self) -> tuple[Any, ...]:
+        return (self.spheres,)
 
 
-def new_neighbors(reach: Array) -> Neighbors:
+def calls(
+    reach: Array, found: NDArray[np.int64], system: System, paths: Paths
+) -> tuple[list[Call], list[Call]]:
     body_in, spheres = np.argsort(reach == 0, kind="stable"), new_table(5, len(reach))
     spheres[_RADIUS] = np.nan
-    reaching = int(np.count_nonzero(reach))
-    return Neighbors(spheres, reach, np.argsort(body_in), body_in, reaching, np.zeros_like(body_in))
+    columns = np.argsort(body_in), body_in, int(np.count_nonzero(reach))
+    neighbors = Neighbors(spheres, reach, *columns, found, np.zeros(1, np.int64))
+    return [Call(_withdraw, neighbors, system, paths)], [Call(_enter, neighbors, paths, 0)]
 
 
-@inline
-def withdraw(neighbors: Neighbors, i: int) -> None:
-    neighbors.spheres[_RADIUS, neighbors.column_of[i]] = np.nan
+def _withdraw(neighbors: Neighbors, system: System, paths: Paths) -> None:
+    """The bodies that have new paths."""
+    count = system.clock[0].unsearched
+    for slot in range(count):
+        neighbors.spheres[_RADIUS, neighbors.column_of[system.order[slot]]] = np.nan
+    neighbors.stop[0] = 0 if count == len(system.order) else len(system.order)
 
 
 @inline
@@ -65,12 +77,9 @@ def _lines_meet(paths: Paths, i: int, j: int, margin: float) -> bool:
     return bool(dot(x, x) <= margin * margin)
 
 
-@inline
-def enter(neighbors: Neighbors, paths: Paths, i: int, stop: int) -> int:
-    """Add a body's new path. Returns how many of the others it may meet, listed in `found`.
-
-    The columns from `stop` on are known to be empty.
-    """
+def _enter(neighbors: Neighbors, paths: Paths, i: int) -> None:
+    """Add a body's new path, and list the others that it may meet."""
+    stop = neighbors.stop[0]
     spheres, column = neighbors.spheres, neighbors.column_of[i]
     h, bend = duration(paths, i), bound_terms(paths, i, 2)
     half_way = (h / 2) * term(paths, i, 1)
@@ -90,9 +99,9 @@ def enter(neighbors: Neighbors, paths: Paths, i: int, stop: int) -> int:
             if near & 1 and abs(spheres[_CENTER + 2, other] - z) < spheres[_RADIUS, other] + radius:
                 j = neighbors.body_in[other]
                 if _lines_meet(paths, i, j, margin + spheres[_MARGIN, other]):
-                    neighbors.found[count] = j
                     count += 1
+                    neighbors.found[count] = j
             near, other = near >> 1, other + 1
     store(spheres, _CENTER, column, center)
     spheres[_RADIUS, column], spheres[_MARGIN, column] = radius, margin
-    return count
+    neighbors.found[0], neighbors.stop[0] = count, max(stop, column + 1)

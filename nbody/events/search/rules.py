@@ -1,51 +1,121 @@
-"""An event is a change of sign in a gauge: a function of one body's state relative to another's."""
+"""The search of new paths for the events of one body relative to another."""
 
-import math
-from enum import IntEnum
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from nbody.core.jit import inline
-from nbody.core.simd import Pack, dot, xyz
-
-
-class Gauge(IntEnum):
-    GAP = 0  # r² − (the sum of the radii)²
-    DISTANCE = 1  # r² − distance²
-    TURNING = 2  # r·v, which counts only within `distance`
-    HEIGHT = 3  # above the plane that is `distance` along `normal`
-
+from nbody.arrays import Array, Flags, Indices
+from nbody.core.dense_output import Paths
+from nbody.core.jit import helper, own_function
+from nbody.core.parts import Call, Parameters, Part, address_of, run
+from nbody.core.simd import Pack, xyz
+from nbody.core.simd.pack import Shape
+from nbody.core.system import System
+from nbody.events.search import neighbors, swept
+from nbody.events.search.log import Log, new_log
+from nbody.events.search.pair import Pair, search_pair
 
 ANY_PAIR = -1
-
-RULE = np.dtype(
-    [
-        ("gauge", "i8"),
-        ("rising", "?"),
-        ("falling", "?"),
-        ("halts", "?"),  # the event changes the bodies, or ends the run
-        ("lets_part", "?"),  # bodies that overlap but are parting are left to do so
-        ("center", "i8"),  # the other body; or ANY_PAIR, for any two that the rule covers
-        ("distance", "f8"),
-        ("normal_x", "f8"),
-        ("normal_y", "f8"),
-        ("normal_z", "f8"),
-    ],
-    align=True,
-)
-
-# A gauge this near zero, as a share of its terms, has no sign: so a body that starts at pericentre,
-# or stays in the plane, sets nothing off.
-_ROUND_OFF = 1e-13
+# So few bodies that can meet others are compared with all of them sooner than a tree is built.
+_MOST_WITHOUT_A_TREE = 500
+_VECTOR = Shape(3).type
 
 
-@inline
-def read_gauge(rule: Any, distance: float, x: Pack, v: Pack) -> tuple[float, float, float]:
-    """Its value; the sign of its slope, if it can turn back within a step; and its round-off."""
-    if rule.gauge == Gauge.TURNING.value:
-        return dot(x, v), 0.0, _ROUND_OFF * math.sqrt(dot(x, x) * dot(v, v))
-    if rule.gauge == Gauge.HEIGHT.value:
-        normal = xyz(rule.normal_x, rule.normal_y, rule.normal_z)
-        return dot(normal, x) - distance, dot(normal, v), _ROUND_OFF * math.sqrt(dot(x, x))
-    return dot(x, x) - distance * distance, dot(x, v), 0.0
+class Rule(NamedTuple):
+    """An event function, as the kernel reads it."""
+
+    number: int
+    function: int  # its address
+    parameters: int  # and theirs
+    center: int  # the other body; or ANY_PAIR, for any two that the rule covers
+    within: float
+    rising: bool
+    falling: bool
+    is_contact: bool
+    lets_part: bool  # bodies that overlap but are parting are left to do so
+
+
+_RULE = np.dtype(list(zip(Rule._fields, "qqqqd????", strict=True)), align=True)
+_event_function = own_function("event_function")
+
+
+def _evaluate(p: Any, contact: float, x: Pack, v: Pack) -> Pack:
+    value, slope, noise = _event_function(p, contact, x, v)
+    return xyz(value, slope, noise)
+
+
+def addresses(p: Parameters) -> tuple[int, int]:
+    """For a Rule, which holds only while `p` is kept."""
+    return address_of(_evaluate, p, 0.0, _VECTOR, _VECTOR, result=_VECTOR), p.address
+
+
+class _Search(Part):
+    rules: Any  # records
+    covers: Flags  # [rule, body]
+    radii: Array
+    is_waiting: Flags  # by path: new, and yet to be searched
+    # Of what picks out the pairs that may meet. The second lists a body's in `found`.
+    begin: list[Call]
+    find: list[Call]
+    found: Indices  # after their number
+    order: Indices  # in which the bodies must be searched
+
+    def saved(self) -> tuple[Any, ...]:
+        return (self.find,)
+
+
+def rule_search(
+    rules: Sequence[Rule],
+    covers: Flags,
+    radii: Array,
+    system: System,
+    paths: Paths,
+    may_sweep: bool,
+) -> Call:
+    """If it `may_sweep`, all bodies share each step, and there may be very many."""
+    count, reach = len(radii), np.zeros(len(radii))
+    for rule, covered in zip(rules, covers, strict=True):
+        if rule.center == ANY_PAIR:
+            reach = np.maximum(reach, radii if rule.is_contact else covered * (rule.within / 2))
+    is_waiting, found = np.zeros(count + 2, bool), np.zeros(count + 1, np.int64)
+    begin, find, order = list[Call](), list[Call](), system.order
+    if may_sweep and np.count_nonzero(reach) > _MOST_WITHOUT_A_TREE:
+        begin, find, order = swept.calls(reach, found, is_waiting, system, paths)
+    elif reach.any():
+        begin, find = neighbors.calls(reach, found, system, paths)
+    tables = np.array(list(map(tuple, rules)), _RULE), covers, radii.copy(), is_waiting
+    return Call(
+        _search_paths, _Search(*tables, begin, find, found, order), system, paths, new_log(0)
+    )
+
+
+@helper
+def _search_from(search: _Search, paths: Paths, log: Log, i: int, now: float) -> None:
+    """Against the bodies that are not waiting, so that each pair is searched once."""
+    covers, radii = search.covers, search.radii
+    run(search.find, paths, i)
+    for number in range(len(search.rules)):
+        rule = search.rules[number]
+        is_center = rule.center == i
+        others = len(radii) if is_center else search.found[0] if rule.center == ANY_PAIR else 1
+        for k in range(others if is_center or covers[number, i] else 0):
+            first, second, contact = k if is_center else i, rule.center, 0.0
+            if rule.center == ANY_PAIR:
+                second = search.found[k + 1]
+                contact = radii[first] + radii[second]
+                is_due = covers[number, second] and (contact > 0 or not rule.is_contact)
+            else:
+                is_due = covers[number, first] and not search.is_waiting[k if is_center else second]
+            if is_due:
+                search_pair(log, paths, rule, Pair(rule.number, first, second, contact), now)
+    search.is_waiting[i] = False
+
+
+def _search_paths(search: _Search, system: System, paths: Paths, log: Log) -> None:
+    clock = system.clock[0]
+    for slot in range(clock.unsearched):
+        search.is_waiting[system.order[slot]] = True
+    run(search.begin, system, paths)
+    for slot in range(clock.unsearched):
+        _search_from(search, paths, log, search.order[slot], clock.time)

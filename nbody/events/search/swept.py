@@ -6,43 +6,38 @@ clear of the same point of the other. Unlike a box around the whole path, that p
 travel together, as in a disc. A cell keeps the range of each coordinate of each point.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from nbody.arrays import Array, Flags
-from nbody.core.addresses import address_of
+from nbody.arrays import Array, Flags, Indices
 from nbody.core.dense_output import Paths, bound_terms, duration, term
-from nbody.core.instructions import call_at
 from nbody.core.jit import inline
 from nbody.core.morton import FIRST, NEXT, STOP, Cells, divide, most_cells, new_cells
+from nbody.core.parts import Call, Part
 from nbody.core.simd import component, norm
-from nbody.events.search.neighbors import Neighbors
+from nbody.core.system import System
 
 # A row of bounds has x, y and z of each of the three points: the least, and then the greatest.
 _HIGH = 9
 _MOST_IN_LEAF = 8
 
 
-class Swept(NamedTuple):
+class Swept(Part):
     corners: Array  # the bounds of each body, widened by its reach
     bounds: Array  # of each cell
     cells: Cells
-    bound_address: int
-    near_address: int
+    reach: Array
+    found: Indices
+    is_waiting: Flags
 
 
-def new_swept(paths: Paths, neighbors: Neighbors, is_used: bool) -> Swept:
-    """One that is not used is empty, and compiles nothing."""
-    count = len(neighbors.reach) * is_used
+def calls(
+    reach: Array, found: Indices, is_waiting: Flags, system: System, paths: Paths
+) -> tuple[list[Call], list[Call], Indices]:
+    """And the order in which the bodies must then be searched."""
+    count = len(reach)
     tables = np.zeros((count, 2 * _HIGH)), np.zeros((most_cells(count), 2 * _HIGH))
-    swept = Swept(*tables, new_cells(count), 0, 0)
-    if not is_used:
-        return swept
-    return swept._replace(
-        bound_address=address_of(_bound, swept, paths, neighbors.reach),
-        near_address=address_of(_near, swept, neighbors, np.zeros(1, bool), 0),
-    )
+    swept = Swept(*tables, new_cells(count), reach, found, is_waiting)
+    return [Call(_bound, swept, system, paths)], [Call(_near, swept, paths, 0)], swept.cells.order
 
 
 @inline
@@ -52,7 +47,8 @@ def _widen(bounds: Array, other: Array) -> None:
         bounds[_HIGH + k] = max(bounds[_HIGH + k], other[_HIGH + k])
 
 
-def _bound(swept: Swept, paths: Paths, reach: Array) -> float:
+def _bound(swept: Swept, system: System, paths: Paths) -> None:
+    reach = swept.reach
     for i in range(len(reach)):
         h, rest = duration(paths, i), bound_terms(paths, i, 3)
         x, v = term(paths, i, 0), term(paths, i, 1)
@@ -75,7 +71,6 @@ def _bound(swept: Swept, paths: Paths, reach: Array) -> float:
         else:
             _widen(bounds, swept.bounds[cell + 1])
             _widen(bounds, swept.bounds[links[cell + 1, NEXT]])
-    return 0.0
 
 
 @inline
@@ -96,9 +91,10 @@ def _are_apart(a: Array, b: Array) -> bool:
     return are_apart
 
 
-def _near(swept: Swept, neighbors: Neighbors, is_waiting: Flags, i: int) -> float:
+def _near(swept: Swept, paths: Paths, i: int) -> None:
+    """List the bodies that are not waiting and that it may meet."""
     links, order = swept.cells.links, swept.cells.order
-    own, reach = swept.corners[i], neighbors.reach
+    own, reach, is_waiting = swept.corners[i], swept.reach, swept.is_waiting
     cell = count = 0
     # Bodies are searched in the tree's order, so all are waiting from the first that is.
     while cell < links[0, NEXT] and not is_waiting[order[links[cell, FIRST]]]:
@@ -109,19 +105,7 @@ def _near(swept: Swept, neighbors: Neighbors, is_waiting: Flags, i: int) -> floa
             for j in order[links[cell, FIRST] : links[cell, STOP]]:
                 is_due = not is_waiting[j] and reach[i] + reach[j] > 0
                 if is_due and not _are_apart(own, swept.corners[j]):
-                    neighbors.found[count] = j
                     count += 1
+                    swept.found[count] = j
         cell += 1
-    return float(count)
-
-
-@inline
-def bound_paths(swept: Swept, paths: Paths, neighbors: Neighbors) -> None:
-    """Of every body. They must then be searched in the order of `swept.cells`."""
-    call_at(swept.bound_address, 0.0, (swept, paths, neighbors.reach))
-
-
-@inline
-def paths_near(swept: Swept, neighbors: Neighbors, is_waiting: Flags, i: int) -> int:
-    """How many of the bodies that are not waiting it may meet, listed in `neighbors.found`."""
-    return int(call_at(swept.near_address, 0.0, (swept, neighbors, is_waiting, i)))
+    swept.found[0] = count

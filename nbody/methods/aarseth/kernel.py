@@ -5,31 +5,26 @@ Newton's formula, a divided difference times the cubic that vanishes at the othe
 corrector integrates that addition. As in Aarseth's codes, the start uses exact derivatives.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from nbody.core.dense_output import Paths
-from nbody.core.jit import implements, inline
-from nbody.core.method import (
-    accept_step,
-    evaluate_forces,
-    foresees,
-    start,
-    trace,
-    trial_interval,
-    try_step,
-)
+from nbody.core.evaluation import Sum
+from nbody.core.jit import inline
+from nbody.core.method import Setup, Stepper, evaluate_forces
+from nbody.core.parts import Part
 from nbody.core.quantities import StepToAcceleration, StepToCrackle
 from nbody.core.simd import Pack, Table, fma, new_table, scalars, store, vectors
 from nbody.core.system import KICK, SHIFT, VELOCITY_CARRY, System
 from nbody.methods.series import (
     Series,
+    check_wanted_steps,
     derivative,
-    doubt_wanted_steps,
     extrapolate,
     first_derivatives,
     new_series,
     predict,
     trace_series,
+    trial_interval,
     want_pairwise_steps,
     want_step,
 )
@@ -38,41 +33,38 @@ from nbody.methods.series import (
 _NOISE_GAIN = 8.0
 
 
-class Aarseth(NamedTuple):
+class Aarseth(Part):
     series: Series
-    forces: StepToAcceleration
-    at_start: StepToCrackle
+    forces: Sum
+    at_start: Sum
     ages: Table  # two rows: how long before the latest acceleration the two before it were taken
 
+    def saved(self) -> tuple[Any, ...]:
+        return self.series, self.ages
 
-def aarseth(count: int, eta: float) -> Aarseth:
-    sums, ages = new_table(4, count), new_table(2, count)
+
+def stepper(setup: Setup) -> Stepper:
+    ages = new_table(2, len(setup.bodies))
     # Derivatives are differences over no time at all; but zero would give 0/0 in a step of none.
     ages[:] = 1e-300
-    series = new_series(count, 4, eta, _NOISE_GAIN)
-    return Aarseth(series, StepToAcceleration(sums), StepToCrackle(new_table(13, count)), ages)
+    sums = setup.sum(StepToAcceleration), setup.sum(StepToCrackle)
+    method = Aarseth(new_series(setup, 4, 4, _NOISE_GAIN), *sums, ages)
+    return setup.stepper(method, _start, _try_step, _accept_step, _trace, foresees=True)
 
 
-@implements(start, Aarseth)
-def _start(method: Aarseth, gravity: Any, system: System) -> None:
-    want_pairwise_steps(method.series, 0.5, gravity, system)
-    first_derivatives(method.series, method.at_start, gravity, system)
+def _start(method: Aarseth, system: System) -> None:
+    want_pairwise_steps(method.series, 0.5, system)
+    first_derivatives(method.series, method.at_start, system)
 
 
-@implements(foresees, Aarseth)
-def _foresees(method: Aarseth) -> bool:
-    return True
-
-
-@implements(trace, Aarseth)
-def _trace(method: Aarseth, gravity: Any, system: System, paths: Paths, count: int) -> None:
-    trace_series(method.series, system, paths, count)
+def _trace(method: Aarseth, system: System, paths: Paths) -> None:
+    trace_series(method.series, system, paths)
 
 
 @inline
 def _addition(method: Aarseth, h: Pack, system: System, slot: int) -> tuple[Pack, Pack, Pack, Pack]:
     """miss × (c₁ s + c₂ s² + c₃ s³) is added to the series, with s from 0 to 1 in the step."""
-    i, lanes, span = system.order[slot], system.lanes.targets, h * system.clock[0].direction
+    i, lanes, span = system.order[slot], method.series.lanes, h * system.clock[0].direction
     miss = derivative(method.forces.sums, 0, slot, lanes) - extrapolate(
         method.series, 0, 0, h, i, lanes
     )
@@ -81,14 +73,13 @@ def _addition(method: Aarseth, h: Pack, system: System, slot: int) -> tuple[Pack
     return miss, (1.0 - p) * (1.0 - q), p * (1.0 - q) + q * (1.0 - p), p * q
 
 
-@implements(try_step, Aarseth)
-def _try_step(method: Aarseth, steps: Any, gravity: Any, system: System, active: int) -> None:
-    predict(method.series, 1, steps, gravity, system, active)
-    evaluate_forces(gravity, method.forces, system, active)
-    bodies, lanes = system.bodies, system.lanes.targets
+def _try_step(method: Aarseth, system: System, active: int) -> None:
+    predict(method.series, 1, system, active)
+    evaluate_forces(method.forces, system, active)
+    bodies, lanes = system.bodies, method.series.lanes
     for slot in range(0, active, len(lanes)):
         i = system.order[slot]
-        h = trial_interval(steps, system, i, lanes)
+        h = trial_interval(method.series, system, i, lanes)
         miss, c1, c2, c3 = _addition(method, h, system, slot)
         mean_a = fma(c1 / 2 + c2 / 3 + c3 / 4, miss, extrapolate(method.series, 0, 1, h, i, lanes))
         store(bodies, KICK, i, fma(h, mean_a, vectors(bodies, VELOCITY_CARRY, i, lanes)))
@@ -96,12 +87,11 @@ def _try_step(method: Aarseth, steps: Any, gravity: Any, system: System, active:
         store(bodies, SHIFT, i, fma(h, bend, vectors(bodies, SHIFT, i, lanes)))
 
 
-@implements(accept_step, Aarseth)
-def _accept_step(method: Aarseth, steps: Any, gravity: Any, system: System, active: int) -> None:
-    series, lanes = method.series, system.lanes.targets
+def _accept_step(method: Aarseth, system: System, active: int) -> None:
+    series, lanes = method.series, method.series.lanes
     for slot in range(0, active, len(lanes)):
         i = system.order[slot]
-        h = trial_interval(steps, system, i, lanes)
+        h = trial_interval(method.series, system, i, lanes)
         miss, c1, c2, c3 = _addition(method, h, system, slot)
         # Each extrapolation reads only the rows from its own on.
         added = (
@@ -112,8 +102,8 @@ def _accept_step(method: Aarseth, steps: Any, gravity: Any, system: System, acti
         )
         for n in range(4):
             store(series.derivatives, 3 * n, i, extrapolate(series, n, 0, h, i, lanes) + added[n])
-        span = h * system.clock[0].direction + 0.0 * scalars(method.ages, 0, i, lanes)
+        span = h * system.clock[0].direction
         store(method.ages, 1, i, span + scalars(method.ages, 0, i, lanes))
         store(method.ages, 0, i, span)
         want_step(series, scalars(method.forces.sums, 3, slot, lanes), h, system, i)
-    doubt_wanted_steps(series, method.forces.sums[-1], steps, gravity, system, active)
+    check_wanted_steps(series, method.forces.sums[-1], system, active)

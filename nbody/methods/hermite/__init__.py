@@ -1,1 +1,67 @@
-"""Hermite."""
+"""The Hermite methods, with shared or block steps, time symmetry, and groups."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from nbody.bodies import Bodies
+from nbody.keys.section import Fault
+from nbody.keys.values import Switch
+from nbody.methods.base import Method
+
+if TYPE_CHECKING:
+    from nbody.core.method import Setup, Stepper
+
+
+class Hermite(Method):
+    keys: ClassVar = {"symmetric": Switch, "groups": Switch}
+    needs_exact_solver = "needs the jerk, which the {solver} does not give"
+
+    def build(self, setup: "Setup") -> "Stepper":
+        from nbody.methods.hermite import kernel
+
+        method = kernel.hermite(setup, self.order)
+        if not setup.settings.integrator.groups:
+            return kernel.stepper(setup, method)
+        from nbody.methods.hermite.groups.kernel import stepper
+
+        return stepper(setup, method, self.default_eta or setup.eta)
+
+    def key_faults(self, integrator: Any) -> Iterator[Fault]:
+        if integrator.symmetric and integrator.steps == "block":
+            yield "symmetric", "needs a shared or a fixed step, not block steps"
+        is_shared = integrator.dt or integrator.symmetric or integrator.steps == "shared"
+        if integrator.groups and is_shared:
+            yield "groups", "needs block steps, not a shared, symmetric or fixed step"
+
+    def faults(self, settings: Any, bodies: Bodies) -> Iterator[Fault]:
+        integrator = settings.integrator
+        for number, force in enumerate(settings.forces):
+            if integrator.symmetric and not integrator.dt and force.has_unknown_rate:
+                cause = (
+                    f"steps depend on the state alone, and cannot see how fast `forces[{number}]` "
+                    "changes; give it a `timescale` or a `source`, or set `dt`"
+                )
+                yield "symmetric", cause
+        if integrator.groups and (settings.gravity.softening or settings.megno):
+            other = "`megno`, which needs one step for all" if settings.megno else "softening"
+            yield "groups", f"follows point masses in block steps, so not with {other}"
+
+    def choices(self, settings: Any, count: int) -> dict[str, Any]:
+        integrator, chosen = settings.integrator, super().choices(settings, count)
+        if integrator.symmetric or integrator.groups:
+            chosen["steps"] = "shared" if integrator.symmetric else "block"
+        is_unsaid = integrator.groups is None and not settings.gravity.softening
+        return chosen | ({"groups": True} if is_unsaid and chosen["steps"] == "block" else {})
+
+    def is_symmetric(self, integrator: Any) -> bool:
+        return bool(integrator.symmetric)
+
+    def variants(self) -> dict[str, dict[str, Any]]:
+        return super().variants() | {"symmetric": {"eta": None, "symmetric": True}}
+
+
+HERMITE4 = Hermite("hermite4", 4, default_eta=0.02, coarsest_eta=0.5)
+HERMITE6 = Hermite("hermite6", 6, default_eta=0.07, coarsest_eta=1.0, fair_step=0.1)
+HERMITE8 = Hermite(
+    "hermite8", 8, default_eta=0.15, coarsest_eta=1.25, fair_step=0.2, can_measure_chaos=True
+)

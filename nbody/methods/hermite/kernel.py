@@ -5,23 +5,15 @@ with the polynomial that has those at both ends. Its higher derivatives set the 
 extend the next prediction, which cuts the drift in a planet's energy tenfold.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from nbody.core.dense_output import Paths
-from nbody.core.gravity import has_forces
-from nbody.core.jit import implements, inline
-from nbody.core.method import (
-    accept_step,
-    evaluate_forces,
-    foresees,
-    start,
-    trace,
-    trial_interval,
-    try_step,
-)
+from nbody.core.evaluation import Sum
+from nbody.core.jit import inline
+from nbody.core.method import Setup, Stepper, evaluate_forces
+from nbody.core.parts import Part
 from nbody.core.quantities import StepToCrackle, StepToJerk, StepToSnap
-from nbody.core.simd import ONE_LANE, Pack, dot, fma, fold_to, new_table, scalars, store, vectors
-from nbody.core.steps import lag
+from nbody.core.simd import ONE_LANE, Pack, dot, fma, fold_to, scalars, store, vectors
 from nbody.core.system import (
     KICK,
     POSITION_CARRY,
@@ -37,13 +29,15 @@ from nbody.core.system import (
 from nbody.methods.hermite.weights import Weights, weights
 from nbody.methods.series import (
     Series,
+    check_wanted_steps,
     derivative,
-    doubt_wanted_steps,
     first_derivatives,
+    lag,
     new_series,
     power,
     predict,
     trace_series,
+    trial_interval,
     want_pairwise_steps,
     want_step,
 )
@@ -53,49 +47,51 @@ _FIRST_PASSES = 2  # added in a body's first step; each gains two orders
 _CONVERGED = 1e-15
 
 
-class Hermite(NamedTuple):
+class Hermite(Part):
     series: Series
-    forces: Any  # the quantity with the derivatives that this order evaluates
+    forces: Sum  # of the derivatives that this order evaluates
     weights: Weights
     passes: int  # of evaluating and correcting, in each step
     # Iterate the corrector, and want steps that depend on the state alone, so that a step backward
     # would undo one forward.
     is_symmetric: bool
 
+    def saved(self) -> tuple[Any, ...]:
+        return (self.series,)
 
-def hermite(order: int, count: int, eta: float, is_fixed: bool, is_symmetric: bool) -> Hermite:
-    k = order // 2
-    sums, rule = new_table(3 * k + 1, count), weights(k, is_symmetric)
-    forces = {2: StepToJerk, 3: StepToSnap, 4: StepToCrackle}[k](sums)
+
+def hermite(setup: Setup, order: int) -> Hermite:
+    k, integrator = order // 2, setup.settings.integrator
+    is_symmetric = bool(integrator.symmetric)
+    rule, forces = (
+        weights(k, is_symmetric),
+        setup.sum((StepToJerk, StepToSnap, StepToCrackle)[k - 2]),
+    )
     # With one pass, the predictor's error hides the corrector's order: at order 8 right down to
     # round-off, and at order 6 wherever a fixed step is long for the moment.
-    passes = 2 if order == 8 or (order == 6 and is_fixed) else 1
-    return Hermite(
-        new_series(count, order, eta, abs(rule.end[-1][0])), forces, rule, passes, is_symmetric
-    )
+    passes = 2 if order == 8 or (order == 6 and integrator.dt) else 1
+    series = new_series(setup, order, k, abs(rule.end[-1][0]))
+    return Hermite(series, forces, rule, passes, is_symmetric)
 
 
-@implements(start, Hermite)
-def _start(method: Hermite, gravity: Any, system: System) -> None:
+def stepper(setup: Setup, method: Hermite) -> Stepper:
+    return setup.stepper(method, _start, _try_step, _accept_step, _trace, foresees=True)
+
+
+def _start(method: Hermite, system: System) -> None:
     # The first prediction lacks the higher derivatives.
     share = 1.0 if method.is_symmetric else 2.0 ** (1 - len(method.weights.kick))
-    want_pairwise_steps(method.series, share, gravity, system)
-    first_derivatives(method.series, method.forces, gravity, system)
+    want_pairwise_steps(method.series, share, system)
+    first_derivatives(method.series, method.forces, system)
 
 
-@implements(foresees, Hermite)
-def _foresees(method: Hermite) -> bool:
-    return True
-
-
-@implements(trace, Hermite)
-def _trace(method: Hermite, gravity: Any, system: System, paths: Paths, count: int) -> None:
-    trace_series(method.series, system, paths, count)
+def _trace(method: Hermite, system: System, paths: Paths) -> None:
+    trace_series(method.series, system, paths)
 
 
 @inline
 def _ends(method: Hermite, n: int, system: System, slot: int) -> tuple[Pack, Pack]:
-    lanes = system.lanes.targets
+    lanes = method.series.lanes
     before = derivative(method.series.derivatives, n, system.order[slot], lanes)
     return before, derivative(method.forces.sums, n, slot, lanes)
 
@@ -109,9 +105,9 @@ def _terms(method: Hermite, n: int, system: System, slot: int) -> tuple[Pack, Pa
 
 
 @inline
-def _correct(method: Hermite, steps: Any, system: System, slot: int) -> None:
-    bodies, i, lanes = system.bodies, system.order[slot], system.lanes.targets
-    h, rule = trial_interval(steps, system, i, lanes), method.weights
+def _correct(method: Hermite, system: System, slot: int) -> None:
+    bodies, i, lanes = system.bodies, system.order[slot], method.series.lanes
+    h, rule = trial_interval(method.series, system, i, lanes), method.weights
     last = len(rule.kick) - 1
     mean_a, bend = _terms(method, last, system, slot)
     for n in range(last - 1, -1, -1):
@@ -124,9 +120,9 @@ def _correct(method: Hermite, steps: Any, system: System, slot: int) -> None:
 
 
 @inline
-def _take_correction(method: Hermite, gravity: Any, system: System, active: int) -> bool:
+def _take_correction(method: Hermite, system: System, active: int) -> bool:
     """Make it the trial state to evaluate at. Returns whether that was so already, to round-off."""
-    bodies, lanes, change, size = system.bodies, system.lanes.targets, 0.0, 0.0
+    bodies, lanes, change, size = system.bodies, method.series.lanes, 0.0, 0.0
     for slot in range(0, active, len(lanes)):
         i = system.order[slot]
         a = derivative(method.forces.sums, 0, slot, lanes)
@@ -140,37 +136,36 @@ def _take_correction(method: Hermite, gravity: Any, system: System, active: int)
         )
         store(bodies, TRIAL_ACCELERATION, i, a)
         store(bodies, TRIAL_JERK, i, derivative(method.forces.sums, 1, slot, lanes))
-        if has_forces(gravity) and len(method.weights.kick) > 3:
+        if system.has_forces and len(method.weights.kick) > 3:
             store(bodies, TRIAL_SNAP, i, derivative(method.forces.sums, 2, slot, lanes))
     return bool(fold_to(change, ONE_LANE) <= _CONVERGED**2 * fold_to(size, ONE_LANE))
 
 
-@implements(try_step, Hermite)
-def _try_step(method: Hermite, steps: Any, gravity: Any, system: System, active: int) -> None:
+def _try_step(method: Hermite, system: System, active: int) -> None:
     k, time = len(method.weights.kick), system.clock[0].time
-    predict(method.series, k, steps, gravity, system, active)
+    predict(method.series, k, system, active)
     # At the higher orders, a body's first prediction is too rough to be corrected in one go.
-    longest_lag = lag(steps, system.order[active - 1], ONE_LANE, time)
+    longest_lag = lag(method.series, system, system.order[active - 1], ONE_LANE)
     is_first = k > 2 and longest_lag == time
     iterates = method.is_symmetric or is_first
     passes = _MOST_ITERATIONS if method.is_symmetric else method.passes + _FIRST_PASSES * is_first
     for done in range(1, passes + 1):
         # A frame at the end of every body's step needs no forces.
         if longest_lag or system.clock[0].trial:
-            evaluate_forces(gravity, method.forces, system, active)
-        for slot in range(0, active, len(system.lanes.targets)):
-            _correct(method, steps, system, slot)
+            evaluate_forces(method.forces, system, active)
+        for slot in range(0, active, len(method.series.lanes)):
+            _correct(method, system, slot)
         is_last = done == passes and not iterates
         # What an earlier trial left behind says nothing of this one's first pass.
-        if is_last or (_take_correction(method, gravity, system, active) and done > 1):
+        if is_last or (_take_correction(method, system, active) and done > 1):
             break
 
 
 @inline
-def _keep_derivatives(method: Hermite, steps: Any, system: System, slot: int) -> None:
-    i, lanes, rule = system.order[slot], system.lanes.targets, method.weights
+def _keep_derivatives(method: Hermite, system: System, slot: int) -> None:
+    i, lanes, rule = system.order[slot], method.series.lanes, method.weights
     k, table = len(rule.kick), method.series.derivatives
-    h = trial_interval(steps, system, i, lanes)
+    h = trial_interval(method.series, system, i, lanes)
     inverse_h = 1.0 / h
     for m in range(k):
         # The accelerations have opposite weights, and are subtracted first to keep their digits.
@@ -187,11 +182,10 @@ def _keep_derivatives(method: Hermite, steps: Any, system: System, slot: int) ->
     want_step(method.series, scalars(method.forces.sums, 3 * k, slot, lanes), h, system, i)
 
 
-@implements(accept_step, Hermite)
-def _accept_step(method: Hermite, steps: Any, gravity: Any, system: System, active: int) -> None:
-    for slot in range(0, active, len(system.lanes.targets)):
-        _keep_derivatives(method, steps, system, slot)
+def _accept_step(method: Hermite, system: System, active: int) -> None:
+    for slot in range(0, active, len(method.series.lanes)):
+        _keep_derivatives(method, system, slot)
     if method.is_symmetric:
-        want_pairwise_steps(method.series, 1.0, gravity, system)
+        want_pairwise_steps(method.series, 1.0, system)
     else:
-        doubt_wanted_steps(method.series, method.forces.sums[-1], steps, gravity, system, active)
+        check_wanted_steps(method.series, method.forces.sums[-1], system, active)

@@ -3,3 +3,34 @@
 Leapfrog on the Hamiltonian ln(T + B) − ln U steps in a variable s with ds = U dt. It follows any
 two-body orbit exactly but for the time, even through a collision, and extrapolation does the rest.
 """
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from nbody.bodies import Bodies
+from nbody.keys.section import Fault
+from nbody.methods.base import Method
+
+if TYPE_CHECKING:
+    from nbody.core.method import Setup, Stepper
+
+
+class Regularized(Method):
+    has_own_steps = True
+    needs_exact_solver = "sums every pair of bodies itself"
+
+    def build(self, setup: "Setup") -> "Stepper":
+        from nbody.methods.regularized import kernel
+
+        return kernel.stepper(setup)
+
+    def faults(self, settings: Any, bodies: Bodies) -> Iterator[Fault]:
+        if settings.integrator.dt or settings.integrator.steps == "block":
+            key = "dt" if settings.integrator.dt else "steps"
+            yield key, f"does not suit {self.name}, which finds one step of its own for all"
+        if settings.gravity.softening:
+            yield "method", f"{self.name} is for point masses, so it takes no softening"
+
+
+# It has no fixed step for `compare` to measure an order with.
+REGULARIZED = Regularized("regularized", 12, default_eta=0.5, coarsest_eta=2.0, is_usual=False)

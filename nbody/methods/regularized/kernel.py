@@ -11,12 +11,13 @@ import numpy as np
 
 from nbody.arrays import Array
 from nbody.core.dense_output import CLOCK, Paths, begin_path, follow_clock, set_term, term
-from nbody.core.gravity import forces_in
+from nbody.core.evaluation import Sum, evaluate
 from nbody.core.jit import helper, implements, inline
-from nbody.core.method import accept_step, foresees, start, trace, try_step
+from nbody.core.method import Setup, Stepper
+from nbody.core.parts import Call, Part
+from nbody.core.quantities import StepToAcceleration
 from nbody.core.simd import Table, dot, new_table, store, vector, xyz
 from nbody.core.steps import FIRST_FREE_STEP
-from nbody.core.system import CLOCK as CLOCK_RECORD
 from nbody.core.system import (
     KICK,
     POSITION,
@@ -28,17 +29,16 @@ from nbody.core.system import (
     WANTED_STEP,
     System,
 )
-from nbody.forces.laws.field import Forces, added_acceleration, blank_forces
 from nbody.methods.regularized.extrapolation import (
     EVALUATIONS,
-    Stepper,
+    Extrapolation,
     advance_to,
-    compiled,
     extrapolate,
     find_step,
-    new_stepper,
+    new_extrapolation,
     outside_rate,
     rate_of_s,
+    step_call,
 )
 from nbody.methods.regularized.leapfrog import (
     BINDING,
@@ -46,6 +46,7 @@ from nbody.methods.regularized.leapfrog import (
     CHANGE_ROWS,
     MEAN_VELOCITY,
     OUTSIDE,
+    SOURCES,
     STATE_ROWS,
     TIME,
     Few,
@@ -68,8 +69,8 @@ _MOST_INSTANTS = 1000
 _SPAN, _SPAN_AFTER, _TRIES = range(3)
 
 
-class Regularized(NamedTuple):
-    stepper: Stepper
+class Regularized(Part):
+    solver: Extrapolation
     eta: float
     # A disturbed pair may need steps below this share of the time to get through a collision.
     # The clock cannot count those, so they are taken at once, as part of the next.
@@ -78,33 +79,35 @@ class Regularized(NamedTuple):
     scratch: Table  # a state, for frames
     change: Table  # over the next step
     next: Array
-    no_forces: Forces
+    forces: Sum  # without gravity, which it sums itself
+    step: list[Call]
+
+    def saved(self) -> tuple[Any, ...]:
+        return self.state, self.change, self.next
 
 
 class _World(NamedTuple):
-    """Has the same type whatever the system and its forces."""
-
-    forces: Forces
-    bodies: Table
-    clock: Any
-    sources: int
+    forces: Sum
+    step: list[Call]
+    system: System
     lead: float  # of the state's time zero, over the clock
 
 
-def regularized(gm: Array, eta: float, can_touch: bool) -> Regularized:
-    """Bodies that `can_touch` are followed only as far as their paths can be searched."""
-    state, scratch = new_table(STATE_ROWS, len(gm)), new_table(STATE_ROWS, len(gm))
-    change, no_forces = new_table(CHANGE_ROWS, len(gm)), blank_forces(0, gm, 0, 0, 0)
-    stepper = new_stepper(new_few(gm), min(_TOLERANCE * (2 * min(eta, 9)) ** 11, 0.01))
-    stepper = compiled(stepper, _World(no_forces, state, np.zeros(1, CLOCK_RECORD), 0, 0.0))
-    instant = 0.0 if can_touch else _INSTANT
-    return Regularized(stepper, float(eta), instant, state, scratch, change, np.zeros(3), no_forces)
+def stepper(setup: Setup) -> Stepper:
+    gm, eta = setup.settings.gravity.G * setup.bodies.masses, float(setup.eta)
+    state, scratch, change = (new_table(r, len(gm)) for r in (STATE_ROWS, STATE_ROWS, CHANGE_ROWS))
+    solver = new_extrapolation(new_few(gm), min(_TOLERANCE * (2 * min(eta, 9)) ** 11, 0.01))
+    forces = setup.sum(StepToAcceleration, has_gravity=False)
+    step = step_call(solver, _World(forces, [], setup.system, 0.0))
+    # Bodies that can touch are followed only as far as their paths can be searched.
+    instant = 0.0 if setup.settings.collisions.can_touch(setup.bodies) else _INSTANT
+    method = Regularized(solver, eta, instant, state, scratch, change, np.zeros(3), forces, step)
+    return setup.stepper(method, _start, _try_step, _accept_step, _trace, foresees=True)
 
 
 @inline
-def _world(method: Regularized, gravity: Any, system: System, lead: float) -> _World:
-    forces = forces_in(gravity, method.no_forces)
-    return _World(forces, system.bodies, system.clock, system.sources, lead)
+def _world(method: Regularized, system: System, lead: float) -> _World:
+    return _World(method.forces, method.step, system, lead)
 
 
 @inline
@@ -119,33 +122,35 @@ def _publish(bodies: Table, state: Table, change: Table, count: int) -> None:
 
 @implements(has_outside, _World)
 def _has_outside(world: _World) -> bool:
-    return len(world.forces.records) > 0
+    return world.system.has_forces
 
 
 @implements(find_outside, _World)
 def _find_outside(world: _World, few: Few, state: Table, change: Table) -> float:
-    bodies, clock, fastest = world.bodies, world.clock[0], 0.0
-    _publish(bodies, state, change, len(few.gm))
+    system, sums, count, fastest = world.system, world.forces.sums, len(few.gm), 0.0
+    bodies, clock = system.bodies, system.clock[0]
+    _publish(bodies, state, change, count)
     clock.stage = world.lead + clock.direction * (state[TIME, 0] + change[TIME, 0])
-    for i in range(len(few.gm)):
+    for i in range(count):
         store(bodies, TRIAL_VELOCITY, i, vector(few.work, MEAN_VELOCITY, i))
-    for i in range(len(few.gm)):
-        acceleration, rate = added_acceleration(world.forces, bodies, clock, world.sources, i)
-        store(few.work, OUTSIDE, i, acceleration)
-        fastest = max(fastest, rate)
-    return fastest
+    clear(sums, count)
+    evaluate(world.forces, system, 0, count)
+    for i in range(count):
+        store(few.work, OUTSIDE, i, vector(sums, 0, i))
+        fastest = max(fastest, sums[3, i])
+    return math.sqrt(math.sqrt(fastest))
 
 
 @helper
 def _plan(method: Regularized, world: _World) -> None:
     """Find the next step, and ask for it."""
-    stepper, state, bodies = method.stepper, method.state, world.bodies
-    few, none, count = stepper.few, stepper.coarser, len(stepper.few.gm)
+    solver, state, bodies = method.solver, method.state, world.system.bodies
+    few, none, count = solver.few, solver.coarser, len(solver.few.gm)
     state[TIME, 0] = state[CARRY + TIME, 0] = 0.0
-    pace, fastest, culprit = rate_of_s(stepper, state, True), 0.0, 0
+    pace, fastest, culprit = rate_of_s(solver, state, True), 0.0, 0
     for i in range(count):
         store(few.work, MEAN_VELOCITY, i, vector(state, V, i))
-        for j in range(min(i, few.sources)):
+        for j in range(min(i, few.counts[SOURCES])):
             r, v = relative(state, none, X, i, j), relative(state, none, V, i, j)
             rate = math.sqrt(
                 ((few.gm[i] + few.gm[j]) / math.sqrt(dot(r, r)) + dot(v, v)) / dot(r, r)
@@ -155,17 +160,17 @@ def _plan(method: Regularized, world: _World) -> None:
         method.eta / fastest if fastest else FIRST_FREE_STEP
     )
     if has_outside(world):
-        span = min(span, pace * method.eta / outside_rate(stepper, world, state))
-    clock, after, all_tries = world.clock[0], world.clock[0].direction * span, 0
+        span = min(span, pace * method.eta / outside_rate(solver, world, state))
+    clock, after, all_tries = world.system.clock[0], world.system.clock[0].direction * span, 0
     for _ in range(_MOST_INSTANTS):
-        span, after, tries = find_step(stepper, world, state, after)
+        span, after, tries = find_step(solver, world, state, after)
         all_tries += tries
-        if not (span and abs(stepper.change[TIME, 0]) < method.instant * (clock.time + world.lead)):
+        if not (span and abs(solver.change[TIME, 0]) < method.instant * (clock.time + world.lead)):
             break
-        apply_change(state, stepper.change, count)
-        clear(stepper.change, count)
+        apply_change(state, solver.change, count)
+        clear(solver.change, count)
     method.next[_SPAN], method.next[_SPAN_AFTER], method.next[_TRIES] = span, after, all_tries
-    copy_columns(stepper.change, method.change, count)
+    copy_columns(solver.change, method.change, count)
     for i in range(count):
         bodies[WANTED_STEP, i] = np.inf
     bodies[WANTED_STEP, culprit] = abs(state[TIME, 0] + method.change[TIME, 0]) if span else 0.0
@@ -173,8 +178,7 @@ def _plan(method: Regularized, world: _World) -> None:
     _publish(bodies, state, none, count)
 
 
-@implements(start, Regularized)
-def _start(method: Regularized, gravity: Any, system: System) -> None:
+def _start(method: Regularized, system: System) -> None:
     for i in range(len(system.order)):
         for to, row in (
             (X, POSITION),
@@ -184,35 +188,26 @@ def _start(method: Regularized, gravity: Any, system: System) -> None:
         ):
             store(method.state, to, i, vector(system.bodies, row, i))
     method.state[BINDING, 0] = np.inf  # so that it is measured
-    _plan(method, _world(method, gravity, system, 0.0))
+    _plan(method, _world(method, system, 0.0))
 
 
-@implements(try_step, Regularized)
-def _try_step(method: Regularized, steps: Any, gravity: Any, system: System, active: int) -> None:
-    clock, stepper = system.clock[0], method.stepper
+def _try_step(method: Regularized, system: System, active: int) -> None:
+    clock, solver = system.clock[0], method.solver
     clock.evaluations += int(method.next[_TRIES]) * EVALUATIONS * active
-    if not clock.is_side_step:
+    if not clock.is_for_frame:
         _publish(system.bodies, method.state, method.change, active)
         return
     copy_columns(method.state, method.scratch, active)
-    world, time = _world(method, gravity, system, 0.0), clock.direction * clock.trial
-    has_arrived = advance_to(stepper, world, method.scratch, time, method.next[_SPAN])
-    clear(stepper.change, active)
-    stepper.change[X, 0] = 0.0 if has_arrived else np.nan
-    _publish(system.bodies, method.scratch, stepper.change, active)
+    world, time = _world(method, system, 0.0), clock.direction * clock.trial
+    has_arrived = advance_to(solver, world, method.scratch, time, method.next[_SPAN])
+    clear(solver.change, active)
+    solver.change[X, 0] = 0.0 if has_arrived else np.nan
+    _publish(system.bodies, method.scratch, solver.change, active)
 
 
-@implements(accept_step, Regularized)
-def _accept_step(
-    method: Regularized, steps: Any, gravity: Any, system: System, active: int
-) -> None:
+def _accept_step(method: Regularized, system: System, active: int) -> None:
     apply_change(method.state, method.change, active)
-    _plan(method, _world(method, gravity, system, system.clock[0].step))
-
-
-@implements(foresees, Regularized)
-def _foresees(method: Regularized) -> bool:
-    return True
+    _plan(method, _world(method, system, system.clock[0].step))
 
 
 @inline
@@ -238,16 +233,15 @@ def _interpolate(paths: Paths, i: int, length: float) -> None:
         set_term(paths, i, k, scale * term(paths, i, k))
 
 
-@implements(trace, Regularized)
-def _trace(method: Regularized, gravity: Any, system: System, paths: Paths, count: int) -> None:
+def _trace(method: Regularized, system: System, paths: Paths) -> None:
     """The paths run evenly in s, in which they are smooth even through a collision."""
-    clock, change = system.clock[0], method.stepper.change
+    clock, change, count = system.clock[0], method.solver.change, len(system.order)
     begin_path(paths, count + CLOCK, clock.time, clock.time + (clock.step + clock.time_carry))
     clear(change, count)
     for k in range(paths.degree + 1):
         if k:
             span = _node(paths, k) * method.next[_SPAN]
-            extrapolate(method.stepper, _world(method, gravity, system, 0.0), method.state, span)
+            extrapolate(method.solver, _world(method, system, 0.0), method.state, span)
         for i in range(count):
             set_term(paths, i, k, vector(change, X, i))
         set_term(paths, count + CLOCK, k, xyz(abs(change[TIME, 0]), 0.0, 0.0))

@@ -6,13 +6,14 @@ forces, and is integrated along with the bodies.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from nbody.arrays import Array
+from nbody.arrays import Array, Indices
 from nbody.core.jit import inline, operation
 from nbody.core.method import MOST_IMPLICIT_PASSES
+from nbody.core.parts import Part
 from nbody.core.simd import Pack, Table, dot, fma, new_table, store, vector
 from nbody.core.system import between, two_sum
 
@@ -29,38 +30,46 @@ STATE_ROWS = OFFSET + 1
 # Rows of Few.work.
 MEAN_VELOCITY = 0
 OUTSIDE = 3  # the acceleration from anything but the bodies themselves
-_PULL = 6
+_GRAVITY = 6
 _IMBALANCE = 9  # dB/dt = Σ this · v
 _LEAST_SHARE = 0.01
 
 
-class Few(NamedTuple):
+COUNT = 0
+SOURCES = 1  # zero if no pair attracts; s is then the time
+
+
+class Few(Part):
     gm: Array  # those that have any come first
-    sources: int  # zero if no pair attracts; s is then the time
+    counts: Indices  # of the bodies in use, and of the sources among them
     weights: Array  # the stand-in masses, as shares of the largest mass
     excess: Array  # by which they exceed the true shares
     work: Table
 
 
-def _first_of(few: Few, count: int) -> Few:
+def _use_first(few: Few, count: int) -> None:
     """That many, with the stand-in masses for their `gm`."""
-    gm, sources, largest, second = few.gm[:count], 0, 0.0, 0.0
-    for own in gm:
+    sources, largest, second = 0, 0.0, 0.0
+    for own in few.gm[:count]:
         sources += 1 if own and count > 1 else 0
         largest, second = max(largest, own), max(second, min(largest, own))
     for i in range(count):
-        share = gm[i] / (largest or 1.0)
+        share = few.gm[i] / (largest or 1.0)
         few.weights[i] = max(share, _LEAST_SHARE * (second / largest if second else 1.0))
         few.excess[i] = few.weights[i] - share
-    return Few(gm, sources, few.weights, few.excess, few.work)
+    few.counts[COUNT], few.counts[SOURCES] = count, sources
 
 
-first_of = inline(_first_of)
+use_first = inline(_use_first)
 
 
 def new_few(gm: Array) -> Few:
-    blank = Few(gm.copy(), 0, np.zeros(len(gm)), np.zeros(len(gm)), new_table(12, len(gm)))
-    return _first_of(blank, len(gm))
+    count = len(gm)
+    few = Few(
+        gm.copy(), np.zeros(2, np.int64), np.zeros(count), np.zeros(count), new_table(12, count)
+    )
+    _use_first(few, count)
+    return few
 
 
 @operation
@@ -117,7 +126,7 @@ def apply_change(state: Table, change: Table, count: int) -> None:
 @inline
 def kinetic(few: Few, state: Table, change: Table) -> float:
     total = 0.0
-    for i in range(len(few.gm)):
+    for i in range(few.counts[COUNT]):
         v = changed(state, change, V, i)
         total += few.weights[i] * dot(v, v)
     return total / 2
@@ -125,21 +134,21 @@ def kinetic(few: Few, state: Table, change: Table) -> float:
 
 @inline
 def potential(few: Few, state: Table, change: Table) -> float:
-    """U. It also leaves each body's pull and imbalance in the work space."""
+    """U. It also leaves each body's acceleration and imbalance in the work space."""
     gm, work, total = few.gm, few.work, 0.0
-    for i in range(len(gm)):
-        pull = imbalance = 0.0 * vector(state, X, i)
-        for j in range(min(i, few.sources)):
+    for i in range(few.counts[COUNT]):
+        a = imbalance = 0.0 * vector(state, X, i)
+        for j in range(min(i, few.counts[SOURCES])):
             r = relative(state, change, X, i, j)
             inverse_r = 1 / math.sqrt(dot(r, r))
             field, share = inverse_r**3 * r, gm[j] / (gm[i] + gm[j])
             # The weight of the pair for which its singular terms in T and U cancel.
             skew = few.excess[j] * (1 - share) - few.excess[i] * share
             total += (few.weights[i] * gm[j] + skew * gm[i]) * inverse_r
-            pull, imbalance = fma(gm[j], field, pull), fma(skew * gm[i], field, imbalance)
-            store(work, _PULL, j, fma(-gm[i], field, vector(work, _PULL, j)))
+            a, imbalance = fma(gm[j], field, a), fma(skew * gm[i], field, imbalance)
+            store(work, _GRAVITY, j, fma(-gm[i], field, vector(work, _GRAVITY, j)))
             store(work, _IMBALANCE, j, fma(skew * gm[j], field, vector(work, _IMBALANCE, j)))
-        store(work, _PULL, i, pull)
+        store(work, _GRAVITY, i, a)
         store(work, _IMBALANCE, i, imbalance)
     return total
 
@@ -147,21 +156,21 @@ def potential(few: Few, state: Table, change: Table) -> float:
 @inline
 def _drift(few: Few, state: Table, change: Table, h: float, offset: float) -> None:
     binding = state[BINDING, 0] + (state[CARRY + BINDING, 0] + change[BINDING, 0])
-    dt = h / (kinetic(few, state, change) + binding + offset) if few.sources else h
+    dt = h / (kinetic(few, state, change) + binding + offset) if few.counts[SOURCES] else h
     change[TIME, 0] += dt
-    for i in range(len(few.gm)):
+    for i in range(few.counts[COUNT]):
         store(change, X, i, fma(dt, changed(state, change, V, i), vector(change, X, i)))
 
 
 @inline
 def _kick(few: Few, world: Any, state: Table, change: Table, h: float, offset: float) -> None:
     work, energy = few.work, potential(few, state, change)
-    dt = h / (energy + offset) if few.sources else h
+    dt = h / (energy + offset) if few.counts[SOURCES] else h
     # Outside forces are taken at the mean velocity, which keeps the step symmetric.
     for done in range(MOST_IMPLICIT_PASSES if has_outside(world) else 1):
         moved = size = 0.0
-        for i in range(len(few.gm)):
-            a = vector(work, _PULL, i) + (1.0 if done else 0.0) * vector(work, OUTSIDE, i)
+        for i in range(few.counts[COUNT]):
+            a = vector(work, _GRAVITY, i) + (1.0 if done else 0.0) * vector(work, OUTSIDE, i)
             mean = fma(dt / 2, a, changed(state, change, V, i))
             since = mean - vector(work, MEAN_VELOCITY, i)
             moved, size = moved + dot(since, since), size + dot(mean, mean)
@@ -171,9 +180,9 @@ def _kick(few: Few, world: Any, state: Table, change: Table, h: float, offset: f
         ):
             break
         find_outside(world, few, state, change)
-    for i in range(len(few.gm)):
+    for i in range(few.counts[COUNT]):
         outside = vector(work, OUTSIDE, i)
-        store(change, V, i, fma(dt, vector(work, _PULL, i) + outside, vector(change, V, i)))
+        store(change, V, i, fma(dt, vector(work, _GRAVITY, i) + outside, vector(change, V, i)))
         imbalance = fma(-few.weights[i], outside, vector(work, _IMBALANCE, i))
         change[BINDING, 0] += dt * dot(imbalance, vector(work, MEAN_VELOCITY, i))
 
@@ -182,8 +191,8 @@ def _kick(few: Few, world: Any, state: Table, change: Table, h: float, offset: f
 def leapfrog(few: Few, world: Any, state: Table, change: Table, span: float, steps: int) -> None:
     """The change over that span of s."""
     h, offset = span / steps, state[OFFSET, 0]
-    clear(change, len(few.gm))
-    clear(few.work, len(few.gm))
+    clear(change, few.counts[COUNT])
+    clear(few.work, few.counts[COUNT])
     for step in range(steps + 1):
         _drift(few, state, change, h if 0 < step < steps else h / 2, offset)
         if step < steps:

@@ -1,1 +1,44 @@
-"""RK."""
+"""The textbook fixed-step methods, each of which is only a tableau."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from nbody.methods.base import Method
+from nbody.methods.runge_kutta.tableaus import Tableau, butcher, leapfrogs
+
+if TYPE_CHECKING:
+    from nbody.core.method import Setup, Stepper
+
+
+@dataclass(frozen=True)
+class Tabulated(Method):
+    tableau: Tableau = field(kw_only=True, compare=False)
+
+    def build(self, setup: "Setup") -> "Stepper":
+        from nbody.methods.runge_kutta import kernel
+
+        return kernel.stepper(setup, self.tableau)
+
+
+def tabulated(name: str, tableau: Tableau, **keys: Any) -> Tabulated:
+    return Tabulated(name, tableau.order, tableau=tableau, **keys)
+
+
+_RK4: list[list[float]] = [
+    [0, 0, 0, 0],
+    [1 / 2, 0, 0, 0],
+    [0, 1 / 2, 0, 0],
+    [0, 0, 1, 0],
+    [1 / 6, 1 / 3, 1 / 3, 1 / 6],
+]
+_JUMP = 1 / (2 - 2 ** (1 / 3))  # Yoshida (1990)
+# Kick, then drift with the new velocity.
+_KICK_DRIFT = Tableau(1, np.array([0.0, 1]), np.array([[0.0], [1]]), np.array([[0.0], [1]]))
+
+EULER = tabulated("euler", butcher(1, [[0], [1]]), fair_step=0.002)
+SYMPLECTIC_EULER = tabulated("symplectic_euler", _KICK_DRIFT, fair_step=0.002)
+LEAPFROG = tabulated("leapfrog", leapfrogs(2, [1.0]), fair_step=0.02)
+RK4 = tabulated("rk4", butcher(4, _RK4))
+YOSHIDA4 = tabulated("yoshida4", leapfrogs(4, [_JUMP, 1 - 2 * _JUMP, _JUMP]))

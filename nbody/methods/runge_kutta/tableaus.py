@@ -1,4 +1,4 @@
-"""The textbook fixed-step methods, as coefficients that both modes' kernels read.
+"""An explicit fixed-step method as coefficients, which both modes' kernels read.
 
 Stage i evaluates the acceleration aᵢ at the state
 
@@ -10,7 +10,6 @@ and the last row, which has no stage of its own, is the end of the step. Stage 0
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from nbody.arrays import Array
 
@@ -23,13 +22,13 @@ class Tableau(NamedTuple):
     velocity: Array
 
 
-def _partitioned(order: int, drifts: ArrayLike, kicks: ArrayLike) -> Tableau:
-    """From each stage's weights on the stages' velocities, and on their accelerations."""
-    drifts, kicks = np.array(drifts, float), np.array(kicks, float)
-    return Tableau(order, drifts.sum(1), drifts @ kicks[:-1], kicks)
+def butcher(order: int, rows: list[list[float]]) -> Tableau:
+    """From the matrix of a Runge-Kutta method, with its weights as the last row."""
+    weights = np.array(rows, float)
+    return Tableau(order, np.append(weights[:-1].sum(1), 1), weights @ weights[:-1], weights)
 
 
-def _leapfrogs(order: int, shares: list[float]) -> Tableau:
+def leapfrogs(order: int, shares: list[float]) -> Tableau:
     """Kick-drift-kick steps in a row, each that share of the whole."""
     stages = len(shares) + 1
     position, velocity = np.zeros((2, stages + 1, stages))
@@ -39,24 +38,3 @@ def _leapfrogs(order: int, shares: list[float]) -> Tableau:
         position[stage + 1 :] = position[stage] + share * midway
         velocity[stage + 1 :] = midway + half_kicks[stage + 1]
     return Tableau(order, np.array([0, *np.cumsum(shares[:-1]), 1, 1.0]), position, velocity)
-
-
-_RK4: list[list[float]] = [
-    [0, 0, 0, 0],
-    [1 / 2, 0, 0, 0],
-    [0, 1 / 2, 0, 0],
-    [0, 0, 1, 0],
-    [1 / 6, 1 / 3, 1 / 3, 1 / 6],
-]
-_TRIPLE_JUMP = 1 / (2 - 2 ** (1 / 3))  # Yoshida (1990)
-
-TABLEAUS = {
-    "euler": _partitioned(1, [[0], [1]], [[0], [1]]),
-    # Kick, then drift with the new velocity.
-    "symplectic_euler": Tableau(
-        1, np.array([0.0, 1]), np.array([[0.0], [1]]), np.array([[0.0], [1]])
-    ),
-    "leapfrog": _leapfrogs(2, [1.0]),
-    "rk4": _partitioned(4, _RK4, _RK4)._replace(nodes=np.array([0, 1 / 2, 1 / 2, 1, 1])),
-    "yoshida4": _leapfrogs(4, [_TRIPLE_JUMP, 1 - 2 * _TRIPLE_JUMP, _TRIPLE_JUMP]),
-}

@@ -12,20 +12,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nbody.arrays import Array
+from nbody.bodies.timescales import inside_out
 from nbody.core.dense_output import Paths, trace_trial
-from nbody.core.gravity import follow_velocities, has_forces
-from nbody.core.jit import helper, implements, inline, spliced
+from nbody.core.evaluation import Sum
+from nbody.core.jit import helper, inline
 from nbody.core.kepler import kepler_step, short_kepler_steps
 from nbody.core.method import (
     MOST_IMPLICIT_PASSES,
-    accept_step,
+    Setup,
+    Stepper,
     evaluate_forces,
-    start,
-    trace,
-    try_step,
+    follow_velocities,
 )
+from nbody.core.parts import Part
 from nbody.core.quantities import StepToAcceleration
 from nbody.core.simd import (
+    FEW_LANES,
     Table,
     dot,
     fma,
@@ -53,7 +55,7 @@ from nbody.core.system import (
 # Rows of a Jacobi state, which has the system's columns.
 _POSITION = 0
 _VELOCITY = 3
-_PULL = 6  # the acceleration that the Kepler orbit leaves out
+_PERTURBATION = 6  # the acceleration that the Kepler orbit leaves out
 # The same three follow for the barycentre, in column 0. Only forces other than gravity move it.
 _BARYCENTER = 9
 
@@ -61,11 +63,11 @@ _BARYCENTER = 9
 _INNER_GM = 0  # of the body with all those inside it
 _SHARE = 1  # its own share of that
 # One, or zero for the central body and the spare columns. So that their lanes need no branch, these
-# rest at (1, 1, 1), where nothing pulls.
+# rest at (1, 1, 1), where nothing acts.
 _ORBITS = 2
 
-# Beyond this share of the Kepler acceleration, the pull is no small disturbance.
-_STRONG_PULL = 0.1
+# Beyond this share of the Kepler acceleration, the perturbation is not small.
+_STRONG = 0.1
 # The series of ((x/2) coth(x/2) − 1)/x in odd powers of x, the generator of the corrector.
 _CORRECTOR_SERIES = (1 / 12, -1 / 720, 1 / 30240, -1 / 1209600, 1 / 47900160)
 
@@ -77,7 +79,7 @@ class Hierarchy(NamedTuple):
     centers: Table  # work space, by shell: the barycentre of that source and those inside it
 
 
-class WisdomHolman(NamedTuple):
+class WisdomHolman(Part):
     step: float
     eta: float  # it wants that share of the fly-by time, which only serves to warn
     is_keplerian: bool  # nothing disturbs the orbits
@@ -85,23 +87,25 @@ class WisdomHolman(NamedTuple):
     corrector: Array  # [stage, drift or kick], in steps
     kept: Table
     trial: Table
-    forces: StepToAcceleration
+    forces: Sum
     accelerations: Table  # at the start of the step
 
+    def saved(self) -> tuple[Any, ...]:
+        return self.kept, self.accelerations
 
-def wisdom_holman(
-    gm: Array,
-    inside_out: NDArray[np.int64],
-    step: float,
-    eta: float,
-    is_keplerian: bool,
-    corrects: bool,
-) -> WisdomHolman:
-    count, hierarchy = len(gm), _hierarchy(gm, inside_out)
-    corrector = _corrector() if corrects and not is_keplerian else np.zeros((0, 2))
-    kept, trial = new_table(2 * _BARYCENTER, count), new_table(2 * _BARYCENTER, count)
-    tables = kept, trial, StepToAcceleration(new_table(4, count)), new_table(3, count)
-    return WisdomHolman(float(step), float(eta), is_keplerian, hierarchy, corrector, *tables)
+
+def stepper(setup: Setup, is_keplerian: bool) -> Stepper:
+    bodies, G, integrator = setup.bodies, setup.settings.gravity.G, setup.settings.integrator
+    hierarchy = _hierarchy(G * bodies.masses, inside_out(bodies, G))
+    corrects = integrator.correctors is not False and not is_keplerian
+    corrector = _corrector() if corrects else np.zeros((0, 2))
+    kept, trial, last = (
+        new_table(rows, len(bodies)) for rows in (2 * _BARYCENTER, 2 * _BARYCENTER, 3)
+    )
+    forces = setup.sum(StepToAcceleration)
+    numbers = float(integrator.dt), float(setup.eta), is_keplerian
+    method = WisdomHolman(*numbers, hierarchy, corrector, kept, trial, forces, last)
+    return setup.stepper(method, _start, _try_step, _accept_step, _trace, foresees=False)
 
 
 def _hierarchy(gm: Array, inside_out: NDArray[np.int64]) -> Hierarchy:
@@ -129,15 +133,15 @@ def _corrector() -> Array:
 
 @inline
 def _to_jacobi(
-    method: WisdomHolman, gravity: Any, system: System, table: Table, row: int, jacobi_row: int
+    method: WisdomHolman, system: System, table: Table, row: int, jacobi_row: int
 ) -> None:
-    (sources, shell, constants, centers), lanes = method.hierarchy, system.lanes.bulk
+    (sources, shell, constants, centers), lanes = method.hierarchy, FEW_LANES
     center = vector(table, row, sources[0])
     for k in range(1, len(sources)):
         store(centers, 0, k - 1, center)
         center = fma(constants[_SHARE, sources[k]], vector(table, row, sources[k]) - center, center)
     store(centers, 0, len(sources) - 1, center)
-    if has_forces(gravity):
+    if system.has_forces:
         store(method.trial, _BARYCENTER + jacobi_row, 0, center)
     for i in range(0, len(system.order), len(lanes)):
         relative = vectors(table, row, i, lanes) - gather(centers, 0, shell, i, lanes)
@@ -146,7 +150,7 @@ def _to_jacobi(
             relative = if_less(0.0, orbits, relative, 1.0)
         else:
             relative = orbits * relative
-        if jacobi_row == _PULL:
+        if jacobi_row == _PERTURBATION:
             x = vectors(method.trial, _POSITION, i, lanes)
             kepler = scalars(constants, _INNER_GM, i, lanes) / (dot(x, x) * sqrt(dot(x, x)))
             relative = fma(kepler, x, relative)
@@ -156,7 +160,7 @@ def _to_jacobi(
 @inline
 def _from_jacobi(method: WisdomHolman, system: System, jacobi_row: int) -> None:
     """Write the system's trial positions, or its trial velocities."""
-    (sources, shell, constants, centers), lanes = method.hierarchy, system.lanes.bulk
+    (sources, shell, constants, centers), lanes = method.hierarchy, FEW_LANES
     trial, bodies = method.trial, system.bodies
     center = vector(trial, _BARYCENTER + jacobi_row, 0)
     for k in range(len(sources) - 1, 0, -1):
@@ -174,24 +178,27 @@ def _from_jacobi(method: WisdomHolman, system: System, jacobi_row: int) -> None:
 
 
 @inline
-def _kick(method: WisdomHolman, gravity: Any, system: System, time: float) -> None:
-    trial, lanes = method.trial, system.lanes.bulk
+def _kick(method: WisdomHolman, system: System, time: float) -> None:
+    trial, lanes = method.trial, FEW_LANES
     for i in range(0, len(system.order), len(lanes)):
-        v = fma(time, vectors(trial, _PULL, i, lanes), vectors(trial, _VELOCITY, i, lanes))
+        v = fma(time, vectors(trial, _PERTURBATION, i, lanes), vectors(trial, _VELOCITY, i, lanes))
         store(trial, _VELOCITY, i, v)
-    if has_forces(gravity):
-        v, pull = vector(trial, _BARYCENTER + _VELOCITY, 0), vector(trial, _BARYCENTER + _PULL, 0)
-        store(trial, _BARYCENTER + _VELOCITY, 0, fma(time, pull, v))
+    if system.has_forces:
+        v, a = (
+            vector(trial, _BARYCENTER + _VELOCITY, 0),
+            vector(trial, _BARYCENTER + _PERTURBATION, 0),
+        )
+        store(trial, _BARYCENTER + _VELOCITY, 0, fma(time, a, v))
 
 
 @inline
 def _follow_orbits(
     method: WisdomHolman, system: System, state: Table, kick: float, time: float
 ) -> None:
-    trial, constants, lanes = method.trial, method.hierarchy.constants, system.lanes.bulk
+    trial, constants, lanes = method.trial, method.hierarchy.constants, FEW_LANES
     for i in range(0, len(system.order), len(lanes)):
         x, gm = vectors(state, _POSITION, i, lanes), scalars(constants, _INNER_GM, i, lanes)
-        v = fma(kick, vectors(state, _PULL, i, lanes), vectors(state, _VELOCITY, i, lanes))
+        v = fma(kick, vectors(state, _PERTURBATION, i, lanes), vectors(state, _VELOCITY, i, lanes))
         moved, turned, is_exact = short_kepler_steps(x, v, gm, time)
         if not negative_lanes(is_exact):
             store(trial, _POSITION, i, moved)
@@ -209,14 +216,14 @@ def _follow_orbits(
 
 @helper
 def _kick_and_drift(
-    method: WisdomHolman, gravity: Any, system: System, state: Table, kick: float, time: float
+    method: WisdomHolman, system: System, state: Table, kick: float, time: float
 ) -> None:
-    """From that state to the trial along the Kepler orbits, and find the pull where they end."""
+    """From that state to the trial along the Kepler orbits, and find the perturbation there."""
     count, clock = len(system.order), system.clock[0]
     clock.stage += clock.direction * time
-    if has_forces(gravity):
+    if system.has_forces:
         x, v = vector(state, _BARYCENTER + _POSITION, 0), vector(state, _BARYCENTER + _VELOCITY, 0)
-        v = fma(kick, vector(state, _BARYCENTER + _PULL, 0), v)
+        v = fma(kick, vector(state, _BARYCENTER + _PERTURBATION, 0), v)
         store(method.trial, _BARYCENTER + _POSITION, 0, fma(time, v, x))
         store(method.trial, _BARYCENTER + _VELOCITY, 0, v)
     _follow_orbits(method, system, state, kick, time)
@@ -225,78 +232,76 @@ def _kick_and_drift(
         clock.evaluations += count
         return
     _from_jacobi(method, system, _VELOCITY)
-    evaluate_forces(gravity, method.forces, system, count)
-    _to_jacobi(method, gravity, system, method.forces.sums, 0, _PULL)
+    evaluate_forces(method.forces, system, count)
+    _to_jacobi(method, system, method.forces.sums, 0, _PERTURBATION)
 
 
 @inline
-def _closing_kick(method: WisdomHolman, gravity: Any, system: System, time: float) -> None:
-    """With the pull at the velocity that it leads to, which keeps the step symmetric."""
-    _kick(method, gravity, system, time)
-    for _ in range(MOST_IMPLICIT_PASSES if has_forces(gravity) else 0):
+def _closing_kick(method: WisdomHolman, system: System, time: float) -> None:
+    """With the perturbation at the velocity that it leads to, which keeps the step symmetric."""
+    _kick(method, system, time)
+    for _ in range(MOST_IMPLICIT_PASSES if system.has_forces else 0):
         _from_jacobi(method, system, _VELOCITY)
-        if not follow_velocities(gravity, method.forces, system):
+        if not follow_velocities(method.forces, system):
             break
-        _kick(method, gravity, system, -time)
-        _to_jacobi(method, gravity, system, method.forces.sums, 0, _PULL)
-        _kick(method, gravity, system, time)
+        _kick(method, system, -time)
+        _to_jacobi(method, system, method.forces.sums, 0, _PERTURBATION)
+        _kick(method, system, time)
 
 
-@spliced
+@helper
 def _convert(
-    method: WisdomHolman, gravity: Any, system: System, state: Table, step: float, to_real: float
+    method: WisdomHolman, system: System, state: Table, step: float, to_real: float
 ) -> None:
     """Between the map's variables for that step and the real ones: `to_real` is +1 or −1."""
     drifted = kick = 0.0
     for stage in range(len(method.corrector)):
         drift = method.corrector[stage, 0] - drifted
-        _kick_and_drift(method, gravity, system, state, kick, drift * step)
+        _kick_and_drift(method, system, state, kick, drift * step)
         drifted, kick = method.corrector[stage, 0], -to_real * method.corrector[stage, 1] * step
         state = method.trial
-    _kick_and_drift(method, gravity, system, state, kick, -drifted * step)
+    _kick_and_drift(method, system, state, kick, -drifted * step)
 
 
 @inline
-def _keep(method: WisdomHolman, gravity: Any, system: System) -> None:
-    trial, constants, lanes = method.trial, method.hierarchy.constants, system.lanes.bulk
-    for row in range(_BARYCENTER, 2 * _BARYCENTER if has_forces(gravity) else 0):
+def _keep(method: WisdomHolman, system: System) -> None:
+    trial, constants, lanes = method.trial, method.hierarchy.constants, FEW_LANES
+    for row in range(_BARYCENTER, 2 * _BARYCENTER if system.has_forces else 0):
         method.kept[row, 0] = trial[row, 0]
     for i in range(0, len(system.order), len(lanes)):
-        x, pull = vectors(trial, _POSITION, i, lanes), vectors(trial, _PULL, i, lanes)
+        x, a = vectors(trial, _POSITION, i, lanes), vectors(trial, _PERTURBATION, i, lanes)
         store(method.kept, _POSITION, i, x)
         store(method.kept, _VELOCITY, i, vectors(trial, _VELOCITY, i, lanes))
-        store(method.kept, _PULL, i, pull)
+        store(method.kept, _PERTURBATION, i, a)
         store(method.accelerations, 0, i, vectors(method.forces.sums, 0, i, lanes))
         rates = scalars(constants, _ORBITS, i, lanes) * scalars(method.forces.sums, 3, i, lanes)
-        strong, r2 = _STRONG_PULL * scalars(constants, _INNER_GM, i, lanes), dot(x, x)
+        strong, r2 = _STRONG * scalars(constants, _INNER_GM, i, lanes), dot(x, x)
         wanted = method.eta / sqrt(sqrt(rates))
-        wanted = if_less(strong * strong, dot(pull, pull) * (r2 * r2), 0.0, wanted)
+        wanted = if_less(strong * strong, dot(a, a) * (r2 * r2), 0.0, wanted)
         store(system.bodies, WANTED_STEP, i, wanted)
 
 
-@implements(start, WisdomHolman)
-def _start(method: WisdomHolman, gravity: Any, system: System) -> None:
-    _to_jacobi(method, gravity, system, system.bodies, POSITION, _POSITION)
-    _to_jacobi(method, gravity, system, system.bodies, VELOCITY, _VELOCITY)
-    _convert(method, gravity, system, method.trial, system.clock[0].direction * method.step, -1.0)
-    _keep(method, gravity, system)
+def _start(method: WisdomHolman, system: System) -> None:
+    _to_jacobi(method, system, system.bodies, POSITION, _POSITION)
+    _to_jacobi(method, system, system.bodies, VELOCITY, _VELOCITY)
+    _convert(method, system, method.trial, system.clock[0].direction * method.step, -1.0)
+    _keep(method, system)
 
 
-@implements(try_step, WisdomHolman)
-def _try_step(method: WisdomHolman, steps: Any, gravity: Any, system: System, active: int) -> None:
+def _try_step(method: WisdomHolman, system: System, active: int) -> None:
     clock, state = system.clock[0], method.kept
     h = clock.direction * clock.trial
     clock.stage = 0.0
-    converts = clock.is_side_step and len(method.corrector) > 0
+    converts = clock.is_for_frame and len(method.corrector) > 0
     if converts:
         # A shorter step is another map, with variables of its own.
-        _convert(method, gravity, system, state, clock.direction * method.step, 1.0)
+        _convert(method, system, state, clock.direction * method.step, 1.0)
         state = method.trial
-        _convert(method, gravity, system, state, h, -1.0)
-    _kick_and_drift(method, gravity, system, state, h / 2, h)
-    _closing_kick(method, gravity, system, h / 2)
+        _convert(method, system, state, h, -1.0)
+    _kick_and_drift(method, system, state, h / 2, h)
+    _closing_kick(method, system, h / 2)
     if converts:
-        _convert(method, gravity, system, state, h, 1.0)
+        _convert(method, system, state, h, 1.0)
     _from_jacobi(method, system, _VELOCITY)
 
 
@@ -312,16 +317,12 @@ def _kepler_accelerations(method: WisdomHolman, system: System, state: Table, to
             store(to, 0, center, system.bodies[GM, i] * field)
 
 
-@implements(trace, WisdomHolman)
-def _trace(method: WisdomHolman, gravity: Any, system: System, paths: Paths, count: int) -> None:
+def _trace(method: WisdomHolman, system: System, paths: Paths) -> None:
     if method.is_keplerian:
         _kepler_accelerations(method, system, method.kept, method.accelerations)
         _kepler_accelerations(method, system, method.trial, method.forces.sums)
     trace_trial(paths, system, method.accelerations, method.forces.sums)
 
 
-@implements(accept_step, WisdomHolman)
-def _accept_step(
-    method: WisdomHolman, steps: Any, gravity: Any, system: System, active: int
-) -> None:
-    _keep(method, gravity, system)
+def _accept_step(method: WisdomHolman, system: System, active: int) -> None:
+    _keep(method, system)

@@ -7,7 +7,6 @@ import numpy as np
 
 from nbody.arrays import Array, squared
 from nbody.bodies import Bodies
-from nbody.modes.nbody.forces import is_anchored
 from nbody.modes.nbody.segment import Segment, States
 
 # Below this fraction of K + |U|, the energy counts as zero and is no scale for its own error.
@@ -59,27 +58,27 @@ class Conservation:
         self.first: list[Conserved] = []
         self._segment, self._ledger = segment, ledger
         ledger.make_room(segment)
-        masses, forces = segment.bodies.masses, segment.forces
-        on_masses = [force for force in forces if force.acts_on[masses > 0].any()]
+        masses, forces = segment.bodies.masses, segment.forces.acting
+        on_masses = [each for each in forces if each.acts_on[masses > 0].any()]
         is_still = not on_masses and not (
-            is_anchored(forces) and segment.bodies.velocities[masses > 0].any()
+            segment.forces.is_anchored and segment.bodies.velocities[masses > 0].any()
         )
         self._has_test_orbits = np.count_nonzero(masses) <= 1 and not masses.all() and is_still
 
         # For each quantity, the groups in which the forces conserve it.
         total = np.array([len(ledger.energy_scales) - 1])
         self._groups = [
-            total[: all(force.law.energy for force in on_masses)],
+            total[: all(each.force.energy for each in on_masses)],
             total[
-                : all(force.law.reacts for force in on_masses) and bool(masses.any() or not forces)
+                : all(each.force.reacts for each in on_masses) and bool(masses.any() or not forces)
             ],
             total[: not on_masses],
         ]
         if self._has_test_orbits:
             self._keeps_energy, self._keeps_spin = masses == 0, masses == 0
-            for force in forces:
-                self._keeps_energy &= ~force.acts_on | bool(force.law.energy)
-                self._keeps_spin &= ~force.acts_on
+            for each in forces:
+                self._keeps_energy &= ~each.acts_on | bool(each.force.energy)
+                self._keeps_spin &= ~each.acts_on
             self._groups[0] = segment.columns[self._keeps_energy]
             self._groups[2] = segment.columns[self._keeps_spin]
         # The worst that is left of groups that this segment does not follow.
@@ -96,7 +95,7 @@ class Conservation:
             np.maximum(_length(drifts).max(1), floor) if drifts.shape[1] else None
             for drifts, floor in zip(self._drifts(states, added), self._floors, strict=True)
         ]
-        return (own * self._segment.bodies.masses).sum(1), errors
+        return (own * states.masses).sum(1), errors
 
     def drifts_until(self, states: States) -> Array:
         """The ledger's, with this segment's up to the last of those states."""
@@ -109,13 +108,8 @@ class Conservation:
         return total
 
     def _force_energies(self, states: States) -> Array:
-        added = np.zeros(states.potentials.shape)
-        for force in self._segment.forces:
-            if force.law.energy:
-                added += force.energies(
-                    states.own_positions, states.own_velocities, self._segment.bodies.masses
-                )
-        return added
+        own = states.own_positions, states.own_velocities, states.masses
+        return self._segment.forces.energies(*own)
 
     def _drifts(self, states: States, added: Array) -> list[Array]:
         now, ledger = self._conserved(states, added), self._ledger
@@ -127,7 +121,7 @@ class Conservation:
             ledger.energy_scales[self._groups[0]] = np.where(known > 0, known, scale)
         scales = [np.maximum(c.size, first.size) for c, first in zip(now, self.first, strict=True)]
         # A fixed potential has no natural zero, so its energy is no scale either.
-        if not is_anchored(self._segment.forces):
+        if not self._segment.forces.is_anchored:
             scales[0] = ledger.energy_scales[self._groups[0]]
             # In the instant of a near collision, the energy is lost in its terms' round-off.
             scales[0] = np.maximum(scales[0], _NEAR_COLLISION * now[0].size)
@@ -151,7 +145,7 @@ class Conservation:
         if (
             self._has_test_orbits
             and self._segment.bodies.masses.any()
-            and is_anchored(self._segment.forces)
+            and self._segment.forces.is_anchored
         ):
             positions = positions - positions[:, [self._segment.bodies.masses.argmax()]]
         spin = Conserved(np.cross(positions, velocities), _length(positions) * speeds)

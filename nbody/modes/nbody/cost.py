@@ -6,7 +6,6 @@ import numpy as np
 
 from nbody.bodies.timescales import encounter_rates
 from nbody.errors import Problem
-from nbody.methods import METHODS
 from nbody.scenario.resolve import Resolved
 
 # With fewer, the tree saves too little to pay for its fixed step.
@@ -17,7 +16,7 @@ _HOURS_WORTH_A_WORD = 2
 
 def slow_solver(scenario: Resolved, threads: int) -> Iterator[Problem]:
     settings, bodies = scenario.settings, scenario.bodies
-    if settings.mode != "nbody" or settings.gravity.solver != "direct" or settings.time.end is None:
+    if not settings.solver.is_exact or settings.time.end is None:
         return
     gravity, integrator = settings.gravity, settings.integrator
     sources = np.count_nonzero(gravity.G * bodies.masses)
@@ -27,7 +26,7 @@ def slow_solver(scenario: Resolved, threads: int) -> Iterator[Problem]:
     if integrator.dt:
         steps = span / integrator.dt
     else:
-        eta = integrator.eta or METHODS[integrator.method].default_eta
+        eta = integrator.eta or settings.method.default_eta
         # Hard binaries would swamp a mean, and as groups they cost little.
         steps = span * np.median(encounter_rates(bodies, gravity.G, gravity.softening)) / eta
     hours = (steps + 1) * len(bodies) * sources * _SECONDS_PER_PAIR / threads / 3600

@@ -1,5 +1,8 @@
-"""A scenario's events and collisions as the kernel's rules, and what the kernel finds of them."""
+"""A scenario's events and collisions as rules for the kernels, and what they detect of them."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,13 +11,14 @@ from numpy.typing import NDArray
 
 from nbody.arrays import Array, Flags, Indices
 from nbody.bodies import Bodies
-from nbody.core.dense_output import BARYCENTER, CLOCK, END, ORIGIN, START, TERMS, new_paths
-from nbody.events.search import pair
-from nbody.events.search.neighbors import new_neighbors
-from nbody.events.search.rules import ANY_PAIR, RULE, Gauge
-from nbody.events.search.sweep import Search
-from nbody.events.search.swept import new_swept
-from nbody.modes.nbody.checks import can_touch
+from nbody.core.dense_output import BARYCENTER, CLOCK, END, ORIGIN, START, TERMS, Paths
+from nbody.core.parts import Call, Parameters
+from nbody.core.system import System
+from nbody.events.base import Trigger
+from nbody.events.search import log
+from nbody.events.search import rules as pairs
+from nbody.events.search.detector import Detector, Sought, detect
+from nbody.events.search.rules import ANY_PAIR
 from nbody.modes.nbody.settings import Settings
 
 # What the kernel logs, in a segment's own time and columns until `Segment.detections` converts it.
@@ -31,131 +35,134 @@ DETECTION = np.dtype(
     ]
 )
 _LOG_SIZE = 1024
-# So few bodies that can meet others are compared with all of them sooner than a tree is built.
-_MOST_WITHOUT_A_TREE = 500
 
 
 class Rule(NamedTuple):
-    kind: str
-    action: str
+    """An event in a run, whose bodies are numbered."""
+
+    trigger: Trigger
+    parameters: dict[str, Any]
     covers: Flags
     center: int  # a body, a point beyond the bodies, or ANY_PAIR
-    gauge: Gauge
-    distance: float = np.inf
-    rising: bool = True
-    falling: bool = False
-    normal: tuple[float, ...] = (0.0, 0.0, 0.0)
-    listed: tuple[str, ...] = ()  # an event names its bodies in this order
+    rows: Indices
+    needs: Indices
 
 
-def rules_of(settings: Settings, bodies: Bodies, direction: float, is_anchored: bool) -> list[Rule]:
-    names, outcome, rules = bodies.names, settings.collisions.outcome, []
-    if can_touch(settings, bodies):
-        rules.append(Rule("collision", outcome, np.ones(len(names), bool), ANY_PAIR, Gauge.GAP))
-    origin = len(names) + ORIGIN
-    for trigger in settings.events:
-        if trigger.around is not None and trigger.around not in names:
-            continue  # removed by hand
-        center, keys = origin, dict[str, Any](gauge=Gauge.TURNING)
-        match trigger.kind:
-            case "approach":
-                center = ANY_PAIR
-                keys |= {"distance": trigger.distance, "listed": tuple(trigger.bodies or ())}
-            case "escape":
-                center = origin if is_anchored else len(names) + BARYCENTER
-                keys = {"gauge": Gauge.DISTANCE, "distance": trigger.distance}
-            case "apocenter":
-                keys |= {"rising": False, "falling": True}
-            case "crossing":
-                # The kernel's time always runs forward.
-                rising, falling = (
-                    trigger.direction != way for way in ("down", "up")[:: int(direction)]
+def rules_of(settings: Settings, bodies: Bodies, is_anchored: bool) -> Iterator[Rule]:
+    names, collisions = bodies.names, settings.collisions
+    for trigger in [collisions.trigger()] * collisions.can_touch(bodies) + settings.events:
+        if all(name in names for name in trigger.needs()):  # or one was removed by hand
+            point = BARYCENTER if trigger.is_about_barycenter and not is_anchored else ORIGIN
+            center = ANY_PAIR if trigger.is_of_pairs else len(names) + point
+            yield Rule(
+                trigger,
+                trigger.parameters(settings.gravity.G),
+                trigger.covers(names),
+                center if trigger.around is None else names.index(trigger.around),
+                trigger.rows(names) if trigger.has_rows else np.zeros(0, np.int64),
+                np.array([names.index(name) for name in trigger.needs()], np.int64),
+            )
+
+
+class Detection:
+    """In one segment, in its own time, frame and columns."""
+
+    def __init__(
+        self,
+        rules: list[Rule],
+        columns: Indices,
+        column_of: Indices,
+        radii: Array,
+        start: float,
+        may_sweep: bool,
+        system: System,
+        paths: Paths,
+        before: list[Call],
+        trace: list[Call],
+    ) -> None:
+        self._system, self._paths = system, paths
+        self._of_pairs: list[tuple[Rule, pairs.Rule, Parameters]] = []
+        searches: list[Call] = []
+        for number, rule in enumerate(rules):
+            trigger, rows = rule.trigger, column_of[rule.rows]
+            if (column_of[rule.needs] < 0).any() or not rule.covers[columns].any():
+                continue
+            ways = trigger.crossings(system.clock[0]["direction"])
+            searches += trigger.searches(
+                Sought(number, rows[rows >= 0], *ways, start, system, paths)
+            )
+            if trigger.event_function:
+                p = Parameters(type(trigger), rule.parameters)
+                center = ANY_PAIR if rule.center == ANY_PAIR else column_of[rule.center]
+                flags = *ways, trigger.is_contact, trigger.action == "bounce"
+                own = pairs.Rule(number, *pairs.addresses(p), center, trigger.within, *flags)
+                self._of_pairs.append((rule._replace(covers=rule.covers[columns]), own, p))
+        if self._of_pairs:
+            covers = np.array([rule.covers for rule, _, _ in self._of_pairs])
+            records = [own for _, own, _ in self._of_pairs]
+            searches.append(pairs.rule_search(records, covers, radii, system, paths, may_sweep))
+        halts = np.array([rule.trigger.action != "log" for rule in rules], bool)
+        self._detector = Detector(paths, log.new_log(_LOG_SIZE), halts, before, trace, searches)
+
+    def call(self) -> Call:
+        return Call(detect, self._detector, self._system)
+
+    def make_room(self) -> bool:
+        """If the log is too small for even one step's events. Returns whether it was."""
+        if self._detector.log.used[0]:
+            return False
+        larger = log.new_log(4 * self._detector.log.table.shape[1])
+        self._detector = replace(self._detector, log=larger)
+        return True
+
+    def drain(self) -> NDArray[np.void]:
+        used = self._detector.log.used
+        table = self._detector.log.table[:, : used[0]]
+        found = np.zeros(table.shape[1], DETECTION)
+        rows = log.TIME, log.RULE_NUMBER, log.FIRST, log.SECOND, log.DISTANCE, log.SPEED
+        for name, row in zip(DETECTION.names or (), rows, strict=False):
+            found[name] = table[row]
+        states = table[log.STATES :].T.reshape(-1, 2, 2, 3)
+        found["positions"], found["velocities"] = states[:, :, 0], states[:, :, 1]
+        used[0] = 0
+        return found
+
+    def holding(self, time: float, positions: Array, velocities: Array) -> NDArray[np.void]:
+        """Every body that is past an event that `is_state`, as if it had just passed it."""
+        found = [np.zeros(0, DETECTION)]
+        for rule, own, _ in self._of_pairs:
+            if not (rule.trigger.is_state and (function := type(rule.trigger).event_function)):
+                continue
+            if own.center < len(positions):
+                x, v = positions[own.center], velocities[own.center]
+            else:
+                x, v = self._paths.origin[:, 0].reshape(2, 3) * (
+                    own.center == len(positions) + ORIGIN
                 )
-                normal = tuple(np.divide(trigger.normal, np.linalg.norm(trigger.normal)))
-                keys = {"gauge": Gauge.HEIGHT, "distance": trigger.offset, "normal": normal}
-                keys |= {"rising": rising, "falling": falling}
-        if trigger.around is not None:
-            center = names.index(trigger.around)
-        rules.append(Rule(trigger.kind, trigger.action, trigger.covers(names), center, **keys))
-    return rules
+                x = x + time * v
+            x, v = positions - x, velocities - v
+            values = function(SimpleNamespace(**rule.parameters), 0.0, x, v)[0][:, 0]
+            past = np.flatnonzero(rule.covers & (values >= 0))
+            new = np.zeros(len(past), DETECTION)
+            new["time"], new["rule"], new["first"], new["second"] = (
+                time,
+                own.number,
+                past,
+                own.center,
+            )
+            new["distance"], new["speed"] = (np.linalg.norm(each[past], axis=1) for each in (x, v))
+            new["positions"][:, 0], new["velocities"][:, 0] = positions[past], velocities[past]
+            found.append(new)
+        return np.concatenate(found)
 
-
-def new_search(
-    rules: list[Rule],
-    everyone: int,
-    columns: Indices,
-    radii: Array,
-    order: int,
-    origin: Array,
-    drift: Array,
-    uses_tree: bool,
-) -> Search:
-    """For the `columns` of `everyone`, in a frame where the scenario's origin has that motion."""
-    count = len(columns)
-    column_of = np.full(everyone + 2, -1)
-    column_of[columns], column_of[everyone:] = np.arange(count), (count, count + 1)
-    records, covers = np.zeros(len(rules), RULE), np.zeros((len(rules), count), bool)
-    reach = np.zeros(count)
-    for number, rule in enumerate(rules):
-        center = ANY_PAIR if rule.center == ANY_PAIR else column_of[rule.center]
-        if rule.center == ANY_PAIR or center >= 0:  # a rule ends with the body that it is around
-            covers[number] = rule.covers[columns]
-        if rule.center == ANY_PAIR:
-            own = radii if rule.gauge == Gauge.GAP else covers[number] * (rule.distance / 2)
-            reach = np.maximum(reach, own)
-        flags = rule.rising, rule.falling, rule.action != "log", rule.action == "bounce"
-        records[number] = rule.gauge, *flags, center, rule.distance, *rule.normal
-    paths, is_waiting = new_paths(count, order, origin, drift), np.zeros(count + 2, bool)
-    log, neighbors = pair.new_log(_LOG_SIZE), new_neighbors(reach)
-    swept = new_swept(paths, neighbors, uses_tree and neighbors.reaching > _MOST_WITHOUT_A_TREE)
-    return Search(records, covers, radii.copy(), paths, neighbors, is_waiting, log, swept)
-
-
-def with_more_room(search: Search) -> Search:
-    return search._replace(log=pair.new_log(4 * search.log.table.shape[1]))
-
-
-def drain(search: Search) -> NDArray[np.void]:
-    table = search.log.table[:, : search.log.used[0]]
-    found = np.zeros(table.shape[1], DETECTION)
-    rows = pair.TIME, pair.RULE_NUMBER, pair.FIRST, pair.SECOND, pair.DISTANCE, pair.SPEED
-    for name, row in zip(DETECTION.names or (), rows, strict=False):
-        found[name] = table[row]
-    states = table[pair.STATES :].T.reshape(-1, 2, 2, 3)
-    found["positions"], found["velocities"] = states[:, :, 0], states[:, :, 1]
-    search.log.used[0] = 0
-    return found
-
-
-def escaped(search: Search, time: float, positions: Array, velocities: Array) -> NDArray[np.void]:
-    """Every body that is beyond an escape distance, as if it had just passed it."""
-    found = [np.zeros(0, DETECTION)]
-    for number in np.flatnonzero(search.rules["gauge"] == Gauge.DISTANCE):
-        center = search.rules["center"][number]
-        if 0 <= center < len(positions):
-            x, v = positions[center], velocities[center]
-        else:
-            x, v = search.paths.origin[:, 0].reshape(2, 3) * (center == len(positions) + ORIGIN)
-            x = x + time * v
-        distances = np.linalg.norm(positions - x, axis=1)
-        beyond = np.flatnonzero(
-            search.covers[number] & (distances >= search.rules["distance"][number])
-        )
-        own = np.zeros(len(beyond), DETECTION)
-        own["time"], own["rule"], own["first"], own["second"] = time, number, beyond, center
-        own["distance"] = distances[beyond]
-        own["speed"] = np.linalg.norm(velocities[beyond] - v, axis=1)
-        own["positions"][:, 0], own["velocities"][:, 0] = positions[beyond], velocities[beyond]
-        found.append(own)
-    return np.concatenate(found)
-
-
-def accelerations(search: Search, columns: list[int], time: float) -> Array:
-    """On those bodies' latest paths, to a few digits: [body, axis]."""
-    table = search.paths.table[:, search.paths.latest[[*columns, len(search.radii) + CLOCK]]]
-    terms = table[TERMS:].reshape(-1, 3, table.shape[1])
-    grid = np.linspace(table[START, 0], table[END, 0], 1000)
-    at = np.interp(time, polyval(grid - table[START, -1], terms[:, 0, -1]), grid) - table[START]
-    first, second = (polyval(at, polyder(terms, n), tensor=False).T for n in (1, 2))
-    pace, change = first[-1, 0], second[-1, 0]
-    return np.asarray((second[:-1] - first[:-1] * change / pace) / pace**2)
+    def accelerations(self, columns: list[int], time: float) -> Array:
+        """On those bodies' latest paths, to a few digits: [body, axis]."""
+        table = self._paths.table[
+            :, self._paths.latest[[*columns, len(self._system.order) + CLOCK]]
+        ]
+        terms = table[TERMS:].reshape(-1, 3, table.shape[1])
+        grid = np.linspace(table[START, 0], table[END, 0], 1000)
+        at = np.interp(time, polyval(grid - table[START, -1], terms[:, 0, -1]), grid) - table[START]
+        first, second = (polyval(at, polyder(terms, n), tensor=False).T for n in (1, 2))
+        pace, change = first[-1, 0], second[-1, 0]
+        return np.asarray((second[:-1] - first[:-1] * change / pace) / pace**2)

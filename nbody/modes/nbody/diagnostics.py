@@ -1,15 +1,12 @@
 """Says why a run that went on is not to be trusted, and what to change."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from nbody.bodies import Bodies
-from nbody.bodies.timescales import pericenter_times
-from nbody.methods import METHODS
-from nbody.modes.nbody.checks import is_watched
-from nbody.modes.nbody.parts import FIXED_STEP_ALARM, is_keplerian
+from nbody.methods import CHEAPEST, DEFAULT, METHODS
+from nbody.methods.base import Overruled
 from nbody.modes.nbody.settings import Integrator, Settings
+from nbody.solvers.base import LARGE_FORCE_ERROR
 from nbody.storage.records import TOO_MANY_EVENTS
 
 _LARGE_ENERGY_ERROR = 1e-4
@@ -19,17 +16,11 @@ _LEAST_SHRINKING = 1e-3
 # The tree's forces and its potential are both approximate, so no step keeps its energy much
 # better than its forces. Up to this many times their error is expected.
 _ENERGY_PER_FORCE_ERROR = 5
-_LARGE_FORCE_ERROR = 1e-2
+# A fixed step is too long if the method, at this share of its coarsest eta, wants less than this
+# share of it. Methods make sure that round-off is not the reason before they ask for so little.
+FIXED_STEP_ALARM = 0.5
 # Where no energy error can show it, a fixed step is too long this many times sooner.
 _BLIND_MARGIN = 4
-
-
-class Overruled(NamedTuple):
-    """The shortest step that a body wanted, where a fixed one was taken."""
-
-    step: float
-    time: float
-    name: str
 
 
 def of_steps(
@@ -44,30 +35,23 @@ def of_steps(
     """Reasons to distrust the steps of a run. The energy is blind to massless bodies."""
     integrator, found = settings.integrator, []
     # Without the tree the force error is NaN, which `fmax` passes over.
-    expected = np.minimum(_ENERGY_PER_FORCE_ERROR * force_error, _LARGE_FORCE_ERROR)
+    expected = np.minimum(_ENERGY_PER_FORCE_ERROR * force_error, LARGE_FORCE_ERROR)
     if energy_error > np.fmax(_LARGE_ENERGY_ERROR, expected):
         aim = np.fmax(_ENERGY_ERROR_TO_AIM_FOR, expected / _ENERGY_PER_FORCE_ERROR)
         found.append(_large_energy_error(energy_error, aim, settings, span))
-    if found and force_error > _LARGE_ENERGY_ERROR:
-        found[0] += " An error that shorter steps leave is the tree's: lower `gravity.theta`."
-    if found and any(force.kind == "relativity" for force in settings.forces):
-        found[0] += " An error that shorter steps leave is that of `relativity`, of order (v/c)⁴."
+    if found:
+        advice = [settings.solver.advice] * (force_error > _LARGE_ENERGY_ERROR)
+        advice += dict.fromkeys(force.advice for force in settings.forces)
+        found[0] = " ".join(filter(None, [found[0], *advice]))
     margin = _BLIND_MARGIN if settings.forces and not energy_error else 1
     is_too_long = overruled.step < margin * FIXED_STEP_ALARM * min(integrator.dt or 0, span)
-    if integrator.method == "wisdom_holman":
-        return _broken_map(settings, bodies, direction, overruled if is_too_long else None) + found
+    own = settings.method.warnings(settings, bodies, direction, overruled if is_too_long else None)
+    if own is not None:
+        return own + found
     if is_too_long:
         return found or [_long_fixed_step(overruled, settings)]
     is_coarse = (integrator.eta or 0) > METHODS[integrator.method].coarsest_eta
     return found or ([_coarse_eta(integrator)] if is_coarse else [])
-
-
-def of_tree(force_error: float, theta: float | None) -> list[str]:
-    if not force_error > _LARGE_FORCE_ERROR:
-        return []
-    return [
-        f"the tree's forces are off by {force_error:.1e}. Lower `gravity.theta` from {theta:g}."
-    ]
 
 
 def of_events(hops: int, is_cut_short: bool) -> list[str]:
@@ -79,10 +63,11 @@ def of_events(hops: int, is_cut_short: bool) -> list[str]:
 
 
 def _or_adapt(settings: Settings) -> str:
-    if settings.gravity.solver == "tree":
+    if not settings.solver.is_exact:
         return ""
-    can_adapt = METHODS[settings.integrator.method].default_eta
-    return ", or remove it to get adaptive steps" if can_adapt else ", or use the adaptive hermite4"
+    if settings.method.default_eta:
+        return ", or remove it to get adaptive steps"
+    return f", or use the adaptive {DEFAULT.name}"
 
 
 def _large_energy_error(error: float, aim: float, settings: Settings, span: float) -> str:
@@ -93,7 +78,7 @@ def _large_energy_error(error: float, aim: float, settings: Settings, span: floa
     better = shrinking * (min(integrator.dt, span) if integrator.dt else value or 0)
     advice = f"Lower `integrator.{key}` from {value:g} to about {float(f'{better:.1g}'):g}"
     if order == 1 and shrinking < _LEAST_SHRINKING:
-        higher = "leapfrog" if settings.gravity.solver == "tree" else "hermite4 without a `dt`"
+        higher = f"{DEFAULT.name} without a `dt`" if settings.solver.is_exact else CHEAPEST.name
         advice = (
             f"{integrator.method} is of first order, so ten times the steps only divide its error "
             f"by ten. Use {higher}"
@@ -111,34 +96,6 @@ def _long_fixed_step(overruled: Overruled, settings: Settings) -> str:
         f"the fixed step of {dt:g} is too long to follow {name!r} near t = {time:.10g}. "
         f"Lower `integrator.dt` to {wanted / 5:.1g} or less{_or_adapt(settings)}."
     )
-
-
-def _broken_map(
-    settings: Settings, bodies: Bodies, direction: float, trouble: Overruled | None
-) -> list[str]:
-    """Of Wisdom and Holman's. `trouble` is when a body was most disturbed, if too much so."""
-    times, method = (
-        pericenter_times(bodies, settings.gravity.G, direction),
-        METHODS["wisdom_holman"],
-    )
-    shortest, inner, dt = times.min(), bodies.names[times.argmin()], settings.integrator.dt or 0
-    if shortest == 0 and not is_watched(settings, bodies):
-        return [f"{inner!r} falls straight to the centre, where wisdom_holman lets it bounce."]
-    if is_keplerian(settings, bodies):
-        return []
-    if dt > method.coarsest_eta * shortest:
-        return [
-            f"the step of {dt:g} is too long for the innermost orbit, that of {inner!r}. "
-            f"Lower `integrator.dt` to about {method.fair_step * shortest:.2g}."
-        ]
-    if trouble:
-        center = bodies.names[bodies.masses.argmax()]
-        return [
-            f"{trouble.name!r} has a close encounter or companion near t = {trouble.time:.10g}, "
-            f"but wisdom_holman needs nearly Keplerian orbits about the heaviest body, {center!r}. "
-            "Use an adaptive method such as hermite8."
-        ]
-    return []
 
 
 def _coarse_eta(integrator: Integrator) -> str:

@@ -11,10 +11,10 @@ from nbody.arrays import Array
 from nbody.bodies import Bodies
 from nbody.core.loop import COLLAPSE, Status
 from nbody.errors import IntegrationError
-from nbody.modes import checkpoints
+from nbody.methods.base import Overruled
 from nbody.modes.actions import ActionError, Caller, Halt
 from nbody.modes.engine import PhysicalState
-from nbody.modes.nbody import diagnostics, failures, solvers
+from nbody.modes.nbody import diagnostics, failures
 from nbody.modes.nbody.collisions import MutableBodies
 from nbody.modes.nbody.conservation import Conservation, Conserved, Ledger
 from nbody.modes.nbody.event_log import EventLog
@@ -60,7 +60,6 @@ class Integration:
             Ledger.blank(plan.bodies),
         )
         self._event_log = EventLog(plan, earlier)
-        self._kernel: Callable[..., int] | None = None
         self._begin_segment(plan.bodies, 0.0)
         self._event_log.begin(self._segment)
 
@@ -72,7 +71,7 @@ class Integration:
             self._plan = self._event_log.plan = plan_run(
                 scenario, self._schedule, self._most_threads
             )
-        self._kernel, self.threads = None, max(self.threads, self._plan.gravity.threads)
+        self.threads = max(self.threads, self._plan.gravity.threads)
 
     def _begin_segment(self, bodies: Bodies, elapsed: float, before: Segment | None = None) -> None:
         with np.errstate(all="ignore"):
@@ -158,9 +157,10 @@ class Integration:
                 raise failure
 
     def _run_slice(self, elapsed: Array, span: float) -> tuple[int, States]:
-        self._kernel, self._latest = self._kernel or self._segment.compile(), None
+        self._latest = None
+        self._segment.compile()
         began = time.perf_counter()
-        status, self._latest = self._segment.run_slice(self._kernel, elapsed, span)
+        status, self._latest = self._segment.run_slice(elapsed, span)
         self.wall_time += time.perf_counter() - began
         return status, self._latest
 
@@ -188,6 +188,7 @@ class Integration:
         state = MutableBodies.of(segment.everyone, self._plan.time(self._elapsed_in(states)))
         state.positions[segment.columns] = states.positions[-1]
         state.velocities[segment.columns] = states.velocities[-1]
+        state.masses[segment.columns] = states.masses[-1]
         return state
 
     def _elapsed_in(self, states: States) -> float:
@@ -208,14 +209,15 @@ class Integration:
                 errors[0].max(initial=self._counters.largest_energy_error)
             )
         self._sample_forces()
-        positions, velocities = states.positions, states.velocities
+        positions, velocities, masses = states.positions, states.velocities, states.masses
         if not segment.is_in_order:
             positions, velocities = both = np.full((2, count, len(segment.everyone), 3), np.nan)
             both[0][:, segment.columns], both[1][:, segment.columns] = (
                 states.positions,
                 states.velocities,
             )
-        masses = np.broadcast_to(segment.everyone.masses, positions.shape[:2])
+            masses = np.zeros(positions.shape[:2])
+            masses[:, segment.columns] = states.masses
         filled = [np.full(count, np.nan) if error is None else error for error in errors]
         filled += segment.indicators(count)
         return Frames(times, positions, velocities, masses, energy, *filled)
@@ -223,7 +225,7 @@ class Integration:
     def _sample_forces(self) -> None:
         counters = self._counters
         if self.steps >= counters.next_sample:
-            error = solvers.force_error(self._plan.gravity)
+            error = self._plan.gravity.force_error()
             counters.largest_force_error = float(np.fmax(counters.largest_force_error, error))
             counters.next_sample = self.steps + _STEPS_BETWEEN_SAMPLES
 
@@ -276,8 +278,8 @@ class Integration:
         if self._counters.idle_segments > _MOST_IDLE_SEGMENTS + len(segment.everyone):
             names = self.events[-1].bodies if self.events else ()
             return failures.jam(self._plan.time(segment.began), names)
-        if self.settings.integrator.method == "wisdom_holman" and not segment.bodies.masses.any():
-            return failures.no_center(self._plan.time(segment.began))
+        if cause := self.settings.method.impasse(segment.bodies):
+            return IntegrationError(self._plan.time(segment.began), (), cause)
         return None
 
     def _overruled(self) -> tuple[float, float, int]:
@@ -290,7 +292,10 @@ class Integration:
     def state(self) -> dict[str, Any]:
         first = self._conservation.first
         return {
-            **checkpoints.arrays_of((self._segment.memory, tuple(first))),
+            **self._segment.saved(),
+            **{
+                f"first {k} {key}": a for k, c in enumerate(first) for key, a in c._asdict().items()
+            },
             "has_first": bool(first),
             "bodies": _table_of(self.bodies),
             "planned": None if self._plan.bodies is self._start else _table_of(self._plan.bodies),
@@ -315,9 +320,10 @@ class Integration:
             self._plan_again(_bodies_of(names, state["planned"]))
         self._begin_segment(_bodies_of(names, state["bodies"]), began)
         self._reached = reached
-        checkpoints.fill((self._segment.memory,), state)
+        for key, array in self._segment.saved().items():
+            array[...] = state[key]
         self._conservation.first = [
-            Conserved(state[f"parts.1.{k}.value"], state[f"parts.1.{k}.size"])
+            Conserved(state[f"first {k} value"], state[f"first {k} size"])
             for k in range(3 * state["has_first"])
         ]
 
@@ -373,7 +379,7 @@ class Integration:
     def warnings(self) -> list[str]:
         plan, counters, event_log = self._plan, self._counters, self._event_log
         wanted, elapsed, body = self._overruled()
-        overruled = diagnostics.Overruled(wanted, plan.time(elapsed), self.bodies.names[body])
+        overruled = Overruled(wanted, plan.time(elapsed), self.bodies.names[body])
         span = max(counters.latest_frame, 0.0)
         return [
             *diagnostics.of_steps(
@@ -385,7 +391,7 @@ class Integration:
                 counters.largest_force_error,
                 overruled,
             ),
-            *diagnostics.of_tree(counters.largest_force_error, plan.settings.gravity.theta),
+            *plan.settings.solver.warnings(vars(plan.settings.gravity), self.force_error),
             *diagnostics.of_events(event_log.resting, event_log.is_cut_short),
         ]
 

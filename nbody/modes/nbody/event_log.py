@@ -46,7 +46,7 @@ class EventLog:
     @property
     def _acts(self) -> Flags:
         """For each pending detection."""
-        acts: Flags = np.array([rule.action != "log" for rule in self.plan.rules], bool)
+        acts: Flags = np.array([rule.trigger.action != "log" for rule in self.plan.rules], bool)
         return acts.take(self.pending["rule"])
 
     def saved(self) -> list[Any]:
@@ -66,7 +66,8 @@ class EventLog:
         names, past = segment.everyone.names, self._earlier + self.events * (outside is None)
         found = segment.escaped(0.0, segment.bodies.positions, segment.bodies.velocities)
         if len(found):
-            known = {e.bodies[0] for e in past if e.kind == "escape" and e.action != "remove"}
+            kinds = {rule.trigger.kind for rule in self.plan.rules if rule.trigger.is_state}
+            known = {e.bodies[0] for e in past if e.kind in kinds and e.action != "remove"}
             is_known = np.array([names[body] in known for body in found["first"]])
             found = found[
                 ~(is_known | np.isin(self.escapers(found), () if outside is None else outside))
@@ -136,9 +137,9 @@ class EventLog:
             seen[event.kind, frozenset(event.bodies)].append(event)
 
         def is_seen(event: Event) -> bool:
-            return any(
-                _is_same(event, other) for other in seen[event.kind, frozenset(event.bodies)]
-            )
+            trigger = next(r.trigger for r in self.plan.rules if r.trigger.kind == event.kind)
+            others = seen[event.kind, frozenset(event.bodies)]
+            return any(_is_close(event, o) and not trigger.may_repeat(event, o) for o in others)
 
         return [event for event in events if not (is_near(event) and is_seen(event))]
 
@@ -191,7 +192,7 @@ class EventLog:
                 self._keep([event] * state.is_present(bodies[0]), always=True)
                 state.remove(bodies[0])
             elif all(map(state.is_present, bodies)):
-                function: Any = self.plan.rules[number].action
+                function: Any = self.plan.rules[number].trigger.action
                 if self._call(function, event, state, call)[0] == "stop":
                     return True
                 step, now = (
@@ -248,9 +249,11 @@ class EventLog:
         due = np.sort(self.pending[is_now], order=["rule", "first", "second"])
         due["time"], self.pending = halt, self.pending[~is_now]
         rules, pending, moved = self.plan.rules, self.pending, self._travel(segment, halt)
-        is_contact = np.array([rules[rule].kind == "collision" for rule in due["rule"]], bool)
+        is_contact = np.array([rules[rule].trigger.is_contact for rule in due["rule"]], bool)
         # A body that meets a user's function most often goes on from where it is.
-        is_built_in = np.array([not callable(rules[rule].action) for rule in due["rule"]], bool)
+        is_built_in = np.array(
+            [not callable(rules[rule].trigger.action) for rule in due["rule"]], bool
+        )
         changed = [*due["first"][is_built_in | is_contact], *due["second"][is_contact]]
         goes_on = ~np.isin(pending["first"], changed) & ~np.isin(pending["second"], changed)
         is_near = moved <= _OVERLAP_DISTANCES * pending["distance"]
@@ -296,13 +299,17 @@ class EventLog:
         for name in "positions", "velocities":
             swapped[name] = contacts[name][:, ::-1]
         for number, rule in enumerate(self.plan.rules):
-            if rule.kind in ("approach", "pericenter"):
+            if rule.trigger.is_least_distance:
                 is_any = rule.center == ANY_PAIR
                 own = contacts.copy() if is_any else np.concatenate([contacts, swapped])
                 has_other = rule.covers[own["second"]] if is_any else own["second"] == rule.center
                 own["rule"] = number
                 found.append(
-                    own[rule.covers[own["first"]] & has_other & (own["distance"] <= rule.distance)]
+                    own[
+                        rule.covers[own["first"]]
+                        & has_other
+                        & (own["distance"] <= rule.trigger.within)
+                    ]
                 )
         return np.concatenate(found)
 
@@ -320,10 +327,10 @@ class EventLog:
             events.append(
                 Event(
                     time,
-                    rule.kind,
+                    rule.trigger.kind,
                     bodies,
                     tuple(x[0]),
-                    _text_of(rule.action),
+                    _text_of(rule.trigger.action),
                     tuple(v[0]),
                     distance,
                     speed,
@@ -334,9 +341,10 @@ class EventLog:
     def _rank(self, segment: Segment, number: int, body: int) -> tuple[float, int]:
         """Of two, the lower is named first: the one to be removed, or else as they are listed."""
         rule, name = self.plan.rules[number], segment.everyone.names[body]
-        if rule.action == "remove":
+        if rule.trigger.action == "remove":
             return segment.everyone.masses[body], -body
-        return rule.listed.index(name) if name in rule.listed else np.inf, body
+        listed = rule.trigger.bodies or []
+        return listed.index(name) if name in listed else np.inf, body
 
 
 def _text_of(action: Any) -> str:
@@ -346,9 +354,5 @@ def _text_of(action: Any) -> str:
     return name_of(action) + "()" * (name_of(action) in _BUILT_IN)
 
 
-def _is_same(event: Event, other: Event) -> bool:
-    """Of two of one kind: at nearly one place, and not after a bounce has turned the body round."""
-    is_close = abs(event.time - other.time) * event.speed <= 4 * _OVERLAP_DISTANCES * event.distance
-    return bool(
-        is_close and (event.kind != "crossing" or np.dot(event.velocity, other.velocity) >= 0)
-    )
+def _is_close(event: Event, other: Event) -> bool:
+    return abs(event.time - other.time) * event.speed <= 4 * _OVERLAP_DISTANCES * event.distance

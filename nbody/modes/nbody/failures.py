@@ -7,7 +7,6 @@ import numpy as np
 
 from nbody.core.system import GM, KICK, POSITION, SHIFT, VELOCITY, System
 from nbody.errors import IntegrationError
-from nbody.methods import METHODS
 from nbody.modes.nbody.settings import Integrator, Settings
 
 
@@ -46,7 +45,7 @@ def collapse(
         cause = f"the step of {_listed(names)} collapsed to {step:.3g}"
         return IntegrationError(time, names, cause + _or_a_force(is_forced))
     cause = f"the step collapsed to {step:.3g}, with {_listed(names)} {distance:.3g} apart"
-    if METHODS[settings.integrator.method].has_own_steps:
+    if settings.method.has_own_steps:
         cause += (
             ", which is too brief for the clock to count. Move them, or give them a larger `radius`"
         )
@@ -101,6 +100,6 @@ def jam(time: float, names: Sequence[str]) -> IntegrationError:
     return IntegrationError(time, names, cause)
 
 
-def no_center(time: float) -> IntegrationError:
-    cause = "no body with mass is left for wisdom_holman's orbits to go around; use hermite4"
+def no_number(time: float, kind: str) -> IntegrationError:
+    cause = f"the function of a {kind} event raised an exception or gave NaN in the next step"
     return IntegrationError(time, (), cause)

@@ -1,99 +1,154 @@
-"""A scenario's forces: when each acts and on whom, and the kernel's part for them."""
+"""A scenario's forces in a run: when each acts and on whom, and their calls for the kernels."""
 
+from collections.abc import Iterator
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from nbody.arrays import Array, Flags, Indices
-from nbody.errors import ScenarioError
-from nbody.forces.laws import LAWS
-from nbody.forces.laws.custom import custom_law
-from nbody.forces.laws.field import NO_SOURCE, Forced, blank_forces
-from nbody.forces.laws.law import Law
-from nbody.scenario.resolve import Resolved
+from nbody.bodies import Bodies
+from nbody.core.parts import Call, Parameters
+from nbody.core.quantities import Encounters, Quantity
+from nbody.core.simd import new_table
+from nbody.core.system import System
+from nbody.forces import kernel
+from nbody.forces.base import Force
+from nbody.forces.kernel import NO_SOURCE, Acting
+from nbody.forces.masses import mass_calls
+from nbody.modes.nbody.settings import Settings
 from nbody.scenario.schedule import Schedule
 
 # Where nothing says how fast a force changes, steps begin this short and double from there.
 _CAUTIOUS_RATE = 1e6
 
 
-class Acting(NamedTuple):
-    law: Law
-    parameters: tuple[float, ...]
+class Scheduled(NamedTuple):
+    """Its bodies are numbered as in the run; or in a segment, by column."""
+
+    force: Force
+    parameters: dict[str, Any]
     source: int
     acts_on: Flags
-    has_unknown_rate: bool
+    rows: Indices
+    needs: Indices
     window: tuple[float, float]  # as time elapsed
 
+
+def schedule_forces(
+    settings: Settings, names: tuple[str, ...], schedule: Schedule
+) -> Iterator[Scheduled]:
+    for force in settings.forces:
+        if all(name in names for name in force.needs()):  # or one was removed by hand
+            ends = (
+                -np.inf if force.start is None else force.start,
+                np.inf if force.end is None else force.end,
+            )
+            opens, closes = sorted(schedule.direction * (end - schedule.start) for end in ends)
+            yield Scheduled(
+                force,
+                force.parameters(settings.gravity.G),
+                NO_SOURCE if force.center is None else names.index(force.center),
+                force.covers(names),
+                force.rows(names) if force.has_rows else np.zeros(0, np.int64),
+                np.array([names.index(name) for name in force.needs()], np.int64),
+                (opens, closes),
+            )
+
+
+class Forces:
+    """Those that act in one segment, whose `bodies` are in the order of its columns."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        scheduled: list[Scheduled],
+        bodies: Bodies,
+        columns: Indices,
+        column_of: Indices,
+        elapsed: float,
+        start: float,
+    ) -> None:
+        self._settings, self._masses, self._start = settings, np.array(bodies.masses), float(start)
+        self.acting: list[Scheduled] = []
+        for each in scheduled:
+            acts_on, rows = each.acts_on[columns], column_of[each.rows]
+            is_on = each.window[0] <= elapsed < each.window[1]
+            if is_on and acts_on.any() and (column_of[each.needs] >= 0).all():
+                source = NO_SOURCE if each.source == NO_SOURCE else int(column_of[each.source])
+                self.acting.append(
+                    each._replace(source=source, acts_on=acts_on, rows=rows[rows >= 0])
+                )
+        switches = [t for each in scheduled for t in each.window if t > elapsed]
+        renewals = [elapsed + each.force.longest_segment for each in self.acting]
+        self.next_switch = min(switches + renewals, default=np.inf)
+        self.is_anchored = any(each.force.is_anchored for each in self.acting)
+        self.changes_masses = any(each.force.mass_after for each in self.acting)
+        if self.acting:
+            self._added = new_table(kernel.ADDED_ROWS, len(bodies))
+            self._trial_masses = new_table(kernel.MOST_TERMS, len(bodies))
+            self._trial_masses[0, : len(bodies)] = bodies.masses
+
+    @property
+    def last_columns(self) -> list[int]:
+        """That each reads, besides that of the body that it acts on."""
+        return [int(each.rows.max(initial=each.source)) for each in self.acting]
+
+    def calls(
+        self, system: System, quantity: Quantity, terms: int
+    ) -> tuple[list[Call], list[Call]]:
+        """For a Sum of that quantity: what they add to its `terms`, and its `refine`."""
+        if not (self.acting and terms):
+            return [], []
+        is_probed, gravity = isinstance(quantity, Encounters), self._settings.gravity
+        parts = [(each.force, self._part(each, terms, is_probed)) for each in self.acting]
+        calls = [call for force, part in parts for call in force.calls(part, system)]
+        if changing := [part for force, part in parts if force.mass_after]:
+            calls[:0] = mass_calls(changing, self._masses, gravity.G, gravity.softening, system)
+        return kernel.sum_calls(calls, self._added, quantity.sums, system)
+
+    def _part(self, each: Scheduled, terms: int, is_probed: bool) -> Acting:
+        force, dt = each.force, self._settings.integrator.dt
+        return Acting(
+            Parameters(type(force), each.parameters),
+            tuple(range(terms)),
+            each.acts_on,
+            each.rows,
+            each.source,
+            force.reacts,
+            is_probed,
+            _CAUTIOUS_RATE * (force.has_unknown_rate and not dt),
+            self._trial_masses,
+            self._added,
+            self._start,
+            float(dt or np.inf),
+        )
+
+    def masses(self, elapsed: Array) -> Array:
+        """[frame, body], at those signed times since the segment began."""
+        masses = np.broadcast_to(self._masses, (len(elapsed), len(self._masses)))
+        for each in self.acting:
+            if mass_after := type(each.force).mass_after:
+                after = mass_after(SimpleNamespace(**each.parameters), elapsed[:, None], masses)
+                masses = np.where(each.acts_on, after, masses)
+        return masses
+
+    def correct_potentials(self, potentials: Array, positions: Array, masses: Array) -> None:
+        """The solver has summed them with the masses that the segment began with."""
+        gravity = self._settings.gravity
+        for j in np.flatnonzero((masses != self._masses).any(0)) if self.changes_masses else ():
+            r2 = ((positions - positions[:, [j]]) ** 2).sum(-1) + gravity.softening**2
+            r2[:, j] = np.inf
+            potentials -= gravity.G * (masses[:, [j]] - self._masses[j]) / np.sqrt(r2)
+
     def energies(self, positions: Array, velocities: Array, masses: Array) -> Array:
-        """Per unit mass, [frame, body]. For a law that has an energy."""
-        assert self.law.energy
-        x, v, source_mass = positions[:, self.acts_on], velocities[:, self.acts_on], 0.0
-        if self.source != NO_SOURCE:
-            x, v = x - positions[:, [self.source]], v - velocities[:, [self.source]]
-            source_mass = masses[self.source]
-        energies = np.zeros(positions.shape[:2])
-        own = masses[self.acts_on]
-        energies[:, self.acts_on] = self.law.energy(self.parameters, x, v, own, source_mass)
+        """Of those that are conservative, per unit mass: [frame, body]."""
+        energies = np.zeros(masses.shape)
+        for force, parameters, source, acts_on, *_ in self.acting:
+            if energy := type(force).energy:
+                states = positions, velocities, masses[..., None]
+                x, v, mass = (each[:, acts_on] for each in states)
+                x0, v0, source_mass = (0 if source == NO_SOURCE else s[:, [source]] for s in states)
+                own = energy(SimpleNamespace(**parameters), x - x0, v - v0, mass, source_mass)
+                energies[:, acts_on] += own[..., 0]
         return energies
-
-
-def forces_of(scenario: Resolved, schedule: Schedule) -> list[Acting]:
-    """Raises ScenarioError for a user's function that does not compile."""
-    names, found = scenario.bodies.names, []
-    for number, force in enumerate(scenario.settings.forces):
-        if force.center is not None and force.center not in names:
-            continue  # removed by hand
-        try:
-            law = LAWS.get(force.kind) or custom_law(force.function)
-        except ValueError as error:
-            raise ScenarioError(
-                scenario.document.problem(("forces", number), str(error))
-            ) from error
-        ends = (
-            -np.inf if force.start is None else force.start,
-            np.inf if force.end is None else force.end,
-        )
-        opens, closes = sorted(schedule.direction * (end - schedule.start) for end in ends)
-        source = NO_SOURCE if force.center is None else names.index(force.center)
-        parameters = tuple(map(float, force.parameters(scenario.settings.gravity.G)))
-        acts_on = force.covers(names)
-        found.append(
-            Acting(law, parameters, source, acts_on, force.has_unknown_rate, (opens, closes))
-        )
-    return found
-
-
-def next_switch(forces: list[Acting], elapsed: float) -> float:
-    """When a force next comes on or goes off."""
-    return min((t for force in forces for t in force.window if t > elapsed), default=np.inf)
-
-
-def acting_now(forces: list[Acting], elapsed: float, columns: Indices) -> list[Acting]:
-    """With the bodies numbered by column. A force ends with its source."""
-    acting = []
-    for force in forces:
-        source = (
-            [NO_SOURCE] if force.source == NO_SOURCE else np.flatnonzero(columns == force.source)
-        )
-        acts_on = force.acts_on[columns]
-        if force.window[0] <= elapsed < force.window[1] and len(source) and acts_on.any():
-            acting.append(force._replace(source=int(source[0]), acts_on=acts_on))
-    return acting
-
-
-def is_anchored(forces: list[Acting]) -> bool:
-    """Whether any is fixed to the scenario's origin, which rules out the barycentric frame."""
-    return any(force.source == NO_SOURCE for force in forces)
-
-
-def with_forces(
-    gravity: Any, forces: list[Acting], masses: Array, start: float, dt: float | None
-) -> Forced:
-    is_cautious = not dt and any(force.has_unknown_rate for force in forces)
-    part = blank_forces(len(forces), masses, start, dt or np.inf, _CAUTIOUS_RATE * is_cautious)
-    for number, force in enumerate(forces):
-        part.records[number] = force.law.compiled.address, force.source, force.law.reacts
-        part.parameters[number, : len(force.parameters)] = force.parameters
-        part.acts_on[number] = force.acts_on
-    return Forced(gravity, part)

@@ -7,9 +7,9 @@ from nbody.entries.base import Group
 from nbody.entries.inline import ArrayEntry, BodyEntry
 from nbody.entries.nested import NestedEntry
 from nbody.errors import ScenarioError
-from nbody.events import Collisions
+from nbody.events.collision import Collisions
 from nbody.formats.entry import FileEntry
-from nbody.methods import METHODS
+from nbody.methods import METHODS, MOST_ACCURATE
 from nbody.models import MODELS, UnknownModel
 from nbody.modes.base import Keys, Mode, Solution
 from nbody.modes.engine import Engine
@@ -19,9 +19,6 @@ from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule
 from nbody.scenario.view import CLUSTER_KINDS
 from nbody.storage.records import Event
-
-# Wisdom and Holman's method is compared unasked if one body has this share of the mass.
-_DOMINANT = 0.9
 
 
 class NBody(Mode):
@@ -33,7 +30,7 @@ class NBody(Mode):
         *CLUSTER_KINDS,
     )
     methods = tuple(METHODS)
-    accurate_method = "hermite8"
+    accurate_method = MOST_ACCURATE.name
     bodies_attract = can_restart = True
 
     finish = staticmethod(checks.finish)
@@ -55,21 +52,18 @@ class NBody(Mode):
         return Integration(scenario, schedule, threads, earlier)
 
     def comparable(self, scenario: Resolved) -> Resolved:
-        if scenario.settings.gravity.solver != "direct":
+        if not scenario.settings.solver.is_exact:
             cause = "must be direct here, since the tree's error would hide those of the methods"
             raise ScenarioError(scenario.document.problem(("gravity", "solver"), cause))
         return scenario.with_settings(megno=False)
 
     def suited_methods(self, bodies: Bodies) -> list[str]:
-        has_a_sun = bodies.masses.max() > _DOMINANT * bodies.masses.sum()
-        names = [name for name in METHODS if has_a_sun or name != "wisdom_holman"]
-        # It has no fixed step to measure an order with, and is compared only when asked for.
-        names = [name for name in names if not METHODS[name].has_own_steps]
+        names = [name for name, method in METHODS.items() if method.is_compared_unasked(bodies)]
         return sorted(names, key=lambda name: METHODS[name].order, reverse=True)[::-1]
 
     def stopping(self, scenario: Resolved) -> tuple[Keys, Keys] | None:
         settings = scenario.settings
-        if not checks.is_watched(settings, scenario.bodies):
+        if not settings.has_events(scenario.bodies):
             return None
         acting = [event for event in settings.events if event.action != "log"]
         stopping: Keys = {"events": [e.model_copy(update={"action": "stop"}) for e in acting]}

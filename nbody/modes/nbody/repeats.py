@@ -33,7 +33,10 @@ class Repeats:
 
     def note_root(self, plan: Plan, number: int, bodies: Iterable[int], until: float) -> None:
         """Also for the rules that share the root: a burn can make a pericentre an apocentre."""
-        measures = [(r.gauge, r.center, r.distance, r.normal) for r in plan.rules]
+        measures = [
+            (type(r.trigger).event_function or r.trigger, r.center, r.parameters)
+            for r in plan.rules
+        ]
         rules = [k - len(measures) for k, own in enumerate(measures) if own == measures[number]]
         self._roots |= {(rule, body): until for body in bodies for rule in rules}
 
@@ -71,7 +74,7 @@ class Repeats:
         for k in np.flatnonzero(segment.began + found["time"] <= latest):
             time, number, first, second, distance, speed, x, v = found[k].item()
             elapsed, rule = segment.began + time, number - len(plan.rules)
-            if plan.rules[number].kind != "collision":
+            if not plan.rules[number].trigger.is_contact:
                 bodies = [first, second][: 1 + (second < len(segment.everyone))]
                 repeats[k] = all(elapsed <= self._roots.get((rule, b), -np.inf) for b in bodies)
             elif (

@@ -1,6 +1,8 @@
 """One unbroken integration by the compiled loop: the same bodies, under the same forces."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,20 +11,24 @@ from numpy.typing import NDArray
 from nbody.arrays import Array
 from nbody.bodies import Bodies
 from nbody.bodies.timescales import shortest_timescale
+from nbody.core.dense_output import new_paths
+from nbody.core.evaluation import Summation
 from nbody.core.frames import FILLED, WANTED, frame_buffer
-from nbody.core.loop import COLLAPSE, Status, advance
-from nbody.core.system import Layout, layout, new_system
+from nbody.core.loop import COLLAPSE, Loop, Status, advance
+from nbody.core.method import Setup
+from nbody.core.parts import Call, saved_arrays
+from nbody.core.quantities import Potential
+from nbody.core.steps.block import block_steps, plan_block_step
+from nbody.core.steps.shared import plan_shared_step, shared_step
+from nbody.core.system import new_system
 from nbody.core.threads import start_threads, thread_count, using_threads
-from nbody.core.variational import new_tangent
-from nbody.errors import IntegrationError
-from nbody.events.search.detector import NoWatch, new_watch
-from nbody.events.search.sweep import Search
-from nbody.methods import METHODS
-from nbody.modes.nbody import chaos, detection, failures, forces
-from nbody.modes.nbody.detection import DETECTION
-from nbody.modes.nbody.parts import build_method, build_steps, ready, with_defaults, worth_saving
+from nbody.core.variational import advance_tangent, new_tangent, note_growth
+from nbody.errors import IntegrationError, ScenarioError
+from nbody.modes.nbody import chaos, failures
+from nbody.modes.nbody.detection import DETECTION, Detection, Rule, rules_of
+from nbody.modes.nbody.diagnostics import FIXED_STEP_ALARM
+from nbody.modes.nbody.forces import Forces, Scheduled, schedule_forces
 from nbody.modes.nbody.settings import Settings
-from nbody.modes.nbody.solvers import build_solver
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule
 
@@ -31,18 +37,22 @@ _STEPS_TO_JUDGE_A_STALL = 100_000
 _STALLED = len(Status)
 
 
+# Of one body's step, in pairs of gravity.
+_WORK_PER_DEVIATION = 100
+_WORK_PER_RULE = 100
+
+
 class Plan(NamedTuple):
-    """What every segment of a run shares. Their parts have the same types, and compile once."""
+    """What every segment of a run shares."""
 
     settings: Settings
     bodies: Bodies  # at the start
     start: float
     direction: float
     frames: int
-    gravity: Any
-    lanes: Layout
-    forces: list[forces.Acting]
-    rules: list[detection.Rule]
+    gravity: Summation
+    forces: list[Scheduled]
+    rules: list[Rule]
     timescale: float  # at the start; only for MEGNO
 
     def time(self, elapsed: Any) -> Any:
@@ -50,21 +60,34 @@ class Plan(NamedTuple):
 
 
 def plan_run(scenario: Resolved, schedule: Schedule, threads: int | None) -> Plan:
+    """Raises ScenarioError for a user's function that is unfit."""
     settings: Settings = scenario.settings
-    bodies = scenario.bodies.centered() if settings.center else scenario.bodies
-    integrator = with_defaults(settings, len(bodies))
-    acting, gravity = forces.forces_of(scenario, schedule), settings.gravity
+    bodies, gravity = (
+        scenario.bodies.centered() if settings.center else scenario.bodies,
+        settings.gravity,
+    )
+    integrator = settings.integrator.model_copy(
+        update=settings.method.choices(settings, len(bodies))
+    )
+    for key in "forces", "events":
+        for number, entry in enumerate(getattr(settings, key)):
+            try:
+                if all(name in bodies.names for name in entry.needs()):
+                    entry.prepare(bodies, schedule.start)
+            except ValueError as error:
+                raise ScenarioError(scenario.document.problem((key, number), str(error))) from error
+    forces = list(schedule_forces(settings, bodies.names, schedule))
     timescale = shortest_timescale(bodies, gravity.G, gravity.softening) if settings.megno else 1.0
+    sources = int(np.count_nonzero(gravity.G * bodies.masses))
     return Plan(
         settings.model_copy(update={"integrator": integrator}),
         bodies,
         schedule.start,
         schedule.direction,
         schedule.frames,
-        build_solver(scenario, thread_count(threads)),
-        layout(in_step=integrator.steps == "shared"),
-        acting,
-        detection.rules_of(settings, bodies, schedule.direction, forces.is_anchored(acting)),
+        settings.solver.build(vars(gravity), len(bodies), sources, thread_count(threads)),
+        forces,
+        list(rules_of(settings, bodies, any(each.force.is_anchored for each in forces))),
         timescale if timescale < np.inf else 1.0,
     )
 
@@ -78,6 +101,7 @@ class States(NamedTuple):
     own_positions: Array  # in the segment's frame
     own_velocities: Array
     potentials: Array
+    masses: Array
 
 
 class Segment:
@@ -87,58 +111,87 @@ class Segment:
     def __init__(
         self, plan: Plan, everyone: Bodies, began: float, before: "Segment | None"
     ) -> None:
-        settings, integrator = plan.settings, plan.settings.integrator
+        settings, count = plan.settings, len(everyone)
         self.began, self.everyone, self._plan = began, everyone, plan
         present = np.flatnonzero(~np.isnan(everyone.positions[:, 0]))
         gm = settings.gravity.G * everyone.masses
-        self.columns = present[np.argsort(gm[present] == 0, kind="stable")]
-        self.is_in_order = np.array_equal(self.columns, np.arange(len(everyone)))
-        self.bodies = bodies = everyone if self.is_in_order else everyone.reordered(self.columns)
-        self.forces = forces.acting_now(plan.forces, began, self.columns)
-        self.switch = forces.next_switch(plan.forces, began)
-        is_anchored = forces.is_anchored(self.forces)
-        self._origin, self._drift = np.zeros((2, 3)) if is_anchored else bodies.barycenter()
+        self.columns = columns = present[np.argsort(gm[present] == 0, kind="stable")]
+        self.is_in_order = np.array_equal(columns, np.arange(count))
+        self.bodies = bodies = everyone if self.is_in_order else everyone.reordered(columns)
+        # Two points follow the bodies: the barycentre and the origin.
+        self._body_in, self._column_of = (
+            np.append(columns, (count, count + 1)),
+            np.full(count + 2, -1),
+        )
+        self._column_of[self._body_in] = np.arange(len(columns) + 2)
 
-        states = gm[self.columns], bodies.positions, bodies.velocities
-        self._system = new_system(*states, self._origin, self._drift)._replace(lanes=plan.lanes)
+        given = plan.forces, bodies, columns, self._column_of
+        self.forces = forces = Forces(settings, *given, began, plan.time(began))
+        self.switch = forces.next_switch
+        self._origin, self._drift = np.zeros((2, 3)) if forces.is_anchored else bodies.barycenter()
+        states = gm[columns], bodies.positions, bodies.velocities, self._origin, self._drift
+        self._system = new_system(
+            *states, settings.integrator.steps == "shared", forces.last_columns
+        )
         self.clock = self._system.clock[0]
         self.clock["direction"], self.clock["halt"] = plan.direction, self.switch - began
-        self._method = build_method(settings, bodies)
-        self.steps = build_steps(integrator, len(bodies))
         self._buffer = frame_buffer(len(bodies), plan.frames)
-        self._gravity = plan.gravity
-        if plan.forces:
-            times = plan.time(began), integrator.dt
-            self._gravity = forces.with_forces(plan.gravity, self.forces, bodies.masses, *times)
-        self._search: Search | None = None
-        if plan.rules or settings.megno:
-            origin = -self._origin, -plan.direction * self._drift
-            keys = self.columns, bodies.radii, METHODS[integrator.method].order, *origin
-            uses_tree = settings.gravity.solver == "tree"
-            self._search = detection.new_search(plan.rules, len(everyone), *keys, uses_tree)
-            followed = gm[self.columns[: None if settings.megno else 0]]
-            frames = self.capacity * settings.megno
-            self._tangent = new_tangent(
-                followed, settings.gravity.softening, plan.timescale, frames
-            )
+        self._loop = self._build_loop(gm[columns])
         if settings.megno and before:
-            chaos.hand_over(before._tangent, before.columns, self._tangent, self.columns)
+            chaos.hand_over(before._tangent, before.columns, self._tangent, columns)
         elif settings.megno:
             chaos.start_deviation(self._tangent)
 
-    @property
-    def parts(self) -> tuple[Any, ...]:
-        """With all that the loop remembers from one call to the next."""
-        self._method = ready(self._method)
-        watch = new_watch(self._search, self._tangent) if self._search else NoWatch()
-        return self._method, self.steps, self._gravity, watch, self._system
+    def _build_loop(self, gm: Array) -> Loop:
+        plan, system, settings = self._plan, self._system, self._plan.settings
+        method, integrator, paths = settings.method, settings.integrator, None
+        if plan.rules or settings.megno:
+            paths = new_paths(len(gm), method.order, -self._origin, -plan.direction * self._drift)
+        eta = integrator.eta or FIXED_STEP_ALARM * method.coarsest_eta
+        forces = partial(self.forces.calls, system)
+        setup = Setup(settings, self.bodies, eta, system, plan.gravity, forces, paths)
+        stepper, work = method.build(setup), plan.gravity.work_per_body
 
-    @property
-    def memory(self) -> tuple[Any, ...]:
-        """The parts, without some of what the loop would write before reading it."""
-        method, *others, system = self.parts
-        method, system = worth_saving(method, system)
-        return method, *others, system
+        self.steps = shared_step(
+            integrator.dt, method.is_symmetric(integrator), method.has_own_steps
+        )
+        if system.is_in_step:
+            plan_step = Call(plan_shared_step, self.steps, system)
+        else:
+            plan_step = Call(plan_block_step, block_steps(system), system)
+
+        follow, note_frame, self._detection = [], [], None
+        if settings.megno:
+            self._tangent = new_tangent(
+                gm, settings.gravity.softening, plan.timescale, self.capacity
+            )
+            follow.append(Call(advance_tangent, self._tangent, system, paths))
+            note_frame.append(Call(note_growth, self._tangent, system, 0))
+            work += _WORK_PER_DEVIATION * len(gm)
+        if paths:
+            bodies = self.columns, self._column_of, self.bodies.radii
+            keys = plan.time(self.began), not settings.solver.is_exact
+            self._detection = Detection(
+                plan.rules, *bodies, *keys, system, paths, follow, stepper.trace
+            )
+            work += _WORK_PER_RULE * len(plan.rules) + len(gm) // 4
+        detect = [self._detection.call()] if self._detection else []
+        potential = setup.sum(Potential)
+        return Loop(
+            system,
+            stepper,
+            [plan_step],
+            detect,
+            bool(detect),
+            note_frame,
+            potential,
+            self._buffer,
+            work,
+        )
+
+    def saved(self) -> dict[str, NDArray[Any]]:
+        """The arrays that its parts declare: all that the loop remembers between slices."""
+        return {f"part {k}": array for k, array in enumerate(saved_arrays([self._loop]))}
 
     def indicators(self, count: int) -> tuple[Array, Array]:
         """MEGNO and the Lyapunov time, of the latest states."""
@@ -150,20 +203,21 @@ class Segment:
     def capacity(self) -> int:
         return len(self._buffer.times)
 
-    def compile(self) -> Callable[..., int]:
+    def compile(self) -> Callable[[Loop], int]:
+        """All that the next slice needs."""
         start_threads(self._plan.gravity.threads)
-        return advance.compiled_for(*self.parts, self._buffer)
+        if self.clock["needs_code"]:
+            self._loop.method.link()
+        return advance.compiled_for(self._loop)
 
-    def run_slice(
-        self, kernel: Callable[..., int], elapsed: Array, span: float
-    ) -> tuple[int, States]:
+    def run_slice(self, elapsed: Array, span: float) -> tuple[int, States]:
         """Toward frames at those times. If the status is HALTED, the last state is at the halt."""
-        buffer, clock = self._buffer, self.clock
+        buffer, clock, kernel = self._buffer, self.clock, self.compile()
         buffer.times[: len(elapsed)] = np.maximum(elapsed - self.began, 0)
         buffer.progress[[FILLED, WANTED]] = 0, len(elapsed)
         time, steps = float(clock["time"]), int(clock["steps"])
         with using_threads(self._plan.gravity.threads):
-            status = kernel(*self.parts, buffer)
+            status = kernel(self._loop)
         # Steps that are short from the start, as in a tight orbit, would take years to collapse.
         steps, filled = int(clock["steps"]) - steps, int(buffer.progress[FILLED])
         if status == Status.HALTED:
@@ -171,8 +225,8 @@ class Segment:
             filled += 1
         elif steps > _STEPS_TO_JUDGE_A_STALL and clock["time"] - time < steps * COLLAPSE * span:
             status = _STALLED
-        elif status == Status.EVENTS_FILLED and self._search and not self._search.log.used[0]:
-            self._search = detection.with_more_room(self._search)
+        elif status == Status.EVENTS_FILLED and self._detection and self._detection.make_room():
+            self._loop = replace(self._loop, detect=[self._detection.call()])
         return status, self._states(filled)
 
     def _states(self, count: int) -> States:
@@ -188,36 +242,34 @@ class Segment:
             # In the buffer, and so only good until the next slice.
             x += dx
             v += dv
-            return States(elapsed, positions, velocities, x, v, buffer.potentials[:count])
+            masses = self.forces.masses(self._plan.direction * elapsed)
+            self.forces.correct_potentials(buffer.potentials[:count], x, masses)
+            return States(elapsed, positions, velocities, x, v, buffer.potentials[:count], masses)
 
     def detections(self) -> NDArray[np.void]:
         """The events found since the last call. Some may lie beyond the halt."""
         return (
-            self._converted(detection.drain(self._search))
-            if self._search
-            else np.zeros(0, DETECTION)
+            self._converted(self._detection.drain()) if self._detection else np.zeros(0, DETECTION)
         )
 
     def escaped(self, elapsed: float, positions: Array, velocities: Array) -> NDArray[np.void]:
         """Of the states given, by column and in the scenario's frame."""
-        if not self._search:
+        if not self._detection:
             return np.zeros(0, DETECTION)
         direction = self._plan.direction
         x = positions - (self._origin + direction * elapsed * self._drift)
         v = direction * (velocities - self._drift)
-        return self._converted(detection.escaped(self._search, elapsed, x, v))
+        return self._converted(self._detection.holding(elapsed, x, v))
 
     def accelerations(self, bodies: list[int]) -> Array:
         """Of those bodies of the run, at the halt."""
-        assert self._search
-        columns = [int(np.flatnonzero(self.columns == body)[0]) for body in bodies]
-        return detection.accelerations(self._search, columns, self.clock["halt"])
+        assert self._detection
+        return self._detection.accelerations(self._column_of[bodies].tolist(), self.clock["halt"])
 
     def _converted(self, found: NDArray[np.void]) -> NDArray[np.void]:
         """To the run's bodies and frame. The time stays the segment's."""
         if len(found):
-            direction, count = self._plan.direction, len(self.everyone)
-            body_in = np.append(self.columns, (count, count + 1))
+            direction, body_in = self._plan.direction, self._body_in
             found["first"], found["second"] = body_in[found["first"]], body_in[found["second"]]
             found["positions"] += (
                 self._origin + direction * found["time"][:, None, None] * self._drift
@@ -226,6 +278,9 @@ class Segment:
         return found
 
     def failure(self, status: int) -> IntegrationError | None:
+        if number := int(self.clock["failed_rule"]):
+            now = self._plan.time(self.began + float(self.clock["time"]))
+            return failures.no_number(now, self._plan.rules[number - 1].trigger.kind)
         if status not in (Status.NOT_FINITE, Status.STEP_COLLAPSED, _STALLED):
             return None
         settings, clock, is_finite = self._plan.settings, self.clock, status != Status.NOT_FINITE
@@ -233,7 +288,7 @@ class Segment:
         columns, distance = failures.encounter(self._system, culprit)
         names = [self.everyone.names[i] for i in sorted(self.columns[columns])]
         now = self._plan.time(self.began + float(clock["time"]))
-        is_forced = any(force.acts_on[culprit] for force in self.forces)
+        is_forced = any(force.acts_on[culprit] for force in self.forces.acting)
         if not is_finite:
             return failures.not_finite(now, names, is_forced)
         if status == _STALLED or settings.integrator.dt:

@@ -1,11 +1,16 @@
 """The keys of `mode: nbody`."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Self
+import math
+from collections.abc import Callable, Iterable, Mapping
+from typing import Annotated, Any, ClassVar, Self, TypeVar
 
-from pydantic import Field, model_validator
+from pydantic import Field, create_model, model_validator
 
-from nbody.events import AnyTrigger, Collisions
+from nbody import methods, solvers
+from nbody.bodies import Bodies
+from nbody.bodies.timescales import pericenter_times
+from nbody.events import AnyTrigger
+from nbody.events.collision import Collisions
 from nbody.forces import AnyForce
 from nbody.keys.section import Section, fault_in, may_be_short, measured
 from nbody.keys.units import GRAVITATIONAL_CONSTANT, LENGTH, TIME, Units
@@ -17,15 +22,25 @@ from nbody.keys.values import (
     one_of,
 )
 from nbody.methods import METHODS
+from nbody.methods.base import Method
 from nbody.scenario.settings import CommonSettings, of_mode
 from nbody.solvers import SOLVERS, solver_faults
+from nbody.solvers.base import Solver
+
+S = TypeVar("S", bound=type[Section])
 
 
+def _with_keys_of(parts: Iterable[Method | Solver]) -> Callable[[S], S]:
+    """Adds the keys that only some of them take."""
+    keys: Any = {key: (kind | None, None) for part in parts for key, kind in part.keys.items()}
+    return lambda base: create_model(base.__name__, __base__=base, __module__=__name__, **keys)  # type: ignore[return-value]
+
+
+@_with_keys_of(SOLVERS.values())
 class Gravity(Section):
     elsewhere: ClassVar = dict.fromkeys(["mass", "radius"], of_mode("uniform", "nbody"))
 
-    solver: Annotated[str, one_of(*SOLVERS)] = "direct"
-    theta: Positive | None = None
+    solver: Annotated[str, one_of(*SOLVERS)] = solvers.DEFAULT.name
     softening: Annotated[NotNegative, measured(LENGTH)] = 0.0
     G: Annotated[NotNegative, measured(GRAVITATIONAL_CONSTANT)] = Field(default=1.0)
 
@@ -40,7 +55,7 @@ class Gravity(Section):
 
     @model_validator(mode="after")
     def _suits_the_solver(self) -> Self:
-        for fault in solver_faults(self.solver, self.theta):
+        for fault in solver_faults(vars(self)):
             raise fault_in(*fault)
         return self
 
@@ -49,33 +64,22 @@ class Gravity(Section):
         return self if "G" in self.model_fields_set else self.model_copy(update={"G": units.G})
 
 
+@_with_keys_of(METHODS.values())
 class Integrator(Section):
-    method: Annotated[str, one_of(*METHODS)] = "hermite4"
+    method: Annotated[str, one_of(*METHODS)] = methods.DEFAULT.name
     eta: Positive | None = None
     steps: Annotated[str, one_of("auto", "shared", "block")] = "auto"
     dt: Annotated[Positive, measured(TIME)] | None = None
-    symmetric: Switch | None = None
-    correctors: Switch | None = None
-    groups: Switch | None = None
 
     @model_validator(mode="after")
     def _suit_the_method(self) -> Self:
-        method = METHODS[self.method]
-        if method.default_eta is None and (self.eta is not None or self.steps == "block"):
-            key = "steps" if self.eta is None else "eta"
-            raise fault_in(key, f"is for adaptive methods, but {self.method} takes a fixed `dt`")
-        if self.symmetric and not method.is_hermite:
-            raise fault_in(
-                "symmetric", f"is an option of the Hermite methods, not of {self.method}"
-            )
-        if self.symmetric and self.steps == "block":
-            raise fault_in("symmetric", "needs a shared or a fixed step, not block steps")
-        if self.groups and not method.is_hermite:
-            raise fault_in("groups", f"is an option of the Hermite methods, not of {self.method}")
-        if self.groups and (self.dt or self.symmetric or self.steps == "shared"):
-            raise fault_in("groups", "needs block steps, not a shared, symmetric or fixed step")
-        if self.correctors is not None and self.method != "wisdom_holman":
-            raise fault_in("correctors", f"is an option of wisdom_holman, not of {self.method}")
+        chosen = METHODS[self.method]
+        for key, given in vars(self).items():
+            owners = [name for name, method in METHODS.items() if key in method.keys]
+            if given and owners and self.method not in owners:
+                raise fault_in(key, f"is an option of {', '.join(owners)}, not of {self.method}")
+        for fault in chosen.key_faults(self):
+            raise fault_in(*fault)
         return self
 
     @model_validator(mode="after")
@@ -97,3 +101,32 @@ class Settings(CommonSettings):
         default_factory=Collisions
     )
     events: Annotated[list[AnyTrigger], LIST] = Field(default_factory=list)
+
+    @property
+    def method(self) -> Method:
+        return METHODS[self.integrator.method]
+
+    @property
+    def solver(self) -> Solver:
+        return SOLVERS[self.gravity.solver]
+
+    def has_events(self, bodies: Bodies) -> bool:
+        """Whether steps have to be searched for events or collisions."""
+        return bool(self.events) or self.collisions.can_touch(bodies)
+
+    def timescale(self, bodies: Bodies) -> float:
+        """The shortest that a fixed step will have to follow, as far as the start shows."""
+        gravity, time = self.gravity, self.time
+        timescale = self.solver.timescale(bodies, gravity.G, gravity.softening)
+        if gravity.G and bodies.masses.max() > bodies.masses.sum() / 2:
+            # An eccentric orbit is fastest later on. One that falls straight in has no such time.
+            is_backward = time.end is not None and time.end < time.start
+            times = pericenter_times(bodies, gravity.G, -1 if is_backward else 1)
+            timescale = times[times > 1e-4 * timescale].min(initial=timescale)
+        return timescale
+
+    def fair_step(self, bodies: Bodies) -> float:
+        time = self.time
+        span = math.inf if time.end is None else abs(time.end - time.start) or math.inf
+        step = self.method.fair_step * min(self.timescale(bodies), span)
+        return float(f"{step:.1g}") if step < math.inf else 1.0

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from nbody.bodies.timescales import shortest_timescale
+from nbody.methods import DEFAULT, METHODS, MOST_ACCURATE
 from nbody.modes.base import Keys, Solution
-from nbody.modes.nbody.parts import is_keplerian
 from nbody.scenario.resolve import Resolved
 
 _ETA = 0.06
@@ -15,16 +15,17 @@ _PILOT_ETA = 0.1
 def solution(scenario: Resolved, span: float, run: Callable[[Keys], Any]) -> Solution:
     """Its timescales are from a quick adaptive run, or from the start if that fails."""
     settings, bodies = scenario.settings, scenario.bodies
-    if pilot := run({"method": "hermite4", "eta": _PILOT_ETA}):
+    if pilot := run({"method": DEFAULT.name, "eta": _PILOT_ETA}):
         timescale = min(pilot.shortest_step / _PILOT_ETA, span)
         turns = max(pilot.evaluations * _PILOT_ETA, 1.0)
     else:
         gravity = settings.gravity
         timescale = min(shortest_timescale(bodies, gravity.G, gravity.softening), span)
         turns = span / timescale
-    if pilot and is_keplerian(settings, bodies):
-        # With one step longer than the run, each frame is one solution of Kepler's equation.
-        best, check = ({"method": "wisdom_holman", "dt": span * share} for share in (2, 1 / 7))
-        return Solution("the analytic two-body solution", best, check, timescale, turns, False)
-    best, check = ({"method": "hermite8", "eta": eta} for eta in (_ETA, 1.5 * _ETA))
-    return Solution(f"hermite8 at eta {_ETA}", best, check, timescale, turns)
+    for method in METHODS.values() if pilot else ():
+        if method.is_exact(settings, bodies):
+            # With one step longer than the run, each frame is one solution of Kepler's equation.
+            best, check = ({"method": method.name, "dt": span * share} for share in (2, 1 / 7))
+            return Solution("the analytic two-body solution", best, check, timescale, turns, False)
+    best, check = ({"method": MOST_ACCURATE.name, "eta": eta} for eta in (_ETA, 1.5 * _ETA))
+    return Solution(f"{MOST_ACCURATE.name} at eta {_ETA}", best, check, timescale, turns)

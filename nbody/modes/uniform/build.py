@@ -7,7 +7,7 @@ import numpy as np
 
 from nbody.arrays import Array
 from nbody.bodies import Bodies
-from nbody.methods.runge_kutta.tableaus import TABLEAUS
+from nbody.methods import TABLEAUS
 from nbody.modes.uniform.geometry import obstacles
 from nbody.modes.uniform.kernels import scene as rows
 from nbody.modes.uniform.kernels.exact import exact

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from nbody.arrays import Array
 from nbody.core.frames import frames_per_batch
 from nbody.core.threads import thread_count
-from nbody.methods.runge_kutta.tableaus import TABLEAUS
+from nbody.methods import TABLEAUS
 from nbody.modes import checkpoints
 from nbody.modes.actions import Caller
 from nbody.modes.engine import PhysicalState

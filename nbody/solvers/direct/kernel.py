@@ -4,14 +4,20 @@ A target's sum is added up tile by tile, in an order that depends on the numbers
 So the result has the same bits however the work is shared among threads.
 """
 
-from typing import Any, NamedTuple
+import math
+from typing import Any
 
-from nbody.core.gravity import evaluate
-from nbody.core.jit import helper, implements, inline
+import numpy as np
+
+from nbody.arrays import Array, Indices
+from nbody.core.evaluation import Sum, evaluate_all, term
+from nbody.core.jit import inline
 from nbody.core.parallel import parallel_for, threads_allowed
-from nbody.core.simd import Table, load_like, store
-from nbody.core.system import SPARE, System
-from nbody.core.threads import POOL
+from nbody.core.parts import Call, Part, run
+from nbody.core.quantities import Acceleration, Quantity
+from nbody.core.simd import FEW_LANES, ONE_LANE, Lanes, Table, load_like, new_table, store
+from nbody.core.system import SPARE, System, new_system
+from nbody.core.threads import POOL, using_threads
 from nbody.solvers.direct.tiles import TILE, add_both_ways, sum_tile
 
 # Handing a piece to a thread takes about as long as some thousands of pairs, and sending the
@@ -23,77 +29,112 @@ _PAIRS_IN_A_PIECE, _TARGETS_IN_A_PIECE = 50_000, 16
 _SOURCES_WORTH_ROUNDS = 1000
 
 
-class SerialSum(NamedTuple):
-    """Has no threaded code to compile."""
+# Entries of `job`, which tell the threads what their pieces are of.
+_FIRST, _STOP, _SUMMED, _ROUND = range(4)
 
+
+class _Pairs(Part):
+    quantity: Any
     softening_squared: float
-    threads: int
+    job: Indices
+    # Of the targets and of the sources. Only one has several, which decides the order of the sum.
+    lanes: tuple[Lanes, Lanes]
 
 
-class ThreadedSum(NamedTuple):
+class _Rounds(Part):
+    quantity: Any
     softening_squared: float
+    job: Indices
+    system: System
+
+
+class _Targets(Part):
+    sum_one_way: list[Call]
+    job: Indices
+    width: int
+    system: System
+
+
+class _Threaded(Part):
+    sums: Table
+    job: Indices
+    piece_of_targets: Call
+    meeting: Call
+    has_rounds: bool
     threads: int
     pool: int = POOL
 
 
-def direct_sum(pairs: int, softening: float, threads: int) -> SerialSum | ThreadedSum:
-    softening_squared = float(softening) * float(softening)
-    if pairs < 2 * _PAIRS_FOR_A_THREAD:
-        return SerialSum(softening_squared, 1)
-    return ThreadedSum(softening_squared, threads)
+class DirectSum:
+    def __init__(self, count: int, sources: int, softening: float, threads: int) -> None:
+        self._is_threaded = count * sources >= 2 * _PAIRS_FOR_A_THREAD
+        self.threads, self.work_per_body = threads if self._is_threaded else 1, sources
+        self._softening_squared = float(softening) * float(softening)
+
+    def term(self, quantity: Quantity, system: System) -> Call:
+        job, soft = np.zeros(4, np.int64), self._softening_squared
+        lanes = system.lanes, ONE_LANE if system.is_in_step else FEW_LANES
+        one_way = term(_sum_one_way, _Pairs(quantity, soft, job, lanes), system)
+        if not self._is_threaded:
+            return one_way
+        targets = Call(_piece_of_targets, _Targets([one_way], job, len(lanes[0]), system), 0, 0)
+        has_rounds = system.sources >= _SOURCES_WORTH_ROUNDS
+        meeting = Call(_meeting, _Rounds(quantity, soft, job, system), 0, 0)
+        calls = targets, meeting if has_rounds else targets
+        threaded = _Threaded(quantity.sums, job, *calls, has_rounds, self.threads)
+        return term(_sum_on_threads, threaded, system)
+
+    def force_error(self) -> float:
+        return math.nan
+
+    def accelerations(self, gm: Array, positions: Array) -> Array:
+        return self.sums(Acceleration, gm, positions, np.zeros_like(positions))
+
+    def sums(self, kind: type[Quantity], gm: Array, positions: Array, velocities: Array) -> Array:
+        """[body, row], for bodies of which those with mass come first."""
+        system, quantity = (
+            new_system(gm, positions, velocities),
+            kind(new_table(kind.rows, len(gm))),
+        )
+        total = Sum(quantity.sums, [self.term(quantity, system)], [])
+        kernel = evaluate_all.compiled_for(total, system)
+        with using_threads(self.threads):
+            kernel(total, system)
+        return quantity.sums[:, : len(gm)].T
 
 
-@inline
-def _sum_one_way(
-    gravity: Any, quantity: Any, system: System, first: int, stop: int, summed: int
-) -> None:
-    """For the slots `first` to `stop`, but for the bodies before column `summed`."""
-    sums, sources, width = quantity.sums, system.sources, len(system.lanes.targets)
+def _sum_one_way(pairs: _Pairs, system: System, first: int, stop: int) -> None:
+    """But for the bodies before the column that is _SUMMED."""
+    quantity, soft, summed = pairs.quantity, pairs.softening_squared, pairs.job[_SUMMED]
+    sums, sources, width = quantity.sums, system.sources, len(pairs.lanes[0])
     for begin in range(0, max(sources, 1), TILE // width):
         end = min(begin + TILE // width, sources)
         for slot in range(first & -width, stop, width):
             i = system.order[slot]
             if i + width > summed:
-                total = sum_tile(quantity, system, i, begin, end, gravity.softening_squared)
+                total = sum_tile(quantity, system, pairs.lanes, i, begin, end, soft)
                 store(sums, 0, slot, total + load_like(sums, 0, slot, total) if begin else total)
 
 
-@implements(evaluate, SerialSum)
-def _evaluate_serially(gravity: Any, quantity: Any, system: System, first: int, stop: int) -> None:
-    _sum_one_way(gravity, quantity, system, first, stop, 0)
-
-
-@helper
-def _piece_of_targets(
-    gravity: Any,
-    quantity: Any,
-    system: System,
-    first: int,
-    stop: int,
-    summed: int,
-    piece: int,
-    pieces: int,
-) -> None:
-    width = len(system.lanes.targets)
+def _piece_of_targets(targets: _Targets, piece: int, pieces: int) -> None:
+    width, first, stop = targets.width, targets.job[_FIRST], targets.job[_STOP]
     registers, first = (stop - 1) // width - first // width + 1, first & -width
     begin, end = registers * piece // pieces, registers * (piece + 1) // pieces
-    _sum_one_way(gravity, quantity, system, first + width * begin, first + width * end, summed)
+    run(targets.sum_one_way, targets.system, first + width * begin, first + width * end)
 
 
-@helper
-def _meeting(
-    gravity: Any, quantity: Any, bodies: Table, sources: int, turn: int, piece: int, pieces: int
-) -> None:
+def _meeting(rounds: _Rounds, piece: int, pieces: int) -> None:
     """Two tiles meet in the round that is the sum of their numbers, modulo the number of tiles.
 
     So a tile is in one meeting of each round, and no two threads write to the same sums.
     """
+    bodies, sources, turn = rounds.system.bodies, rounds.system.sources, rounds.job[_ROUND]
     tiles = -(-sources // TILE)
     one, two = ((turn + 1) // 2 + piece) % tiles, (turn // 2 - piece) % tiles
     tile, other = max(one, two), min(one, two)
     for i in range(tile * TILE, min((tile + 1) * TILE, sources)):
         end = min((other + 1) * TILE, i)
-        add_both_ways(quantity, bodies, i, other * TILE, end, gravity.softening_squared)
+        add_both_ways(rounds.quantity, bodies, i, other * TILE, end, rounds.softening_squared)
 
 
 @inline
@@ -105,23 +146,21 @@ def _from_columns_to_slots(sums: Table, system: System) -> None:
             sums[row, slot] = system.bodies[SPARE, system.order[slot]]
 
 
-@implements(evaluate, ThreadedSum)
-def _evaluate_threaded(gravity: Any, quantity: Any, system: System, first: int, stop: int) -> None:
+def _sum_on_threads(solver: _Threaded, system: System, first: int, stop: int) -> None:
     """Where all the bodies are targets, each pair of sources is worked out once, for both."""
-    targets, sources, summed = stop - first, system.sources, 0
-    if targets == len(system.order) and sources >= _SOURCES_WORTH_ROUNDS:
-        quantity.sums.fill(0.0)
+    targets, sources, job = stop - first, system.sources, solver.job
+    job[_FIRST], job[_STOP], job[_SUMMED] = first, stop, 0
+    if targets == len(system.order) and solver.has_rounds:
+        solver.sums.fill(0.0)
         tiles = -(-sources // TILE)
         for turn in range(tiles):
-            given = gravity, quantity, system.bodies, sources, turn
-            meetings = (tiles - turn % 2) // 2 + 1
-            parallel_for(_meeting, given, meetings, gravity.pool, gravity.threads)
-        _from_columns_to_slots(quantity.sums, system)
-        targets, summed = targets - sources, sources
+            job[_ROUND] = turn
+            parallel_for(solver.meeting, (tiles - turn % 2) // 2 + 1, solver.pool, solver.threads)
+        _from_columns_to_slots(solver.sums, system)
+        targets, job[_SUMMED] = targets - sources, sources
     if targets:
-        pairs, threads = targets * sources, threads_allowed(gravity.pool, gravity.threads)
+        pairs, threads = targets * sources, threads_allowed(solver.pool, solver.threads)
         threads = min(threads, pairs // _PAIRS_FOR_A_THREAD, targets // _TARGETS_FOR_A_THREAD)
         pieces = min(pairs // _PAIRS_IN_A_PIECE, targets // _TARGETS_IN_A_PIECE)
         pieces = max(pieces // threads, 1) * threads if threads > 1 else 1
-        wanted = gravity, quantity, system, first, stop, summed
-        parallel_for(_piece_of_targets, wanted, pieces, gravity.pool, threads)
+        parallel_for(solver.piece_of_targets, pieces, solver.pool, threads)

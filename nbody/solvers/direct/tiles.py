@@ -65,7 +65,7 @@ def _motion(bodies: Table, i: int, j: int, of_i: Lanes, of_j: Lanes) -> tuple[Pa
 
 @inline
 def _separate(
-    staged: int,
+    stored: int,
     scratch: Table,
     bodies: Table,
     i: int,
@@ -76,7 +76,7 @@ def _separate(
     target_lanes: Lanes,
     source_lanes: Lanes,
 ) -> None:
-    """The first pass: r and `staged` derivatives. Where a lane holds no real pair, 1/r² is zero."""
+    """The first pass: r and `stored` derivatives. Where a lane holds no real pair, 1/r² is zero."""
     position = vectors(bodies, POSITION, i, target_lanes)
     shift = vectors(bodies, SHIFT, i, target_lanes)
     for j in range(first, stop, len(source_lanes)):
@@ -89,13 +89,13 @@ def _separate(
         store(scratch, _R, column, r)
         v, a, jerk = _motion(bodies, i, j, target_lanes, source_lanes)
         products = products_of(r, v, a, jerk)
-        if staged > 0:
+        if stored > 0:
             store(scratch, _R + 3, column, v)
             store(scratch, _PRODUCTS, column, join(products[0], products[1]))
-        if staged > 1:
+        if stored > 1:
             store(scratch, _R + 6, column, a)
             store(scratch, _PRODUCTS + 2, column, products[2])
-        if staged > 2:
+        if stored > 2:
             store(scratch, _R + 9, column, jerk)
             store(scratch, _PRODUCTS + 3, column, products[3])
         store(scratch, _INVERSE_R2, column, inverse_r2)
@@ -110,7 +110,7 @@ def _separate(
 
 @inline
 def _seen_from_source(
-    staged: int,
+    stored: int,
     scratch: Table,
     column: int,
     bodies: Table,
@@ -132,7 +132,7 @@ def _seen_from_source(
         scalars(scratch, _PRODUCTS + 2, column, FEW_LANES),
         scalars(scratch, _PRODUCTS + 3, column, FEW_LANES),
     )
-    if not staged:
+    if not stored:
         v, a, jerk = _motion(bodies, i, j, of_i, of_j)
         products = products_of(r, v, a, jerk)
     return Pair(
@@ -150,13 +150,19 @@ def _seen_from_source(
 
 @inline
 def sum_tile(
-    quantity: Any, system: System, i: int, first: int, stop: int, softening_squared: float
+    quantity: Any,
+    system: System,
+    lanes: tuple[Lanes, Lanes],
+    i: int,
+    first: int,
+    stop: int,
+    softening_squared: float,
 ) -> Pack:
     """Over the sources `first` to `stop`, for the register of targets from `i`."""
-    bodies, count, (_, target_lanes, source_lanes) = system.bodies, len(system.order), system.lanes
-    scratch, staged, total = scratch_table(0.0), derivatives_in(quantity), 0.0
+    bodies, count, (target_lanes, source_lanes) = system.bodies, len(system.order), lanes
+    scratch, stored, total = scratch_table(0.0), derivatives_in(quantity), 0.0
     _separate(
-        staged,
+        stored,
         scratch,
         bodies,
         i,
@@ -169,7 +175,7 @@ def sum_tile(
     )
     for j in range(first, stop, len(source_lanes)):
         column = (j - first) * len(target_lanes)
-        pair = _seen_from_source(staged, scratch, column, bodies, i, j, target_lanes, source_lanes)
+        pair = _seen_from_source(stored, scratch, column, bodies, i, j, target_lanes, source_lanes)
         weight, term = reverse_term(quantity, pair)
         total = fma(weight, term, total)
     return fold_to(total, target_lanes)
@@ -181,7 +187,7 @@ def add_both_ways(
 ) -> None:
     """For the pairs of source `i` with the sources `first` to `stop`. The sums are by column."""
     scratch, sums, total = scratch_table(0.0), quantity.sums, 0.0
-    # The sums take up the cache here, so staging the derivatives too would be slower.
+    # The sums take up the cache here, so storing the derivatives too would be slower.
     _separate(0, scratch, bodies, i, i + 1, first, stop, softening_squared, ONE_LANE, FEW_LANES)
     for j in range(first, stop, len(FEW_LANES)):
         pair = _seen_from_source(0, scratch, j - first, bodies, i, j, ONE_LANE, FEW_LANES)

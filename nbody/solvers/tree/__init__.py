@@ -4,3 +4,46 @@
 feels for the SIMD loops of `terms`. It is all a function of the positions alone: nothing is kept
 from one step to the next, and one thread does all of a group.
 """
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from nbody.bodies import Bodies
+from nbody.bodies.timescales import shortest_timescale, smooth_timescale
+from nbody.keys.section import Fault
+from nbody.keys.values import Positive
+from nbody.solvers.base import LARGE_FORCE_ERROR, Solver
+
+if TYPE_CHECKING:
+    from nbody.core.evaluation import Summation
+
+
+class Tree(Solver):
+    name = "tree"
+    keys: ClassVar = {"theta": Positive}
+    defaults: ClassVar = {"theta": 0.8}
+    is_exact = False
+    advice = "An error that shorter steps leave is the tree's: lower `gravity.theta`."
+
+    def build(
+        self, gravity: Mapping[str, Any], count: int, sources: int, threads: int
+    ) -> "Summation":
+        from nbody.solvers.tree.kernel import TreeSum
+
+        return TreeSum(count, gravity["softening"], gravity["theta"], threads)
+
+    def faults(self, gravity: Mapping[str, Any]) -> Iterator[Fault]:
+        if (theta := gravity["theta"]) is not None and not 0 < theta <= 1:
+            # From nearer than its own size, a cell's series does not converge.
+            yield "theta", f"must be above 0 and at most 1, not {theta:g}"
+
+    def timescale(self, bodies: Bodies, G: float, softening: float) -> float:
+        return (smooth_timescale if softening else shortest_timescale)(bodies, G, softening)
+
+    def warnings(self, gravity: Mapping[str, Any], force_error: float) -> list[str]:
+        advice = f"Lower `gravity.theta` from {gravity['theta']:g}."
+        is_large = force_error > LARGE_FORCE_ERROR
+        return [f"the tree's forces are off by {force_error:.1e}. {advice}"] * is_large
+
+    def label(self, gravity: Mapping[str, Any]) -> str:
+        return f"tree, theta {gravity['theta']:g}"

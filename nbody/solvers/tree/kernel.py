@@ -1,22 +1,27 @@
 """The tree as a gravity solver. It gives accelerations and potentials, but no jerk."""
 
-from typing import Any, NamedTuple
-
 import numpy as np
 
 from nbody.arrays import Array, Indices
-from nbody.core.addresses import address_of
-from nbody.core.gravity import cost_of, evaluate
-from nbody.core.instructions import call_at
-from nbody.core.jit import Kernel, helper, implements, operation
+from nbody.core.evaluation import term
+from nbody.core.jit import Kernel
 from nbody.core.morton import FIRST, NEXT, STOP, Cells, divide, most_cells, new_cells
 from nbody.core.parallel import parallel_for
-from nbody.core.quantities import Potential, StepToAcceleration
+from nbody.core.parts import Call, Part, run
+from nbody.core.quantities import Quantity
+from nbody.core.simd import FEW_LANES, Table
 from nbody.core.system import GM, POSITION, SHIFT, System
-from nbody.core.threads import POOL
+from nbody.core.threads import POOL, using_threads
 from nbody.solvers.tree import moments
-from nbody.solvers.tree.registers import OWN, SUM_COUNT, SUMS, TARGET_ROWS
-from nbody.solvers.tree.terms import DEPTH, RATES, add_other_bodies
+from nbody.solvers.tree.terms import (
+    DEPTH,
+    OWN,
+    RATES,
+    SUM_COUNT,
+    SUMS,
+    TARGET_ROWS,
+    add_other_bodies,
+)
 from nbody.solvers.tree.walk import MOST_IN_GROUP, Tree, new_targets, walk_group
 
 _MOST_IN_LEAF = 8
@@ -29,50 +34,82 @@ _SAMPLED = 1024
 _PAIRS_PER_BODY = 1000  # of a direct sum take as long as one body in the tree
 
 
-class Workspace(NamedTuple):
-    """Nothing in it need outlast a step, so checkpoints leave it out."""
+# Entries of `counts`, as of the latest sums.
+_SOURCES, _POINTS, _GROUPS = range(3)
 
-    points: Array  # [body, x y z Gm], with the sources first
-    counts: Indices  # of the sources and of all the points, as of the sums in `tree`
-    cells: Cells
-    groups: Indices
+
+class _Walks(Part):
     tree: Tree
+    groups: Indices
+    counts: Indices
 
 
-class TreeSum(NamedTuple):
-    workspace: Workspace
+class _Builder(Part):
+    points: Array  # [body, x y z Gm], with the sources first
+    cells: Cells
+    walks: _Walks
+    walk_piece: Call
     threads: int
-    solve_address: int
-    walk_address: int
     pool: int = POOL
 
 
-def tree_sum(count: int, softening: float, theta: float, threads: int) -> TreeSum:
-    """For that many bodies at most."""
-    room = max(count, 1)
-    cells, (points, bodies) = new_cells(room), np.zeros((2, room, 4))
-    tables = np.zeros((most_cells(room), moments.CELL_COLUMNS)), np.zeros((room, SUM_COUNT))
-    tree = Tree(bodies, cells.order, cells.links, *tables, float(theta), float(softening) ** 2)
-    workspace = Workspace(points, np.zeros(2, np.int64), cells, np.zeros(room, np.int64), tree)
-    threads = threads if count >= _BODIES_WORTH_THREADS else 1
-    solver = TreeSum(workspace, threads, 0, address_of(walk_group, tree, 0))
-    return solver._replace(solve_address=address_of(_solve, solver))
+class _Term(Part):
+    builder: _Builder
+    solve: list[Call]
+    sums: Table
 
 
-@helper
-def _walk_piece(tree: Tree, groups: Indices, address: int, piece: int, pieces: int) -> None:
-    for k in range(len(groups) * piece // pieces, len(groups) * (piece + 1) // pieces):
-        call_at(address, 0.0, (tree, groups[k]))
+class TreeSum:
+    """It serves every segment of a run, and keeps nothing from one step to the next."""
+
+    work_per_body = _PAIRS_PER_BODY
+
+    def __init__(self, count: int, softening: float, theta: float, threads: int) -> None:
+        self.threads, room = threads if count >= _BODIES_WORTH_THREADS else 1, max(count, 1)
+        cells, (points, bodies) = new_cells(room), np.zeros((2, room, 4))
+        tables = np.zeros((most_cells(room), moments.CELL_COLUMNS)), np.zeros((room, SUM_COUNT))
+        tree = Tree(bodies, cells.order, cells.links, *tables, float(theta), float(softening) ** 2)
+        self._walks = walks = _Walks(tree, np.zeros(room, np.int64), np.zeros(3, np.int64))
+        self._builder = _Builder(points, cells, walks, Call(_walk_piece, walks, 0, 0), self.threads)
+
+    def _term(self, sums: Table) -> _Term:
+        return _Term(self._builder, [Call(_solve, self._builder)], sums)
+
+    def term(self, quantity: Quantity, system: System) -> Call:
+        return term(_evaluate, self._term(quantity.sums), system)
+
+    def accelerations(self, gm: Array, positions: Array) -> Array:
+        points, count, part = self._builder.points, len(gm), self._term(np.zeros((0, 0)))
+        points[:count, :3], points[:count, 3] = positions, gm
+        self._walks.counts[:_GROUPS] = np.count_nonzero(gm), count
+        kernel = _solve_alone.compiled_for(part)
+        with using_threads(self.threads):
+            kernel(part)
+        return self._walks.tree.sums[:count, :3]
+
+    def force_error(self) -> float:
+        return _sampled_error(self._walks.tree, *self._walks.counts[:_GROUPS].tolist())
 
 
-def _solve(solver: TreeSum) -> float:
-    points, counts, cells, groups, tree = solver.workspace
-    sources, count, links = counts[0], counts[1], cells.links
+def _walk_piece(walks: _Walks, piece: int, pieces: int) -> None:
+    groups = walks.counts[_GROUPS]
+    for k in range(groups * piece // pieces, groups * (piece + 1) // pieces):
+        walk_group(walks.tree, walks.groups[k])
+
+
+def _solve(builder: _Builder) -> None:
+    points, cells, tree, counts = (
+        builder.points,
+        builder.cells,
+        builder.walks.tree,
+        builder.walks.counts,
+    )
+    sources, count, links = counts[_SOURCES], counts[_POINTS], cells.links
     if not sources:
         for i in range(count):
             for n in range(SUM_COUNT):
                 tree.sums[i, n] = 0.0
-        return 0.0
+        return
     made = divide(cells, points, sources, count, _MOST_IN_LEAF)
     for slot in range(count):
         for column in range(4):
@@ -81,59 +118,39 @@ def _solve(solver: TreeSum) -> float:
     cell = found = 0
     while cell < made:
         if links[cell, STOP] - links[cell, FIRST] <= MOST_IN_GROUP:
-            groups[found], found, cell = cell, found + 1, links[cell, NEXT]
+            builder.walks.groups[found], found, cell = cell, found + 1, links[cell, NEXT]
         else:
             cell += 1
-    pieces = max(found // _GROUPS_IN_A_PIECE, min(found, _PIECES_FOR_A_THREAD * solver.threads))
-    given = tree, groups[:found], solver.walk_address
-    parallel_for(_walk_piece, given, pieces, solver.pool, solver.threads)
-    return 0.0
+    counts[_GROUPS] = found
+    pieces = max(found // _GROUPS_IN_A_PIECE, min(found, _PIECES_FOR_A_THREAD * builder.threads))
+    parallel_for(builder.walk_piece, pieces, builder.pool, builder.threads)
 
 
 @Kernel
-def solve(solver: TreeSum) -> None:
-    """For the `points` and `counts` of its workspace."""
-    call_at(solver.solve_address, 0.0, (solver,))
+def _solve_alone(part: _Term) -> None:
+    run(part.solve)
 
 
-@operation
-def _take_sums(quantity: Any, slot: int, sums: Array) -> None:
-    raise NotImplementedError
-
-
-@implements(_take_sums, Potential)
-def _take_potential(quantity: Any, slot: int, sums: Array) -> None:
-    quantity.sums[0, slot] = -sums[DEPTH]
-
-
-@implements(_take_sums, StepToAcceleration)
-def _take_acceleration(quantity: Any, slot: int, sums: Array) -> None:
-    """Cells have no velocities, so free fall stands in for the fly-bys."""
-    for axis in range(3):
-        quantity.sums[axis, slot] = sums[axis]
-    quantity.sums[3, slot] = sums[RATES]
-
-
-@implements(evaluate, TreeSum)
-def _evaluate(gravity: TreeSum, quantity: Any, system: System, first: int, stop: int) -> None:
-    points, counts, bodies = gravity.workspace.points, gravity.workspace.counts, system.bodies
+def _evaluate(part: _Term, system: System, first: int, stop: int) -> None:
+    points, counts, bodies = part.builder.points, part.builder.walks.counts, system.bodies
     # A frame asks for the potential, and often the forces too, where they have just been found.
-    is_known = counts[0] == system.sources and counts[1] == len(system.order)
-    counts[0], counts[1] = system.sources, len(system.order)
+    is_known = counts[_SOURCES] == system.sources and counts[_POINTS] == len(system.order)
+    counts[_SOURCES], counts[_POINTS] = system.sources, len(system.order)
     for i in range(len(system.order)):
         for k in range(4):
             value = bodies[POSITION + k, i] + bodies[SHIFT + k, i] if k < 3 else bodies[GM, i]
             is_known &= points[i, k] == value
             points[i, k] = value
     if not is_known:
-        call_at(gravity.solve_address, 0.0, (gravity,))
+        run(part.solve)
     for slot in range(first, stop):
-        _take_sums(quantity, slot, gravity.workspace.tree.sums[system.order[slot]])
-
-
-@implements(cost_of, TreeSum)
-def _cost(gravity: TreeSum, system: System, targets: int) -> int:
-    return targets * _PAIRS_PER_BODY
+        own = part.builder.walks.tree.sums[system.order[slot]]
+        if len(part.sums) == 1:
+            part.sums[0, slot] = -own[DEPTH]
+        else:
+            # Cells have no velocities, so free fall stands in for the fly-bys.
+            for row in range(4):
+                part.sums[row, slot] = own[row if row < 3 else RATES]
 
 
 @Kernel
@@ -146,15 +163,14 @@ def _sum_directly(tree: Tree, sources: int, slots: Indices, exact: Array) -> Non
             for row in range(TARGET_ROWS):
                 targets[row, k] = tree.bodies[slot, row] if row < OWN else 0.0
             targets[OWN, k] = slot
-        add_other_bodies(tree.bodies, sources, targets, width, tree.softening_squared)
+        add_other_bodies(tree.bodies, sources, targets, width, tree.softening_squared, FEW_LANES)
         for k in range(width):
             for axis in range(3):
                 exact[first + k, axis] = targets[SUMS + axis, k]
 
 
-def sampled_error(solver: TreeSum) -> float:
+def _sampled_error(tree: Tree, sources: int, count: int) -> float:
     """The rms of |δa|/|a| in its latest sums, for bodies spread evenly along the Morton curve."""
-    tree, (sources, count) = solver.workspace.tree, solver.workspace.counts.tolist()
     if not sources:
         return 0.0
     sampled = min(count, _SAMPLED)
@@ -163,6 +179,6 @@ def sampled_error(solver: TreeSum) -> float:
     with np.errstate(all="ignore"):
         errors = np.linalg.norm(tree.sums[tree.order[slots], :3] - exact, axis=1)
         sizes = np.linalg.norm(exact, axis=1)
-        # A body on which the pulls happen to cancel would stand for all.
+        # A body on which the forces happen to cancel would stand for all.
         shares = errors / np.maximum(sizes, np.median(sizes) / 100)
         return float(np.sqrt(np.mean(np.where(np.isfinite(shares), shares, 0.0) ** 2)))

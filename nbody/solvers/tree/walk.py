@@ -12,7 +12,8 @@ import numpy as np
 from nbody.arrays import Array, Indices
 from nbody.core.jit import helper, inline
 from nbody.core.morton import FIRST, NEXT, STOP
-from nbody.core.simd import table_on_stack
+from nbody.core.parts import Part
+from nbody.core.simd import FEW_LANES, MANY_LANES, Lanes, table_on_stack
 from nbody.solvers.tree.moments import (
     CELL_COLUMNS,
     GM,
@@ -26,18 +27,15 @@ from nbody.solvers.tree.moments import (
     Y,
     Z,
 )
-from nbody.solvers.tree.registers import (
-    MOST_LANES,
-    NEAREST,
-    OWN,
-    SUM_COUNT,
-    SUMS,
-    TARGET_ROWS,
-)
 from nbody.solvers.tree.terms import (
     DEPTH,
     HALF_TRACE,
+    NEAREST,
+    OWN,
     RATES,
+    SUM_COUNT,
+    SUMS,
+    TARGET_ROWS,
     add_bodies,
     add_cells,
     add_other_bodies,
@@ -48,8 +46,8 @@ _LISTED = 256  # at a time, so that the lists stay in the fastest cache
 
 # A cell's error may be this share of the group's acceleration, times theta⁵.
 _TOLERANCE = 0.003
-# Where pulls cancel, the acceleration counts as this share of their sum.
-_LEAST_PULL = 0.1
+# Where forces cancel, the acceleration counts as this share of their sum.
+_LEAST_ACCELERATION = 0.1
 
 # Below this theta, single precision would be the larger error.
 _FINEST_IN_SINGLE = 0.25
@@ -63,7 +61,7 @@ _new_bodies = table_on_stack(_LISTED + MOST_IN_GROUP, 4)
 _new_cells = table_on_stack(_LISTED, CELL_COLUMNS)
 
 
-class Tree(NamedTuple):
+class Tree(Part):
     bodies: Array  # in Morton order, with the sources first
     order: Indices
     links: Indices
@@ -115,12 +113,12 @@ def _survey(tree: Tree, group: int, box: _Box, radius: float) -> tuple[float, fl
             continue
         if cell != group:
             g = 1 / math.sqrt(d2)
-            pull = own[GM] * g * g
-            ax, ay, az = ax + pull * g * dx, ay + pull * g * dy, az + pull * g * dz
-            sizes += pull * g * math.sqrt(r2)
-            gross, depth = gross + pull, depth + own[GM] * g
+            field = own[GM] * g * g
+            ax, ay, az = ax + field * g * dx, ay + field * g * dy, az + field * g * dz
+            sizes += field * g * math.sqrt(r2)
+            gross, depth = gross + field, depth + own[GM] * g
         cell = after
-    return max(math.sqrt(ax * ax + ay * ay + az * az), _LEAST_PULL * sizes), gross, depth
+    return max(math.sqrt(ax * ax + ay * ay + az * az), _LEAST_ACCELERATION * sizes), gross, depth
 
 
 @inline
@@ -142,7 +140,7 @@ def _list_cell(listed: Any, row: int, cell: Array, frame: _Frame) -> None:
 
 @helper
 def _sum_group(
-    tree: Tree, group: int, box: _Box, allowed: float, frame: _Frame, like: Any
+    tree: Tree, group: int, box: _Box, allowed: float, frame: _Frame, like: Any, lanes: Lanes
 ) -> float:
     """In the precision of `like`, with that error `allowed` to each cell.
 
@@ -151,13 +149,13 @@ def _sum_group(
     targets, bodies, cells = new_targets(like), _new_bodies(like), _new_cells(like)
     links, first = tree.links, tree.links[group, FIRST]
     width, soft = links[group, STOP] - first, tree.softening_squared * frame.length**2
-    for k in range(width + -width % MOST_LANES):
+    for k in range(width + -width % len(MANY_LANES)):
         _list_point(bodies, k, tree.bodies[first + min(k, width - 1)], frame)
         for row in range(TARGET_ROWS):
             targets[row, k] = bodies[k, row] if row < OWN else 0.0
         targets[OWN, k] = min(k, width - 1)
     end = links[0, NEXT]
-    add_other_bodies(bodies, width if group < end else 0, targets, width, soft)
+    add_other_bodies(bodies, width if group < end else 0, targets, width, soft, lanes)
 
     per_size, per_roughness = 1 / tree.theta**2, allowed**-0.4 if allowed else 0.0
     cell = 0
@@ -186,24 +184,25 @@ def _sum_group(
                 _list_cell(cells, cell_count, own, frame)
                 cell_count += 1
             cell = after
-        add_bodies(bodies, body_count, targets, width, soft)
-        add_cells(cells, cell_count, targets, width, soft)
+        add_bodies(bodies, body_count, targets, width, soft, lanes)
+        add_cells(cells, cell_count, targets, width, soft, lanes)
 
     nearest, per_depth = 0.0, frame.length / frame.mass
-    per_pull = per_depth * frame.length
+    per_a = per_depth * frame.length
     for k in range(width):
         sums, total = tree.sums[tree.order[first + k]], 0.0
         for n in range(SUM_COUNT):
             total += targets[SUMS + n, k]
         for axis in range(3):
-            sums[axis] = targets[SUMS + axis, k] * per_pull
+            sums[axis] = targets[SUMS + axis, k] * per_a
         sums[DEPTH] = targets[SUMS + DEPTH, k] * per_depth
-        sums[RATES] = targets[SUMS + RATES, k] * (per_pull * frame.length) ** 2
+        sums[RATES] = targets[SUMS + RATES, k] * (per_a * frame.length) ** 2
         nearest = max(nearest, targets[NEAREST, k]) if math.isfinite(total) else np.inf
     return nearest * frame.length
 
 
-def walk_group(tree: Tree, group: int) -> float:
+@helper
+def walk_group(tree: Tree, group: int) -> None:
     """Write the sums of the bodies in that cell."""
     own = tree.bodies[tree.links[group, FIRST] : tree.links[group, STOP]]
     (x, half_x), (y, half_y), (z, half_z) = _extent(own, X), _extent(own, Y), _extent(own, Z)
@@ -211,14 +210,13 @@ def walk_group(tree: Tree, group: int) -> float:
         _Box(x, y, z, half_x, half_y, half_z),
         math.sqrt(half_x**2 + half_y**2 + half_z**2),
     )
-    pull, gross, depth = _survey(tree, group, box, radius)
-    allowed = _TOLERANCE * tree.theta**5 * pull
+    size, gross, depth = _survey(tree, group, box, radius)
+    allowed = _TOLERANCE * tree.theta**5 * size
 
     # In which `gross` and `depth` are both 1.
     frame = _Frame(x, y, z, gross / depth, gross / depth / depth)
     if tree.theta >= _FINEST_IN_SINGLE and tree.moments[0, GM] * frame.mass < _HEAVIEST_IN_SINGLE:
-        nearest = _sum_group(tree, group, box, allowed, frame, np.float32(0))
+        nearest = _sum_group(tree, group, box, allowed, frame, np.float32(0), MANY_LANES)
         if nearest * radius < _CLOSEST_IN_SINGLE:
-            return 0.0
-    _sum_group(tree, group, box, allowed, _Frame(0.0, 0.0, 0.0, 1.0, 1.0), 0.0)
-    return 0.0
+            return
+    _sum_group(tree, group, box, allowed, _Frame(0.0, 0.0, 0.0, 1.0, 1.0), 0.0, FEW_LANES)

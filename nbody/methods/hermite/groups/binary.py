@@ -10,7 +10,7 @@ from typing import Any
 from nbody.core.jit import inline
 from nbody.core.kepler import kepler_step, stumpff
 from nbody.core.simd import Pack, dot, norm, store
-from nbody.methods.hermite.groups.perturbers import Perturbers, place, pull
+from nbody.methods.hermite.groups.perturbers import Perturbers, acceleration_at, place
 from nbody.methods.hermite.groups.subsystems import OFFSET, OWN_GM, TRIAL, Subsystems, apart
 
 _NODE = math.sqrt(0.15)
@@ -72,7 +72,9 @@ def move_binary(subsystems: Subsystems, group: Any, perturbers: Perturbers, time
                 elapsed += taken
                 if k < len(_KICKS):
                     place(perturbers, elapsed)
-                    tide = pull(perturbers, (1 - share) * x) - pull(perturbers, -share * x)
+                    tide = acceleration_at(perturbers, (1 - share) * x) - acceleration_at(
+                        perturbers, -share * x
+                    )
                     kick = (_KICKS[k] * span / steps * norm(x)) * tide
                     v, beta = v + kick, beta - dot(kick, 2.0 * v + kick)
     for row, relative in (TRIAL, x), (TRIAL + 3, v):

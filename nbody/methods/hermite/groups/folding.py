@@ -13,6 +13,7 @@ from nbody.core.system import (
     TRIAL_VELOCITY,
     VELOCITY,
     VELOCITY_CARRY,
+    System,
     between,
     two_sum,
 )
@@ -25,22 +26,24 @@ from nbody.methods.hermite.groups.subsystems import (
     RELEASED,
     SINGLE,
     TRIAL,
-    Scene,
+    Subsystems,
 )
 
 _STATE = ((OFFSET, POSITION, POSITION_CARRY), (OFFSET + 3, VELOCITY, VELOCITY_CARRY))
 
 
 @inline
-def measure_offsets(scene: Scene, group: Any) -> None:
+def measure_offsets(subsystems: Subsystems, group: Any) -> None:
     """Of members that still have their own columns."""
-    table, leader, group.gm = scene.subsystems.table, group.members[0], 0.0
+    table, leader, group.gm = subsystems.table, group.members[0], 0.0
     for i in group.members[: group.count]:
         group.gm += table[OWN_GM, i]
     for offset, row, carry in _STATE:
         center = xyz(0.0, 0.0, 0.0)
         for i in group.members[: group.count]:
-            own = between(scene.bodies, row, leader, i) + between(scene.bodies, carry, leader, i)
+            own = between(subsystems.bodies, row, leader, i) + between(
+                subsystems.bodies, carry, leader, i
+            )
             store(table, offset, i, own)
             center = fma(table[OWN_GM, i] / group.gm, own, center)
         for i in group.members[: group.count]:
@@ -48,13 +51,13 @@ def measure_offsets(scene: Scene, group: Any) -> None:
 
 
 @inline
-def park(scene: Scene, group: Any) -> None:
+def park(subsystems: Subsystems, group: Any) -> None:
     """Give the leader all the mass, and put the other columns out of the way."""
-    bodies, zero = scene.bodies, xyz(0.0, 0.0, 0.0)
+    bodies, zero = subsystems.bodies, xyz(0.0, 0.0, 0.0)
     bodies[GM, group.members[0]] = group.gm
     for i in group.members[1 : group.count]:
         bodies[GM, i] = 0.0
-        store(bodies, POSITION, i, xyz(scene.subsystems.far * (1 + i), 0.0, 0.0))
+        store(bodies, POSITION, i, xyz(subsystems.far * (1 + i), 0.0, 0.0))
         store(bodies, VELOCITY, i, zero)
 
 
@@ -65,9 +68,9 @@ def make_trial_present(bodies: Table, i: int) -> None:
 
 
 @inline
-def _place(scene: Scene, leader: int, i: int, sign: float) -> None:
+def _place(subsystems: Subsystems, leader: int, i: int, sign: float) -> None:
     """At the leader's column, plus or minus its offset. It begins anew there."""
-    bodies, subsystems = scene.bodies, scene.subsystems
+    bodies, subsystems = subsystems.bodies, subsystems
     for offset, row, carry in _STATE:
         total, lost = two_sum(
             vector(bodies, row, leader), sign * vector(subsystems.table, offset, i)
@@ -80,27 +83,27 @@ def _place(scene: Scene, leader: int, i: int, sign: float) -> None:
 
 
 @inline
-def fold(scene: Scene) -> None:
+def fold(subsystems: Subsystems) -> None:
     """Make a group of the candidate."""
-    counts = scene.subsystems.counts[0]
-    group = scene.subsystems.groups[counts.groups]
+    counts = subsystems.counts[0]
+    group = subsystems.groups[counts.groups]
     for i in group.members[: group.count]:
-        _place(scene, i, i, -1.0)
-        scene.subsystems.group_of[i], scene.subsystems.table[REACH, i] = counts.groups, 0.0
-    scene.subsystems.table[REACH, group.members[0]] = group.reach
-    park(scene, group)
+        _place(subsystems, i, i, -1.0)
+        subsystems.group_of[i], subsystems.table[REACH, i] = counts.groups, 0.0
+    subsystems.table[REACH, group.members[0]] = group.reach
+    park(subsystems, group)
     counts.groups += 1
 
 
 @inline
-def unfold(scene: Scene, number: int) -> None:
+def unfold(subsystems: Subsystems, number: int) -> None:
     """Release the members of a group that is at the clock's time. The last takes its number."""
-    subsystems, counts = scene.subsystems, scene.subsystems.counts[0]
+    counts = subsystems.counts[0]
     group, table = subsystems.groups[number], subsystems.table
     for i in group.members[: group.count][::-1]:
-        _place(scene, group.members[0], i, 1.0)
-        scene.bodies[GM, i], table[REACH, i] = table[OWN_GM, i], table[RADIUS, i]
-        subsystems.group_of[i], table[RELEASED, i] = SINGLE, scene.clock[0].time
+        _place(subsystems, group.members[0], i, 1.0)
+        subsystems.bodies[GM, i], table[REACH, i] = table[OWN_GM, i], table[RADIUS, i]
+        subsystems.group_of[i], table[RELEASED, i] = SINGLE, subsystems.clock[0].time
     counts.groups -= 1
     if number < counts.groups:
         subsystems.groups[number] = subsystems.groups[counts.groups]
@@ -108,15 +111,15 @@ def unfold(scene: Scene, number: int) -> None:
             subsystems.group_of[i] = number
 
 
-def show_members(scene: Scene, shows: int) -> float:
+def show_members(subsystems: Subsystems, system: System, shows: int) -> None:
     """Put the true members in the trial, for a frame; or undo that."""
-    bodies, table = scene.bodies, scene.subsystems.table
-    for number in range(scene.subsystems.counts[0].groups):
-        group = scene.subsystems.groups[number]
+    bodies, table = subsystems.bodies, subsystems.table
+    for number in range(subsystems.counts[0].groups):
+        group = subsystems.groups[number]
         leader = group.members[0]
         if not shows:
             store(bodies, POSITION, leader, vector(table, HIDDEN, leader))
-            park(scene, group)
+            park(subsystems, group)
             continue
         store(table, HIDDEN, leader, vector(bodies, POSITION, leader))
         # Added to a long shift, a small offset would lose its digits.
@@ -128,4 +131,3 @@ def show_members(scene: Scene, shows: int) -> float:
             store(bodies, SHIFT, i, shift + vector(table, TRIAL, i))
             store(bodies, VELOCITY, i, v)
             store(bodies, KICK, i, kick + vector(table, TRIAL + 3, i))
-    return 0.0

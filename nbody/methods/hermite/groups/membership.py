@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from nbody.core.jit import helper, inline, spliced
+from nbody.core.jit import helper, inline
 from nbody.core.simd import ONE_LANE, Pack, Table, cross, dot, norm, vector
-from nbody.core.system import POSITION, VELOCITY, WANTED_STEP
+from nbody.core.system import POSITION, VELOCITY, WANTED_STEP, System
 from nbody.methods.hermite.groups.binary import binding
 from nbody.methods.hermite.groups.folding import (
     fold,
@@ -29,7 +29,7 @@ from nbody.methods.hermite.groups.subsystems import (
     TRIAL,
     WAIT,
     WIDEST,
-    Scene,
+    Subsystems,
     apart,
     is_active,
     note_slots,
@@ -80,9 +80,9 @@ def _measure(table: Table, group: Any) -> tuple[float, float]:
 
 
 @helper
-def _examine(scene: Scene, group: Any, x: Pack, v: Pack, step: float) -> Findings:
+def _examine(subsystems: Subsystems, group: Any, x: Pack, v: Pack, step: float) -> Findings:
     """Of a group or a candidate, whose centre has that state and wants that step."""
-    table = scene.subsystems.table
+    table = subsystems.table
     radius, gap = _measure(table, group)
     is_compact = group.size < (math.inf if group.count == 2 else _LARGEST * group.scale)
     if not (is_compact and gap > 0 and group.size < table[WIDEST, group.members[0]]):
@@ -94,7 +94,7 @@ def _examine(scene: Scene, group: Any, x: Pack, v: Pack, step: float) -> Finding
             speed2 = max(speed2, dot(vector(table, OFFSET + 3, i), vector(table, OFFSET + 3, i)))
         step = min(step, 0.5 * group.size / math.sqrt(speed2))
     group.reach = group.size + radius
-    is_possible, intruder, distance, tide, step = survey(scene, group, x, v, step)
+    is_possible, intruder, distance, tide, step = survey(subsystems, group, x, v, step)
     # A tide moves the pericentre at a few times that share of the orbital speed, at most.
     drift = 10 * group.tide * math.sqrt(group.gm / group.size)
     step = min(step, (gap + 0.5 * _CLEARANCE * radius) / drift)
@@ -102,9 +102,9 @@ def _examine(scene: Scene, group: Any, x: Pack, v: Pack, step: float) -> Finding
 
 
 @inline
-def _may_join(scene: Scene, i: int, j: int) -> bool:
-    table = scene.subsystems.table
-    return bool(scene.subsystems.group_of[j] == SINGLE and table[KIND, j] == table[KIND, i])
+def _may_join(subsystems: Subsystems, i: int, j: int) -> bool:
+    table = subsystems.table
+    return bool(subsystems.group_of[j] == SINGLE and table[KIND, j] == table[KIND, i])
 
 
 @inline
@@ -117,10 +117,10 @@ def _add_member(group: Any, i: int) -> None:
 
 
 @inline
-def _want(scene: Scene, group: Any, step: float) -> None:
+def _want(subsystems: Subsystems, group: Any, step: float) -> None:
     """Steps that are equal, or no shorter than this, come out equal."""
     for i in group.members[: group.count]:
-        scene.bodies[WANTED_STEP, i] = step
+        subsystems.bodies[WANTED_STEP, i] = step
 
 
 @inline
@@ -130,57 +130,59 @@ def _copy_state(table: Table, group: Any, source: int, target: int) -> None:
             table[target + row, i] = table[source + row, i]
 
 
-@spliced
-def _try_to_form(scene: Scene, i: int, active: int, has_code: int) -> int:
+@inline
+def _try_to_form(subsystems: Subsystems, i: int, active: int) -> int:
     """Around a body and its nearest source. Returns the steps to wait before it tries again."""
-    subsystems, bodies, j = scene.subsystems, scene.bodies, nearest_source(scene, i)
-    if j < 0 or not _may_join(scene, i, j):
+    bodies, j = subsystems.bodies, nearest_source(subsystems, i)
+    if j < 0 or not _may_join(subsystems, i, j):
         return _STEPS_BETWEEN_LOOKS
     table, group = subsystems.table, subsystems.groups[subsystems.counts[0].groups]
-    x, v = predicted(scene, j, ONE_LANE)
+    x, v = predicted(subsystems, j, ONE_LANE)
     x, v = x - vector(bodies, POSITION, i), v - vector(bodies, VELOCITY, i)
     group.scale = _apsides(x, v, table[OWN_GM, i] + table[OWN_GM, j])[1]
     if not 0 < group.scale < math.inf:
         return _STEPS_BETWEEN_LOOKS
     group.count, group.members[0] = 1, i
     for _ in range(MOST_MEMBERS - 1):
-        if not is_active(scene, j, active):
+        if not is_active(subsystems, j, active):
             return 1
         _add_member(group, j)
-        measure_offsets(scene, group)
+        measure_offsets(subsystems, group)
         leader, step = group.members[0], math.inf
         for member in group.members[: group.count]:
             step = min(step, bodies[WANTED_STEP, member], table[STEP, member])
         x = vector(bodies, POSITION, leader) - vector(table, OFFSET, leader)
         v = vector(bodies, VELOCITY, leader) - vector(table, OFFSET + 3, leader)
-        found = _examine(scene, group, x, v, step)
+        found = _examine(subsystems, group, x, v, step)
         is_clear = found.tide < _FORMS_BELOW
         if (is_clear and not found.is_possible) or group.listed > _ROOM_TO_FORM * MOST_PERTURBERS:
             break
         if is_clear:
-            subsystems.counts[0].needs_code = True
-            if not has_code:
+            subsystems.clock[0].needs_code = True
+            if not subsystems.has_code[0]:
                 return 1
             _copy_state(table, group, OFFSET, TRIAL)
-            group.time, group.rate = scene.clock[0].time, fastest_rate(table, OFFSET, group)
+            group.time, group.rate = subsystems.clock[0].time, fastest_rate(table, OFFSET, group)
             group.has_trial, group.span, group.trial_span = True, 0.0, 0.0
-            _want(scene, group, found.step)
-            fold(scene)
+            _want(subsystems, group, found.step)
+            fold(subsystems)
             break
         j = found.intruder
-        if not (found.distance < _JOINS_WITHIN * group.scale and _may_join(scene, i, j)):
+        if not (found.distance < _JOINS_WITHIN * group.scale and _may_join(subsystems, i, j)):
             break
     # A survey is a pass over all bodies, where a step is one over the sources.
-    return max(_STEPS_BETWEEN_LOOKS, _WAIT_PER_SURVEY * len(scene.order) // scene.sources)
+    return max(_STEPS_BETWEEN_LOOKS, _WAIT_PER_SURVEY * len(subsystems.order) // subsystems.sources)
 
 
-@spliced
-def _keep_or_release(scene: Scene, number: int, active: int) -> None:
-    subsystems, bodies, group = scene.subsystems, scene.bodies, scene.subsystems.groups[number]
+@inline
+def _keep_or_release(subsystems: Subsystems, number: int, active: int) -> None:
+    bodies, group = subsystems.bodies, subsystems.groups[number]
     leader = group.members[0]
     x, v = vector(bodies, POSITION, leader), vector(bodies, VELOCITY, leader)
-    found = _examine(scene, group, x, v, bodies[WANTED_STEP, leader])
-    may_wait = found.tide < _CANNOT_WAIT and not is_active(scene, max(found.intruder, 0), active)
+    found = _examine(subsystems, group, x, v, bodies[WANTED_STEP, leader])
+    may_wait = found.tide < _CANNOT_WAIT and not is_active(
+        subsystems, max(found.intruder, 0), active
+    )
     if found.is_possible and (found.tide < _BREAKS_ABOVE or may_wait):
         subsystems.table[REACH, leader] = group.reach
         step = found.step
@@ -189,33 +191,32 @@ def _keep_or_release(scene: Scene, number: int, active: int) -> None:
             for i in group.perturbers[: group.listed]:
                 step = min(step, subsystems.first_step / group.rate)
                 bodies[WANTED_STEP, i] = min(bodies[WANTED_STEP, i], step)
-        _want(scene, group, step)
-        park(scene, group)
+        _want(subsystems, group, step)
+        park(subsystems, group)
         return
-    _want(scene, group, min(found.step, subsystems.first_step / group.rate))
+    _want(subsystems, group, min(found.step, subsystems.first_step / group.rate))
     for i in group.members[: group.count]:
         subsystems.table[WAIT, i] = 0
-    unfold(scene, number)
+    unfold(subsystems, number)
 
 
-def review(scene: Scene, has_code: int) -> float:
+def review(subsystems: Subsystems, system: System) -> None:
     """After a step or at the start. It lists in `fresh` the columns that it has changed."""
-    subsystems, table, clock = scene.subsystems, scene.subsystems.table, scene.clock[0]
+    table, clock = subsystems.table, subsystems.clock[0]
     active, subsystems.counts[0].fresh, clock.trial, clock.stage = clock.active, 0, 0.0, 0.0
-    note_slots(scene, active)
-    for i in scene.order[:active]:
+    note_slots(subsystems, active)
+    for i in subsystems.order[:active]:
         table[STEP, i] = (clock.time - table[STEPPED, i]) or math.inf
         table[STEPPED, i], table[WAIT, i] = clock.time, table[WAIT, i] - 1
         # A look for a partner, new derivatives and the report of a collapse all read the trial.
-        make_trial_present(scene.bodies, i)
+        make_trial_present(subsystems.bodies, i)
     for number in range(subsystems.counts[0].groups - 1, -1, -1):
         group = subsystems.groups[number]
         if group.has_trial:
             _copy_state(table, group, TRIAL, OFFSET)
             group.time, group.span = clock.time, group.trial_span
-            if is_active(scene, group.members[0], active):
-                _keep_or_release(scene, number, active)
-    for i in scene.order[:active]:
+            if is_active(subsystems, group.members[0], active):
+                _keep_or_release(subsystems, number, active)
+    for i in subsystems.order[:active]:
         if table[WAIT, i] <= 0 and subsystems.group_of[i] == SINGLE:
-            table[WAIT, i] = _try_to_form(scene, i, active, has_code)
-    return 0.0
+            table[WAIT, i] = _try_to_form(subsystems, i, active)

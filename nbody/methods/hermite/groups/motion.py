@@ -1,34 +1,41 @@
 """Brings groups to the trial's time. Three members or more take regularised steps."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from nbody.core.jit import implements, inline, spliced
+from nbody.core.jit import implements, inline
+from nbody.core.parts import Call, Part
 from nbody.core.simd import Table, dot, fma, new_table, norm, store, vector
+from nbody.core.system import System
 from nbody.methods.hermite.groups.binary import move_binary
 from nbody.methods.hermite.groups.perturbers import (
     Perturbers,
+    acceleration_at,
     new_perturbers,
     perturbers_of,
     place,
-    pull,
 )
 from nbody.methods.hermite.groups.subsystems import (
     MOST_MEMBERS,
     OFFSET,
     OWN_GM,
     TRIAL,
-    Scene,
     Subsystems,
     apart,
     is_active,
     note_slots,
 )
-from nbody.methods.regularized.extrapolation import Stepper, advance_far, for_few, new_stepper
+from nbody.methods.regularized.extrapolation import (
+    Extrapolation,
+    advance_far,
+    new_extrapolation,
+    step_call,
+)
 from nbody.methods.regularized.leapfrog import (
     BINDING,
+    COUNT,
     OUTSIDE,
     STATE_ROWS,
     TIME,
@@ -41,22 +48,26 @@ from nbody.methods.regularized.leapfrog import (
     has_outside,
     needs_velocity,
     new_few,
+    use_first,
 )
 
 _ERROR_SHARE = 1e-4  # of the tolerance, for one regularised step
 
 
-class Mover(NamedTuple):
-    """Work space, which all groups share."""
+class Workspace(Part):
+    """All groups share it."""
 
-    stepper: Stepper
+    subsystems: Subsystems
+    solver: Extrapolation
+    step: list[Call]
     state: Table
     perturbers: Table
 
 
-def new_mover(tolerance: float) -> Mover:
-    stepper = new_stepper(new_few(np.ones(MOST_MEMBERS)), _ERROR_SHARE * tolerance)
-    return Mover(stepper, new_table(STATE_ROWS, MOST_MEMBERS), new_perturbers().table)
+def new_workspace(subsystems: Subsystems) -> Workspace:
+    solver = new_extrapolation(new_few(np.ones(MOST_MEMBERS)), _ERROR_SHARE * subsystems.tolerance)
+    perturbers, state = new_perturbers(), new_table(STATE_ROWS, MOST_MEMBERS)
+    return Workspace(subsystems, solver, step_call(solver, perturbers), state, perturbers.table)
 
 
 @implements(has_outside, Perturbers)
@@ -71,31 +82,31 @@ def _needs_velocity(perturbers: Perturbers) -> bool:
 
 @implements(find_outside, Perturbers)
 def _find_tides(perturbers: Perturbers, few: Few, state: Table, change: Table) -> float:
-    """The pull on the centre of mass is for the block steps to follow."""
+    """The force on the centre of mass is for the block steps to follow."""
     place(perturbers, state[TIME, 0] + change[TIME, 0])
     total, gm = 0.0 * vector(state, X, 0), 0.0
-    for k in range(len(few.gm)):
-        own = pull(perturbers, changed(state, change, X, k))
+    for k in range(few.counts[COUNT]):
+        own = acceleration_at(perturbers, changed(state, change, X, k))
         store(few.work, OUTSIDE, k, own)
         total, gm = fma(few.gm[k], own, total), gm + few.gm[k]
-    for k in range(len(few.gm)):
+    for k in range(few.counts[COUNT]):
         store(few.work, OUTSIDE, k, vector(few.work, OUTSIDE, k) - total / gm)
     return 0.0
 
 
-@spliced
+@inline
 def _move_several(
-    subsystems: Subsystems, mover: Mover, group: Any, perturbers: Perturbers, time: float
+    subsystems: Subsystems, work: Workspace, group: Any, perturbers: Perturbers, time: float
 ) -> None:
-    table, state = subsystems.table, mover.state
+    table, state = subsystems.table, work.state
     clear(state, group.count)
     for k in range(group.count):
-        mover.stepper.few.gm[k] = table[OWN_GM, group.members[k]]
+        work.solver.few.gm[k] = table[OWN_GM, group.members[k]]
         store(state, X, k, vector(table, OFFSET, group.members[k]))
         store(state, V, k, vector(table, OFFSET + 3, group.members[k]))
     state[BINDING, 0] = np.inf  # so that it is measured
-    stepper = for_few(mover.stepper, group.count)
-    group.trial_span = advance_far(stepper, perturbers, state, time, group.span)
+    use_first(work.solver.few, group.count)
+    group.trial_span = advance_far(work.solver, perturbers, state, time, group.span)
     lost = 0.0 if group.trial_span or not time else np.nan
     for k in range(group.count):
         store(table, TRIAL, group.members[k], vector(state, X, k) + lost)
@@ -114,24 +125,23 @@ def fastest_rate(table: Table, row: int, group: Any) -> float:
     return math.sqrt(fastest)
 
 
-def move_groups(scene: Scene, mover: Mover, active: int) -> float:
+def move_groups(work: Workspace, system: System, active: int) -> None:
     """Write TRIAL for those that have an active leader or perturber.
 
     So no perturber ever steps past a group's `time`, and its series covers the way.
     """
-    clock, subsystems = scene.clock[0], scene.subsystems
-    note_slots(scene, active)
+    subsystems, clock = work.subsystems, system.clock[0]
+    note_slots(subsystems, active)
     for number in range(subsystems.counts[0].groups):
         group = subsystems.groups[number]
-        group.has_trial = is_active(scene, group.members[0], active)
+        group.has_trial = is_active(subsystems, group.members[0], active)
         for i in group.perturbers[: 0 if group.has_trial else group.listed]:
-            group.has_trial = group.has_trial or is_active(scene, i, active)
+            group.has_trial = group.has_trial or is_active(subsystems, i, active)
         if group.has_trial:
             time = clock.direction * ((clock.time - group.time) + clock.trial)
-            perturbers = perturbers_of(scene, group, mover.perturbers)
+            perturbers = perturbers_of(subsystems, group, work.perturbers, work.step)
             if group.count == 2:
                 move_binary(subsystems, group, perturbers, time)
             else:
-                _move_several(subsystems, mover, group, perturbers, time)
+                _move_several(subsystems, work, group, perturbers, time)
             group.rate = fastest_rate(subsystems.table, TRIAL, group)
-    return 0.0

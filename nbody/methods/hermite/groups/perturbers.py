@@ -1,8 +1,9 @@
-"""The perturbers' pull on a group's members, at any time within the perturbers' present steps."""
+"""The perturbers' gravity on a group's members, at any time within their present steps."""
 
 from typing import Any, NamedTuple
 
 from nbody.core.jit import inline
+from nbody.core.parts import Call
 from nbody.core.simd import (
     MANY_LANES,
     ONE_LANE,
@@ -20,7 +21,7 @@ from nbody.core.simd import (
     vectors,
 )
 from nbody.core.system import GM, POSITION, POSITION_CARRY, VELOCITY, between
-from nbody.methods.hermite.groups.subsystems import MOST_PERTURBERS, STEPPED, Scene
+from nbody.methods.hermite.groups.subsystems import MOST_PERTURBERS, STEPPED, Subsystems
 
 # Rows of Perturbers.table. From _TERMS: the position and its derivatives, at the latest step.
 _GM = 0
@@ -34,29 +35,30 @@ class Perturbers(NamedTuple):
     table: Table  # column 0 is the group's own centre
     columns: int
     terms: int
+    step: list[Call]  # of a regularised group among them
 
 
 def new_perturbers() -> Perturbers:
-    return Perturbers(new_table(_TERMS + 3 * _MOST_TERMS, MOST_PERTURBERS + 1), 0, 0)
+    return Perturbers(new_table(_TERMS + 3 * _MOST_TERMS, MOST_PERTURBERS + 1), 0, 0, [])
 
 
 @inline
-def perturbers_of(scene: Scene, group: Any, table: Table) -> Perturbers:
-    bodies, leader, order = scene.bodies, group.members[0], len(scene.derivatives) // 3
+def perturbers_of(subsystems: Subsystems, group: Any, table: Table, step: list[Call]) -> Perturbers:
+    bodies, leader, order = subsystems.bodies, group.members[0], len(subsystems.derivatives) // 3
     columns = 0
     for k in range(-1, group.listed):
         i = leader if k < 0 else group.perturbers[k]
         if bodies[GM, i]:
             table[_GM, columns] = bodies[GM, i]
-            lag = group.time - scene.subsystems.table[STEPPED, i]
-            table[_LAG, columns] = scene.clock[0].direction * lag
+            lag = group.time - subsystems.table[STEPPED, i]
+            table[_LAG, columns] = subsystems.clock[0].direction * lag
             x = between(bodies, POSITION, leader, i)
             store(table, _TERMS, columns, x + vector(bodies, POSITION_CARRY, i))
             store(table, _TERMS + 3, columns, vector(bodies, VELOCITY, i))
             for n in range(order):
-                store(table, _TERMS + 6 + 3 * n, columns, vector(scene.derivatives, 3 * n, i))
+                store(table, _TERMS + 6 + 3 * n, columns, vector(subsystems.derivatives, 3 * n, i))
             columns += 1
-    return Perturbers(table, columns, order + 2)
+    return Perturbers(table, columns, order + 2, step)
 
 
 @inline
@@ -72,7 +74,7 @@ def place(perturbers: Perturbers, time: float) -> None:
 
 
 @inline
-def pull(perturbers: Perturbers, offset: Pack) -> Pack:
+def acceleration_at(perturbers: Perturbers, offset: Pack) -> Pack:
     """At that offset from the centre, after `place`."""
     table = perturbers.table
     here, total = vector(table, _PLACE, 0) + offset, 0.0

@@ -1,14 +1,15 @@
 """Who is in which group, and where each member is within it."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nbody.arrays import Array
+from nbody.arrays import Array, Flags
 from nbody.core.jit import inline
+from nbody.core.parts import Part
 from nbody.core.simd import Pack, Table, new_table
-from nbody.core.system import between
+from nbody.core.system import GM, System, between
 
 MOST_MEMBERS = 6
 MOST_PERTURBERS = 160
@@ -23,14 +24,13 @@ STEPPED = 4  # the time of its latest step
 STEP = 5  # the length of that step
 WAIT = 6  # its steps until it next looks for a partner
 RELEASED = 7  # when it last left a group
-FIELD = 8  # the tidal acceleration of outside potentials, per unit length at most
 # A member's position and velocity relative to the centre, at the group's `time`; and then in the
 # trial, with two more derivatives.
-OFFSET = 9
-TRIAL = 15
-HIDDEN = 27  # a leader's POSITION, while a frame shows the members
-WIDEST = 30  # of any group that it is in
-_ROWS = 31
+OFFSET = 8
+TRIAL = 14
+HIDDEN = 26  # a leader's POSITION, while a frame shows the members
+WIDEST = 29  # of any group that it is in
+_ROWS = 30
 
 GROUP = np.dtype(
     [
@@ -51,10 +51,10 @@ GROUP = np.dtype(
     ],
     align=True,
 )
-COUNTS = np.dtype([("groups", "i8"), ("fresh", "i8"), ("needs_code", "?")], align=True)
+COUNTS = np.dtype([("groups", "i8"), ("fresh", "i8")], align=True)
 
 
-class Subsystems(NamedTuple):
+class Subsystems(Part):
     table: Table
     groups: Any  # GROUP records: those in use, and then one for a candidate
     counts: Any  # one COUNTS record, in an array
@@ -64,10 +64,21 @@ class Subsystems(NamedTuple):
     tolerance: float  # the tide that may be left out
     first_step: float  # of a member that is released, as a share of its timescale
     far: float
+    derivatives: Table  # of the acceleration, at each body's latest step
+    has_code: Flags  # the Stepper's
+    # The system's.
+    bodies: Table
+    order: NDArray[np.int64]
+    sources: int
+    clock: Any
+
+    def saved(self) -> tuple[Any, ...]:
+        return self.table, self.groups, self.counts, self.group_of, self.slot_of
 
 
 def new_subsystems(
-    gm: Array,
+    system: System,
+    derivatives: Table,
     radii: Array,
     kinds: NDArray[np.int64],
     widest: Array,
@@ -75,38 +86,30 @@ def new_subsystems(
     tolerance: float,
     first_step: float,
 ) -> Subsystems:
-    count = len(gm)
+    count = len(system.order)
+    gm = system.bodies[GM, :count]
     table = new_table(_ROWS, count)
     table[[OWN_GM, RADIUS, REACH, KIND, WIDEST], :count] = gm, radii, radii, kinds, widest
     table[WAIT, :count], table[RELEASED] = np.where(kinds < 0, np.inf, 0), -1
     groups = np.zeros(min(count // 2, int(np.count_nonzero(gm))) + 1, GROUP)
     by_body = np.full(count, SINGLE), np.zeros(count, np.int64), np.zeros(2 * count, np.int64)
-    numbers = map(float, (tolerance, first_step, 1e9 * extent))
-    return Subsystems(table, groups, np.zeros(1, COUNTS), *by_body, *numbers)
-
-
-class Scene(NamedTuple):
-    """All that the groups' code sees. It has one type, whatever the order, solver and forces."""
-
-    subsystems: Subsystems
-    bodies: Table
-    order: NDArray[np.int64]
-    sources: int
-    clock: Any
-    derivatives: Table  # of the acceleration, at each body's latest step
+    numbers = float(tolerance), float(first_step), 1e9 * extent
+    state = system.bodies, system.order, system.sources, system.clock
+    counts, has_code = np.zeros(1, COUNTS), np.zeros(1, bool)
+    return Subsystems(table, groups, counts, *by_body, *numbers, derivatives, has_code, *state)
 
 
 @inline
-def note_slots(scene: Scene, active: int) -> None:
+def note_slots(subsystems: Subsystems, active: int) -> None:
     for slot in range(active):
-        scene.subsystems.slot_of[scene.order[slot]] = slot
+        subsystems.slot_of[subsystems.order[slot]] = slot
 
 
 @inline
-def is_active(scene: Scene, i: int, active: int) -> bool:
+def is_active(subsystems: Subsystems, i: int, active: int) -> bool:
     """After `note_slots`."""
-    slot = scene.subsystems.slot_of[i]
-    return bool(slot < active and scene.order[slot] == i)
+    slot = subsystems.slot_of[i]
+    return bool(slot < active and subsystems.order[slot] == i)
 
 
 @inline

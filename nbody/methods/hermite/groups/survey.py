@@ -18,14 +18,13 @@ from nbody.core.simd import (
     vector,
     vectors,
 )
-from nbody.core.system import GM, POSITION, SHIFT, VELOCITY
+from nbody.core.system import FORCE_RATE, GM, POSITION, SHIFT, VELOCITY
 from nbody.methods.hermite.groups.subsystems import (
-    FIELD,
     MOST_PERTURBERS,
     REACH,
     SINGLE,
     STEPPED,
-    Scene,
+    Subsystems,
 )
 
 # A step is at most this share of any body's fly-by or free-fall time, so that none comes unseen.
@@ -41,14 +40,14 @@ class Findings(NamedTuple):
 
 
 @inline
-def nearest_source(scene: Scene, i: int) -> int:
+def nearest_source(subsystems: Subsystems, i: int) -> int:
     """Or −1. It goes by the trial, which is about where they are."""
-    bodies, nearest, least = scene.bodies, -1, math.inf
+    bodies, nearest, least = subsystems.bodies, -1, math.inf
     here = vector(bodies, POSITION, i) + vector(bodies, SHIFT, i)
-    for first in range(0, scene.sources, len(MANY_LANES)):
+    for first in range(0, subsystems.sources, len(MANY_LANES)):
         x = vectors(bodies, POSITION, first, MANY_LANES) + vectors(bodies, SHIFT, first, MANY_LANES)
         nearer, j = negative_lanes(dot(x - here, x - here) - least), first
-        while nearer and j < scene.sources:
+        while nearer and j < subsystems.sources:
             r = vector(bodies, POSITION, j) + vector(bodies, SHIFT, j) - here
             if j != i and dot(r, r) < least:
                 nearest, least = j, dot(r, r)
@@ -57,50 +56,51 @@ def nearest_source(scene: Scene, i: int) -> int:
 
 
 @inline
-def predicted(scene: Scene, first: int, lanes: Lanes) -> tuple[Pack, Pack]:
+def predicted(subsystems: Subsystems, first: int, lanes: Lanes) -> tuple[Pack, Pack]:
     """Rough positions and velocities now. Massless bodies have none in the trial."""
-    clock = scene.clock[0]
-    h = clock.direction * (clock.time - scalars(scene.subsystems.table, STEPPED, first, lanes))
-    v = vectors(scene.bodies, VELOCITY, first, lanes)
-    a = vectors(scene.derivatives, 0, first, lanes)
-    kick = h * fma(0.5 * h, vectors(scene.derivatives, 3, first, lanes), a)
-    return fma(h, fma(0.5, kick, v), vectors(scene.bodies, POSITION, first, lanes)), v + kick
+    clock = subsystems.clock[0]
+    h = clock.direction * (clock.time - scalars(subsystems.table, STEPPED, first, lanes))
+    v = vectors(subsystems.bodies, VELOCITY, first, lanes)
+    a = vectors(subsystems.derivatives, 0, first, lanes)
+    kick = h * fma(0.5 * h, vectors(subsystems.derivatives, 3, first, lanes), a)
+    return fma(h, fma(0.5, kick, v), vectors(subsystems.bodies, POSITION, first, lanes)), v + kick
 
 
 @inline
-def _list(scene: Scene, group: Any, j: int) -> bool:
+def _list(subsystems: Subsystems, group: Any, j: int) -> bool:
     """If it is a group, with the columns that its members return to. False if there is no room."""
-    other = scene.subsystems.group_of[j]
-    for k in range(1 if other == SINGLE else scene.subsystems.groups[other].count):
+    other = subsystems.group_of[j]
+    for k in range(1 if other == SINGLE else subsystems.groups[other].count):
         if group.listed == MOST_PERTURBERS:
             return False
-        group.perturbers[group.listed] = j if k == 0 else scene.subsystems.groups[other].members[k]
+        group.perturbers[group.listed] = j if k == 0 else subsystems.groups[other].members[k]
         group.listed += 1
     return True
 
 
 @inline
-def _is_outsider(scene: Scene, group: Any, j: int) -> bool:
-    other = scene.subsystems.group_of[j]
-    is_outsider = other == SINGLE or scene.subsystems.groups[other].members[0] == j
+def _is_outsider(subsystems: Subsystems, group: Any, j: int) -> bool:
+    other = subsystems.group_of[j]
+    is_outsider = other == SINGLE or subsystems.groups[other].members[0] == j
     for k in range(group.count):
         is_outsider = is_outsider and group.members[k] != j
     return bool(is_outsider)
 
 
 @helper
-def survey(scene: Scene, group: Any, x: Pack, v: Pack, step: float) -> Findings:
+def survey(subsystems: Subsystems, group: Any, x: Pack, v: Pack, step: float) -> Findings:
     """List the perturbers of a group whose centre has that state, and sum their `tide`.
 
     A tide is 2 (m/M) (size/r)³. A light body counts as M/2, since the group disturbs it as much.
     """
-    subsystems, bodies, lanes = scene.subsystems, scene.bodies, MANY_LANES
-    field = subsystems.table[FIELD, group.members[0]] * group.size**3 / group.gm
+    bodies, lanes = subsystems.bodies, MANY_LANES
+    # The tide of outside potentials.
+    field = math.sqrt(bodies[FORCE_RATE, group.members[0]]) * group.size**3 / group.gm
     is_possible, intruder, distance, strongest = field <= subsystems.tolerance, -1, math.inf, 0.0
     group.listed, group.tide = 0, 0.0
     inverse_size2, weakest = 1 / group.size**2, subsystems.tolerance * group.gm / 2
-    for first in range(0, len(scene.order), len(lanes)):
-        there, then = predicted(scene, first, lanes)
+    for first in range(0, len(subsystems.order), len(lanes)):
+        there, then = predicted(subsystems, first, lanes)
         r2, v2 = dot(there - x, there - x), dot(then - v, then - v)
         gm, time2 = scalars(bodies, GM, first, lanes), (step / _APPROACH) ** 2
         # Whatever may matter, without a root or a division.
@@ -110,9 +110,9 @@ def survey(scene: Scene, group: Any, x: Pack, v: Pack, step: float) -> Findings:
         touch = scalars(subsystems.table, REACH, first, lanes) + group.reach
         margin = minimum(q * q * q - weight * weight, r2 - maximum(v2 * time2, 4.0 * touch * touch))
         near, j = negative_lanes(margin), first
-        while near and j < len(scene.order):
-            if near & 1 and _is_outsider(scene, group, j):
-                own_x, own_v = predicted(scene, j, ONE_LANE)
+        while near and j < len(subsystems.order):
+            if near & 1 and _is_outsider(subsystems, group, j):
+                own_x, own_v = predicted(subsystems, j, ONE_LANE)
                 r, own_gm = math.sqrt(dot(own_x - x, own_x - x)), bodies[GM, j]
                 speed2 = max(dot(own_v - v, own_v - v), (own_gm + group.gm) / r)
                 step = min(step, _APPROACH * r / math.sqrt(speed2))
@@ -121,7 +121,7 @@ def survey(scene: Scene, group: Any, x: Pack, v: Pack, step: float) -> Findings:
                     intruder, distance, strongest = j, r, tide
                 if tide > subsystems.tolerance:
                     group.tide += tide
-                    if not _list(scene, group, j):
+                    if not _list(subsystems, group, j):
                         return Findings(False, intruder, distance, strongest, step)
                 # Two groups see each other as points. Where that will not do, the wider gives way.
                 other = subsystems.group_of[j]

@@ -1,26 +1,35 @@
-"""What an atmosphere or a disc of gas does to the bodies in it."""
+"""Drag in a gas: −(linear + quadratic |u|) u ρ(r)/ρ₀, where u is the velocity through it.
+
+The gas turns about z: rigidly, like an atmosphere, or near the circular speed, like a disc.
+"""
 
 import math
 from collections.abc import Iterator
-from typing import Annotated, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import model_validator
 
-from nbody.forces.base import CentralForce, SourcedForce
-from nbody.keys.clause import Scene
+from nbody.algebra import Pack, cross, dot, exp, norm, sqrt, value, xyz
+from nbody.forces.base import SourcedForce, inverse
+from nbody.keys.clause import Conditions
 from nbody.keys.section import Fault, fault_in, measured
 from nbody.keys.units import LENGTH, TIME, Dimension
-from nbody.keys.values import NotNegative, NotZero, Positive, Share
+from nbody.keys.values import (
+    NotNegative,
+    NotZero,
+    Positive,
+    Share,
+)
 
 _DENSITY = Dimension("density", -3, 1, 0)
 _MASS_PER_AREA = Dimension("mass per area", -2, 1, 0)
-
-
-def _rate(time: float | None) -> float:
-    return 1 / time if time else 0.0
+# Above this many scale heights there is too little gas to hurry the steps.
+_THIN = 10.0
 
 
 class Drag(SourcedForce):
+    example: ClassVar = {"stopping_time": 100}
+
     stopping_time: Annotated[Positive, measured(TIME)] | None = None
     density: Annotated[Positive, measured(_DENSITY)] | None = None
     ballistic: Annotated[Positive, measured(_MASS_PER_AREA)] | None = None  # m/(C_D A)
@@ -44,39 +53,35 @@ class Drag(SourcedForce):
             raise fault_in("headwind", "needs the `source` that the gas orbits")
         return self
 
-    def with_defaults(self, scene: Scene) -> Self:
+    def with_defaults(self, start: Conditions) -> Self:
         if self.scale_height is None or self.source is None:
             return self
-        return self._filled(radius=float(scene.bodies.radii[scene.column(self.source)]) or None)
+        return self._filled(radius=float(start.bodies.radii[start.column(self.source)]) or None)
 
-    def faults(self, scene: Scene) -> Iterator[Fault]:
-        yield from super().faults(scene)
+    def faults(self, start: Conditions) -> Iterator[Fault]:
+        yield from super().faults(start)
         if self.scale_height and self.radius is None:
             yield "radius", "is required: the distance from the centre at which heights start"
         if self.headwind is not None:
-            yield from self._needs_gravity(scene, "headwind")
+            yield from self._needs_gravity(start, "headwind")
 
-    def parameters(self, G: float) -> tuple[float, ...]:
-        return (
-            _rate(self.stopping_time),
-            (self.density or 0) * _rate(self.ballistic) / 2,
-            self.radius or 0.0,
-            _rate(self.scale_height),
-            2 * math.pi * _rate(self.rotation_period),
-            0.0 if self.headwind is None else G * (1 - self.headwind) ** 2,
-        )
+    def parameters(self, G: float) -> dict[str, Any]:
+        return {
+            "linear": inverse(self.stopping_time),
+            "quadratic": (self.density or 0) * inverse(self.ballistic) / 2,
+            "radius": self.radius or 0.0,
+            "inverse_height": inverse(self.scale_height),
+            "spin": 2 * math.pi * inverse(self.rotation_period),
+            "orbital_G": 0.0 if self.headwind is None else G * (1 - self.headwind) ** 2,
+        }
 
-
-class Migration(CentralForce):
-    a_time: Annotated[NotZero, measured(TIME)] | None = None  # negative for outward
-    e_time: Annotated[Positive, measured(TIME)] | None = None
-    i_time: Annotated[Positive, measured(TIME)] | None = None
-
-    @model_validator(mode="after")
-    def _does_something(self) -> Self:
-        if not (self.a_time or self.e_time or self.i_time):
-            raise fault_in("kind", "needs at least one of `a_time`, `e_time` and `i_time`")
-        return self
-
-    def parameters(self, G: float) -> tuple[float, ...]:
-        return _rate(self.a_time), _rate(self.e_time), _rate(self.i_time)
+    @staticmethod
+    def law(p: Any, t: Pack, x: Pack, v: Pack, mass: Pack, source_mass: Pack) -> tuple[Pack, Pack]:
+        r = norm(x)
+        turning = p.spin + (sqrt(p.orbital_G * source_mass / (r * r * r)) if p.orbital_G else 0.0)
+        u = v - cross(xyz(0.0, 0.0, turning), x)
+        heights, climb = (r - p.radius) * p.inverse_height, 0.0
+        damping = exp(-heights) * (p.linear + p.quadratic * norm(u))
+        if p.inverse_height:
+            climb = value(dot(x, v) / r) * p.inverse_height / max(1.0, value(heights) / _THIN)
+        return -damping * u, value(damping) ** 2 + climb**2

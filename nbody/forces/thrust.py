@@ -1,17 +1,17 @@
-"""A uniform field, an engine's thrust, and a user's own function."""
+"""An engine's push of a constant size, in a fixed direction or one that follows the orbit."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import PlainValidator, model_validator
 
-from nbody.forces.base import Force, SourcedForce
-from nbody.keys.clause import Scene
-from nbody.keys.functions import Function
+from nbody.algebra import Pack, cross, norm, xyz
+from nbody.forces.base import SourcedForce
+from nbody.keys.clause import Conditions
 from nbody.keys.section import Fault, fault_in, measured
-from nbody.keys.units import ACCELERATION, FORCE, TIME
-from nbody.keys.values import Positive, Vector, checked_direction, is_list, one_of_these
+from nbody.keys.units import ACCELERATION, FORCE
+from nbody.keys.values import Positive, checked_direction, is_list, one_of_these
 
 # How much of each of the velocity, the position and the orbit's normal.
 DIRECTIONS = {
@@ -24,18 +24,13 @@ DIRECTIONS = {
 }
 
 
-class Field(Force):
-    acceleration: Annotated[Vector, measured(ACCELERATION)]
-
-    def parameters(self, G: float) -> tuple[float, ...]:
-        return self.acceleration
-
-
 def _direction(value: Any) -> Any:
     return checked_direction(value) if is_list(value) else one_of_these(value, list(DIRECTIONS))
 
 
 class Thrust(SourcedForce):
+    example: ClassVar = {"bodies": "Planet", "acceleration": 0.01}
+
     acceleration: Annotated[Positive, measured(ACCELERATION)] | None = None
     force: Annotated[Positive, measured(FORCE)] | None = None
     direction: Annotated[Any, PlainValidator(_direction)] = "prograde"
@@ -58,19 +53,19 @@ class Thrust(SourcedForce):
     def has_unknown_rate(self) -> bool:
         return self._follows_the_orbit and self.source is None
 
-    def with_defaults(self, scene: Scene) -> Self:
+    def with_defaults(self, start: Conditions) -> Self:
         """An orbit is about the heaviest of the other bodies, if any has gravity."""
-        gm = scene.G * scene.bodies.masses * ~self.covers(scene.bodies.names)
-        return self._filled(source=scene.bodies.names[gm.argmax()] if gm.any() else None)
+        gm = start.G * start.bodies.masses * ~self.covers(start.bodies.names)
+        return self._filled(source=start.bodies.names[gm.argmax()] if gm.any() else None)
 
-    def faults(self, scene: Scene) -> Iterator[Fault]:
-        yield from super().faults(scene)
-        bodies, is_pushed = scene.bodies, self.covers(scene.bodies.names)
+    def faults(self, start: Conditions) -> Iterator[Fault]:
+        yield from super().faults(start)
+        bodies, is_pushed = start.bodies, self.covers(start.bodies.names)
         for body in np.flatnonzero(is_pushed & (bodies.masses == 0))[: bool(self.force)]:
             yield "force", f"cannot move {bodies.names[body]!r}, of mass 0; give `acceleration`"
         if self._follows_the_orbit and self.start is None:
             x, v = (
-                a - (0 if self.source is None else a[scene.column(self.source)])
+                a - (0 if self.source is None else a[start.column(self.source)])
                 for a in (bodies.positions, bodies.velocities)
             )
             along = np.tensordot(DIRECTIONS[self.direction], [v, x, np.cross(x, v)], 1)
@@ -81,20 +76,20 @@ class Thrust(SourcedForce):
                     f"{name!r} starts with no {self.direction} direction; give a vector",
                 )
 
-    def parameters(self, G: float) -> tuple[float, ...]:
-        along = (
-            DIRECTIONS[self.direction] if self._follows_the_orbit else (0, 0, 0, *self.direction)
-        )
-        return self.acceleration or 0.0, self.force or 0.0, *along
+    def parameters(self, G: float) -> dict[str, Any]:
+        shares = DIRECTIONS[self.direction] if self._follows_the_orbit else (0, 0, 0)
+        fixed = (0.0, 0.0, 0.0) if self._follows_the_orbit else self.direction
+        named = dict(zip(("prograde", "outward", "normal"), map(float, shares), strict=True))
+        return super().parameters(G) | named | {"direction": fixed}
 
-
-class Custom(SourcedForce):
-    function: Function
-    timescale: Annotated[Positive, measured(TIME)] | None = None  # on which it changes
-
-    @property
-    def has_unknown_rate(self) -> bool:
-        return self.timescale is None
-
-    def parameters(self, G: float) -> tuple[float, ...]:
-        return (1 / self.timescale if self.timescale else 0.0,)
+    @staticmethod
+    def law(p: Any, t: Pack, x: Pack, v: Pack, mass: Pack, source_mass: Pack) -> tuple[Pack, Pack]:
+        size = p.acceleration + (p.force / mass if p.force else 0.0)
+        along = xyz(*p.direction)
+        if p.prograde:
+            along = p.prograde * v
+        elif p.outward:
+            along = p.outward * x
+        elif p.normal:
+            along = p.normal * cross(x, v)
+        return (size / norm(along)) * along, 0.0

@@ -1,0 +1,58 @@
+"""Compiles a user's function, for kernels to call at its address on the arrays of a Sample."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core.errors import NumbaError
+from numba.extending import is_jitted
+
+from nbody.arrays import Array
+from nbody.core.jit import callback
+from nbody.core.parts import Part
+
+
+class Sample(Part):
+    """The function may write to them, so they are filled for every call."""
+
+    positions: Array  # [row, axis]
+    velocities: Array
+    masses: Array
+    results: Array
+
+
+def new_sample(rows: int) -> Sample:
+    return Sample(np.zeros((rows, 3)), np.zeros((rows, 3)), np.zeros(rows), np.zeros((rows, 3)))
+
+
+def jitted(function: Callable[..., Any], checks_bounds: bool) -> Any:
+    """An index past the last row would otherwise read whatever lies there."""
+    if is_jitted(function) and not checks_bounds:
+        return function
+    plain = getattr(function, "py_func", function)
+    return numba.njit(error_model="numpy", boundscheck=checks_bounds)(plain)
+
+
+def compiled(adapter: Callable[[Sample, float], float], wanted: str) -> Any:
+    """`adapter(sample, t)` calls the user's function. Raises ValueError if that is unfit."""
+    try:
+        return callback(adapter, numba.float64(numba.typeof(new_sample(0)), numba.float64), False)
+    except (NumbaError, TypeError, ValueError) as error:
+        cause = f"must be a function {wanted} and that Numba can compile. Numba says: {error}"
+        raise ValueError(cause) from error
+
+
+def try_in_python(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Which can say what is wrong with it. None if it divides by zero, which is no error once it
+    is compiled. Raises ValueError."""
+    try:
+        with np.errstate(all="ignore"):
+            result = getattr(function, "py_func", function)(*arguments)
+    except ZeroDivisionError:
+        return None
+    except Exception as error:
+        raise ValueError(f"raises {error!r} for the bodies at the start") from error
+    if result is None:
+        raise ValueError("returns nothing; is a `return` missing?")
+    return result

@@ -1,0 +1,37 @@
+"""The key `collisions`, and the contact of two bodies' surfaces as an event."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import model_validator
+
+from nbody.algebra import Pack, dot
+from nbody.bodies import Bodies
+from nbody.events.base import Trigger
+from nbody.keys.functions import function_or
+from nbody.keys.section import Section, fault_in
+from nbody.keys.values import Share
+
+
+class Collisions(Section):
+    outcome: Annotated[Any, *function_or("stop", "merge", "bounce", "ignore")] = "stop"
+    restitution: Share | None = None
+
+    @model_validator(mode="after")
+    def _bounces(self) -> Self:
+        if self.restitution is not None and self.outcome != "bounce":
+            raise fault_in("restitution", "needs `outcome: bounce`")
+        return self
+
+    def can_touch(self, bodies: Bodies) -> bool:
+        return self.outcome != "ignore" and bool(bodies.radii.any())
+
+    def trigger(self) -> "Contact":
+        return Contact.model_construct(kind="collision", action=self.outcome)
+
+
+class Contact(Trigger):
+    is_of_pairs = is_contact = True
+
+    @staticmethod
+    def event_function(p: Any, contact: float, x: Pack, v: Pack) -> tuple[Pack, Pack, Pack]:
+        return dot(x, x) - contact * contact, dot(x, v), 0.0

@@ -1,0 +1,61 @@
+"""A user's own function as a force: on each body by itself, or on the whole system."""
+
+from typing import TYPE_CHECKING, Annotated, ClassVar
+
+from nbody.bodies import Bodies
+from nbody.forces.base import Force, SourcedForce, inverse
+from nbody.keys.functions import Function
+from nbody.keys.section import measured
+from nbody.keys.units import TIME
+from nbody.keys.values import Positive
+
+if TYPE_CHECKING:
+    from nbody.core.parts import Call
+    from nbody.core.system import System
+    from nbody.forces.kernel import Acting
+
+
+class _Function(Force):
+    example: ClassVar = None
+    may_be_gravity = True
+
+    function: Function
+    timescale: Annotated[Positive, measured(TIME)] | None = None  # on which it changes
+
+    @property
+    def has_unknown_rate(self) -> bool:
+        return self.timescale is None
+
+
+class Custom(_Function, SourcedForce):
+    """function(t, position, velocity) -> three numbers."""
+
+    def prepare(self, bodies: Bodies, time: float) -> None:
+        from nbody.forces import differences
+
+        differences.of_one_body(self.function)
+
+    def calls(self, acting: "Acting", system: "System") -> list["Call"]:
+        from nbody.forces import differences
+
+        function = differences.of_one_body(self.function)
+        return [differences.call(acting, system, function, inverse(self.timescale))]
+
+
+class SystemForce(_Function):
+    """function(t, positions, velocities, masses) -> accelerations, with a row for each body."""
+
+    has_rows = True
+
+    def prepare(self, bodies: Bodies, time: float) -> None:
+        from nbody.forces import differences
+
+        rows = self.rows(bodies.names)
+        given = bodies.positions[rows], bodies.velocities[rows], bodies.masses[rows]
+        differences.try_on_system(self.function, time, *given)
+
+    def calls(self, acting: "Acting", system: "System") -> list["Call"]:
+        from nbody.forces import differences
+
+        function = differences.of_system(self.function)
+        return [differences.call(acting, system, function, inverse(self.timescale))]

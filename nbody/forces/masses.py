@@ -1,0 +1,64 @@
+"""Masses that change. Gravity is summed with those that a segment began with, and the gravity of
+what has been gained or lost since is one more force. So every method and solver can follow it."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from nbody.arrays import Array, Flags, Indices
+from nbody.core.evaluation import term
+from nbody.core.jit import own_function
+from nbody.core.parts import Call, Part
+from nbody.core.simd import dot, dual, integral, sqrt, store
+from nbody.core.system import System
+from nbody.forces.kernel import Acting, add_acceleration, trial_mass, trial_state, trial_time
+
+_mass_after = own_function("mass_after")
+
+
+class _Changing(Part):
+    force: Acting
+    bodies: Indices
+    masses: Array  # of every body, as the segment began
+    G: float
+    softening_squared: float
+
+
+def mass_calls(
+    forces: list[Acting], masses: Array, G: float, softening: float, system: System
+) -> list[Call]:
+    """For the forces that have a `mass_after`. They must come before all others."""
+
+    def call(function: Callable[..., None], force: Acting, acts_on: Flags) -> Call:
+        bodies = np.flatnonzero(acts_on & (masses > 0)).astype(np.int64)
+        return term(function, _Changing(force, bodies, masses, G, softening**2), system)
+
+    changing = np.any([force.acts_on for force in forces], axis=0)
+    return [
+        call(_reset, forces[0], changing),
+        *(call(_change, force, force.acts_on) for force in forces),
+        call(_add_gravity, forces[0], changing),
+    ]
+
+
+def _reset(changing: _Changing, system: System, first: int, stop: int) -> None:
+    for i in changing.bodies:
+        store(changing.force.masses, 0, i, dual(changing.masses[i], changing.force.terms))
+
+
+def _change(changing: _Changing, system: System, first: int, stop: int) -> None:
+    force = changing.force
+    elapsed = integral(trial_time(system), dual(1.0, force.terms))
+    for i in changing.bodies:
+        store(force.masses, 0, i, _mass_after(force.p, elapsed, trial_mass(force, i)))
+
+
+def _add_gravity(changing: _Changing, system: System, first: int, stop: int) -> None:
+    force = changing.force
+    for j in changing.bodies:
+        gm = changing.G * (trial_mass(force, j) - changing.masses[j])
+        for i in system.order[first:stop]:
+            if i != j:
+                r, _ = trial_state(force, system, j, i)
+                r2 = dot(r, r) + changing.softening_squared
+                add_acceleration(force, i, (gm / (r2 * sqrt(r2))) * r)

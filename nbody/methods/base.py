@@ -1,0 +1,97 @@
+"""What every integration method says of itself."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+from nbody.bodies import Bodies
+from nbody.keys.section import Fault
+
+if TYPE_CHECKING:
+    from nbody.core.method import Setup, Stepper
+
+# Up to here a shared step is as fast as block steps, and it conserves momentum to round-off.
+_MOST_BODIES_ON_A_SHARED_STEP = 16
+
+
+class Overruled(NamedTuple):
+    """The shortest step that a body wanted, where a fixed one was taken."""
+
+    step: float
+    time: float
+    name: str
+
+
+@dataclass(frozen=True)
+class Method(ABC):
+    """`settings` are a scenario's, and `integrator` is their section of that name."""
+
+    name: str
+    order: int
+    default_eta: float | None = None  # None if it takes only a fixed step
+    # Steps longer than this share of the local timescale do not follow an orbit.
+    coarsest_eta: float = 1.0
+    # A fixed step of this share of the shortest timescale is a fair start.
+    fair_step: float = 0.05
+    can_measure_chaos: bool = False  # its error in a step is too small to pass for divergence
+    is_usual: bool = True  # `compare` takes it without being asked
+
+    keys: ClassVar[dict[str, Any]] = {}  # that it adds to `integrator`: each one's annotation
+    has_own_steps: ClassVar = False  # so takes neither a fixed step nor block steps
+    needs_exact_solver: ClassVar = ""  # why, if so
+
+    @abstractmethod
+    def build(self, setup: "Setup") -> "Stepper":
+        """Imports its kernel only now, so that reading a scenario does not load the compiler."""
+
+    def key_faults(self, integrator: Any) -> Iterator[Fault]:
+        if self.default_eta is None and (integrator.eta is not None or integrator.steps == "block"):
+            key = "steps" if integrator.eta is None else "eta"
+            yield key, f"is for adaptive methods, but {self.name} takes a fixed `dt`"
+
+    def faults(self, settings: Any, bodies: Bodies) -> Iterator[Fault]:
+        """What it refuses of the rest of the scenario, by the key of `integrator` at fault."""
+        yield from ()
+
+    def choices(self, settings: Any, count: int) -> dict[str, Any]:
+        """The keys of `integrator` that the scenario leaves open, for that many bodies."""
+        integrator = settings.integrator
+        if integrator.dt is not None:
+            return {"steps": "shared"}
+        is_shared = settings.megno or self.has_own_steps or count <= _MOST_BODIES_ON_A_SHARED_STEP
+        steps = "shared" if is_shared else "block"
+        return {
+            "steps": steps if integrator.steps == "auto" else integrator.steps,
+            "eta": integrator.eta or self.default_eta,
+        }
+
+    def is_symmetric(self, integrator: Any) -> bool:
+        """Whether its adaptive steps must read the same backward in time."""
+        return False
+
+    def variants(self) -> dict[str, dict[str, Any]]:
+        """The keys of `integrator` for each `name:variant` of `compare`. None is to be varied."""
+        fixed = {} if self.has_own_steps else {"fixed": {"dt": None}}
+        schemes = ("shared", "block")[: 1 if self.has_own_steps else 2 * bool(self.default_eta)]
+        return fixed | {steps: {"eta": None, "steps": steps} for steps in schemes}
+
+    def is_compared_unasked(self, bodies: Bodies) -> bool:
+        return self.is_usual
+
+    def is_exact(self, settings: Any, bodies: Bodies) -> bool:
+        """Whether it follows those bodies to round-off with any step."""
+        return False
+
+    def warnings(
+        self, settings: Any, bodies: Bodies, direction: float, trouble: Overruled | None
+    ) -> list[str] | None:
+        """Its own reasons to distrust a run, in place of the general ones about long steps.
+
+        `trouble` is where a fixed step was far too long, if anywhere.
+        """
+        return None
+
+    def impasse(self, bodies: Bodies) -> str | None:
+        """Why it cannot go on with the bodies that events have left."""
+        return None

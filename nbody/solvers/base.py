@@ -1,0 +1,44 @@
+"""What every gravity solver says of itself."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from nbody.bodies import Bodies
+from nbody.bodies.timescales import shortest_timescale
+from nbody.keys.section import Fault
+
+if TYPE_CHECKING:
+    from nbody.core.evaluation import Summation
+
+LARGE_FORCE_ERROR = 1e-2
+
+
+class Solver(ABC):
+    """`gravity` is a scenario's section of that name, as a dict."""
+
+    name: ClassVar[str]
+    keys: ClassVar[dict[str, Any]] = {}  # that it adds to `gravity`: each one's annotation
+    defaults: ClassVar[dict[str, Any]] = {}
+    is_exact: ClassVar = True  # it sums every pair, and so gives the jerk too
+    advice: ClassVar = ""  # on an energy error that shorter steps leave
+
+    @abstractmethod
+    def build(
+        self, gravity: Mapping[str, Any], count: int, sources: int, threads: int
+    ) -> "Summation":
+        """For that many bodies at most. It imports its kernel only now."""
+
+    def faults(self, gravity: Mapping[str, Any]) -> Iterator[Fault]:
+        yield from ()
+
+    def timescale(self, bodies: Bodies, G: float, softening: float) -> float:
+        """The shortest that a step has to follow, at the start."""
+        return shortest_timescale(bodies, G, softening)
+
+    def warnings(self, gravity: Mapping[str, Any], force_error: float) -> list[str]:
+        return []
+
+    def label(self, gravity: Mapping[str, Any]) -> str:
+        """For a run's summary, if it is worth a word."""
+        return ""
