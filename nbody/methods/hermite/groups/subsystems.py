@@ -94,9 +94,10 @@ def new_subsystems(
     groups = np.zeros(min(count // 2, int(np.count_nonzero(gm))) + 1, GROUP)
     by_body = np.full(count, SINGLE), np.zeros(count, np.int64), np.zeros(2 * count, np.int64)
     numbers = float(tolerance), float(first_step), 1e9 * extent
-    state = system.bodies, system.order, system.sources, system.clock
+    state: Any = system.bodies, system.order, system.sources, system.clock
     counts, has_code = np.zeros(1, COUNTS), np.zeros(1, bool)
-    return Subsystems(table, groups, counts, *by_body, *numbers, derivatives, has_code, *state)
+    own: Any = table, groups, counts, *by_body, *numbers, derivatives, has_code
+    return Subsystems(*own, *state)
 
 
 @inline
