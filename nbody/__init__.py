@@ -14,10 +14,10 @@ from nbody.version import __version__
 
 if TYPE_CHECKING:
     from nbody.api.compare import compare
+    from nbody.api.gravity import accelerations, accelerations_and_jerks
     from nbody.api.run import Run, load
     from nbody.api.simulate import resume, simulate
     from nbody.api.sweep import sweep
-    from nbody.gravity import accelerations, accelerations_and_jerks
     from nbody.simulation.by_hand import Simulation
     from nbody.simulation.scenario import Scenario
     from nbody.simulation.world import World
@@ -28,8 +28,8 @@ _MODULE_OF = {
     "Scenario": "nbody.simulation.scenario",
     "Simulation": "nbody.simulation.by_hand",
     "World": "nbody.simulation.world",
-    "accelerations": "nbody.gravity",
-    "accelerations_and_jerks": "nbody.gravity",
+    "accelerations": "nbody.api.gravity",
+    "accelerations_and_jerks": "nbody.api.gravity",
     "compare": "nbody.api.compare",
     "load": "nbody.api.run",
     "resume": "nbody.api.simulate",
