@@ -6,6 +6,7 @@ from nbody.cli.animate import animate
 from nbody.cli.check import check
 from nbody.cli.cluster import cluster
 from nbody.cli.compare import compare
+from nbody.cli.compile import compile_all
 from nbody.cli.examples import examples
 from nbody.cli.exits import Commands
 from nbody.cli.export import export
@@ -39,6 +40,7 @@ from nbody.version import __version__
         init,
         check,
         schema,
+        compile_all,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="Exit status: 0 done, 1 a file could not be written or memory ran out, "

@@ -1,0 +1,47 @@
+import tempfile
+import time
+import warnings
+
+import click
+
+from nbody import cache
+
+
+@click.command("compile")
+def compile_all() -> None:
+    """Compile every kind of run now, into NUMBA_CACHE_DIR or your own cache."""
+    folder, began = cache.folder(), time.perf_counter()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        cause = f"{error.strerror}; set NUMBA_CACHE_DIR to a folder that you can write"
+        raise OSError(error.errno, cause, str(folder)) from None
+
+    from nbody.simulation.precompile import RUNS, begin
+
+    click.echo("Whatever is not compiled yet takes some minutes.", err=True)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        for name, scenarios in RUNS.items():
+            click.echo(f"{name:<12}{sum(1 for _ in map(begin, scenarios())):>5} short runs")
+    click.echo(f"{'library':<12}{_call_library():>5} calls")
+    paths = cache.collect()
+    size, seconds = sum(path.stat().st_size for path in paths) / 1e6, time.perf_counter() - began
+    click.echo(f"{len(paths)} files of {size:.1f} MB in all are in {folder}, after {seconds:.0f} s")
+
+
+def _call_library() -> int:
+    import numpy as np
+
+    from nbody.api.gravity import accelerations, accelerations_and_jerks
+    from nbody.core.parallel import serve
+    from nbody.simulation.precompile import MANY
+    from nbody.solvers import SOLVERS
+
+    serve.compiled_for(0, 0)  # the threads' loop, even if this machine has one core
+    results: list[object] = []
+    for count in 2, MANY:
+        x, masses = np.random.default_rng(1).random((count, 3)), np.ones(count)
+        results += [accelerations(x, masses, solver=solver) for solver in SOLVERS]
+        results.append(accelerations_and_jerks(x, x, masses))
+    return len(results)

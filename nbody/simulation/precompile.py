@@ -1,0 +1,91 @@
+"""Short runs that between them use every kernel, from the registries and the examples."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, suppress
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from nbody import events, forces
+from nbody.errors import IntegrationError, ScenarioError
+from nbody.methods import METHODS
+from nbody.modes import mode_of, start_engine
+from nbody.scenario.examples import examples
+from nbody.scenario.resolve import Resolved
+from nbody.scenario.schedule import plan_frames
+from nbody.simulation.scenario import Scenario, unpack
+from nbody.solvers import SOLVERS
+
+Keys = dict[str, Any]
+
+# The forces' and events' examples are for the first two. The others are a hard binary, which
+# calls for code that a method may put off compiling.
+_FEW = [
+    {"name": "Star", "mass": 1, "radius": 0.01},
+    {"name": "Planet", "mass": 1e-3, "position": [1, 0], "velocity": [0, 1]},
+    {"mass": 0.005, "position": [0, 5], "velocity": [-0.45, 0]},
+    {"mass": 0.005, "position": [1e-3, 5], "velocity": [-0.45, 10**0.5]},
+]
+_SMALL = {"bodies": _FEW, "time": {"end": 0.01}, "output": {"frames": 2}, "collisions": "ignore"}
+_STEP = 1e-3
+MANY = 1024  # enough bodies for threads, and for a tree in the search for events
+
+
+def _accepted(scenario: Any, changes: Keys) -> Iterator[Resolved]:
+    with suppress(ScenarioError):
+        yield unpack(Scenario(scenario, changes))
+
+
+def _with_each_method(*choices: Keys) -> Iterator[Resolved]:
+    """The small run with each of those keys, in each way to step that does not refuse them."""
+    for (name, method), keys in product(METHODS.items(), choices):
+        for variant in {}, *method.variants().values():
+            given = {key: value for key, value in variant.items() if value is not None}
+            integrator = {"method": name, **given, **({"dt": _STEP} if "dt" in variant else {})}
+            yield from _accepted(_SMALL | keys, {"integrator": integrator})
+
+
+def _of_kinds(key: str, kinds: Mapping[str, Any]) -> Iterator[Resolved]:
+    known = ({"kind": name} | k.example for name, k in kinds.items() if k.example is not None)
+    return _with_each_method(*({key: [entry]} for entry in known))
+
+
+def _with_each_solver(keys: Keys) -> Iterator[Resolved]:
+    crowd = {"position": np.random.default_rng(1).random((MANY, 3)), "mass": 1 / MANY}
+    sizes: tuple[Keys, ...] = {}, {"bodies": [*_FEW, crowd], "time": {"end": 1e-6}}
+    for solver, softening, size in product(SOLVERS, (0, 0.01), sizes):
+        gravity = {"solver": solver, "softening": softening}
+        yield from _with_each_method({"gravity": gravity} | size | keys)
+
+
+def _examples() -> Iterator[Resolved]:
+    """And the first of each mode with each of that mode's methods."""
+    seen = set()
+    for path in examples().values():
+        for scenario in _accepted(path, {}):
+            yield scenario
+            if (mode := mode_of(scenario)).name not in seen:
+                seen.add(mode.name)
+                for method, step in product(mode.methods, ({}, {"dt": _STEP})):
+                    yield from _accepted(path, {"integrator": {"method": method, **step}})
+
+
+RUNS: dict[str, Callable[[], Iterator[Resolved]]] = {
+    "methods": partial(_with_each_method, {}, {"megno": True}),
+    "solvers": partial(_with_each_solver, {}),
+    "forces": partial(_of_kinds, "forces", forces.KINDS),
+    "events": partial(_of_kinds, "events", events.KINDS),
+    "collisions": partial(_with_each_solver, {"collisions": "stop"}),
+    "examples": _examples,
+}
+
+
+def begin(scenario: Resolved, slices: int = 3) -> None:
+    """A slice of work takes a fraction of a second. One may end early, to ask for more code."""
+    schedule = plan_frames(scenario)
+    work = start_engine(scenario, schedule, None).frames(schedule)
+    with closing(work), suppress(IntegrationError):  # type: ignore[type-var]
+        for _ in zip(range(slices), work, strict=False):
+            pass
