@@ -462,3 +462,17 @@ def test_megno_starts_afresh_when_a_body_is_added():
     run = nbody.simulate(shedding(5) | {"megno": True})
     assert np.isfinite(run.megno).all()
     assert run.megno[7] < run.megno[6]
+
+
+def test_a_pattern_may_wait_for_the_bodies_that_a_function_adds(cli):
+    def launch(simulation, event):
+        simulation.add(name="probe1", mass=0, radius=0.25, position=[1e9, 0])
+
+    events = [{"kind": "apocenter", "bodies": "Planet", "action": launch}]
+    forces = [{"kind": "field", "bodies": "probe*", "acceleration": [0, 0, 2]}]
+    run = nbody.simulate(kepler(0.5, 5, events=events, forces=forces), "run.h5")
+    assert run["probe1"].positions[-1, 2] == pytest.approx((5 - np.pi) ** 2, abs=1e-5)
+    cli("export", "run.h5", "--frame", "-1", "-o", "last.csv")
+    assert ",0.25," in Path("last.csv").read_text().splitlines()[-1]
+    with pytest.raises(nbody.ScenarioError, match="no body is named 'probe"):
+        nbody.simulate(kepler(forces=forces))

@@ -9,8 +9,8 @@ import hashlib
 import struct
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import Any, dataclass_transform
+from functools import cache
+from typing import Any, NamedTuple, cast, dataclass_transform
 
 import numba
 import numpy as np
@@ -53,19 +53,28 @@ class Part:
         """The class by which `operation` picks a body, and what kernels see."""
         return type(self), {name: getattr(self, name) for name in self.__match_args__}  # type: ignore[attr-defined]
 
-    @cached_property
-    def _memory(self) -> tuple[Any, Any, list[Any]]:
-        (kind, fields), words, owned = self._fields(), list[Any](), list[Any]()
-        given = [_lay_out(value, words, owned) for value in fields.values()]
-        numba_type = _part_type(kind, tuple(fields), *given)
-        memory = (ctypes.c_int64 * len(words))()
-        struct.pack_into(numba_type.format, memory, 0, *words)
-        return numba_type, memory, owned
-
-    @cached_property
+    @property
     def address(self) -> int:
         """Asking for it compiles all that the part calls."""
-        return ctypes.addressof(self._memory[1])
+        return _memory_of(self).address
+
+
+class _Memory(NamedTuple):
+    address: int
+    key: str  # of its Numba type
+    owned: list[Any]
+
+
+def _memory_of(part: Part) -> _Memory:
+    memory: _Memory | None = part.__dict__.get("_memory")
+    if memory is None:
+        (kind, fields), words, owned = part._fields(), list[Any](), list[Any]()
+        numba_type = _part_type(kind, tuple(fields), _lay_out(fields.values(), words, owned))
+        owned.append(buffer := (ctypes.c_int64 * len(words))())
+        struct.pack_into(numba_type.format, buffer, 0, *words)
+        memory = _Memory(ctypes.addressof(buffer), numba_type.name, owned)
+        memory = part.__dict__.setdefault("_memory", memory)  # another thread may have been sooner
+    return memory
 
 
 class Parameters(Part):
@@ -101,9 +110,8 @@ _callbacks: dict[Any, Any] = {}
 
 def address_of(function: Callable[..., Any], *examples: Any, result: Any = types.float64) -> int:
     """Of that function, compiled by itself. An example may also be a Numba type."""
-    given = (each if isinstance(each, types.Type) else _lay_out(each, [], []) for each in examples)
-    if (key := (function, *given)) not in _callbacks:
-        _callbacks.setdefault(key, callback(function, result(*key[1:])))
+    if (key := (function, _lay_out(examples, [], []))) not in _callbacks:
+        _callbacks.setdefault(key, callback(function, result(*map(_type_of, key[1]))))
     return int(_callbacks[key].address)
 
 
@@ -142,54 +150,59 @@ class _PartModel(models.PrimitiveModel):
 
 # The address of the addresses of some calls' words, of which the last is zero.
 _CALLS = PartType(Call, (), ())
-_NUMBERS = {
-    **dict.fromkeys((bool, np.bool_), types.boolean),
-    **dict.fromkeys((int, np.int64), types.int64),
-    **dict.fromkeys((float, np.float64), types.float64),
-}
+_NUMBERS = {bool: bool, np.bool_: bool, int: int, np.int64: int, float: float, np.float64: float}
+_TYPES: dict[Any, Any] = {bool: types.boolean, int: types.int64, float: types.float64, list: _CALLS}
+
+
+def _lay_out(values: Iterable[Any], words: list[Any], owned: list[Any]) -> tuple[Any, ...]:
+    """Add their words, and any memory that those point to.
+
+    Returns a key for each one's Numba type. The types themselves are slow to compare.
+    """
+    keys: list[Any] = []
+    for value in values:
+        if number := _NUMBERS.get(type(value)):
+            words.append(number(value))
+            keys.append(number)
+        elif isinstance(value, np.ndarray):
+            if not value.flags.c_contiguous:
+                raise ValueError("a part's arrays must be contiguous")
+            words += value.ctypes.data, *value.shape
+            keys.append((value.dtype, value.ndim))
+        elif isinstance(value, Part):
+            memory = _memory_of(value)
+            words.append(memory.address)
+            keys.append(memory.key)
+        elif isinstance(value, tuple):
+            keys.append((type(value), _lay_out(value, words, owned)))
+        elif isinstance(value, list):
+            for call in value:
+                if not call.is_deferred:
+                    call.link()
+            addresses = [ctypes.addressof(call.words) for call in value]
+            owned.append((ctypes.c_int64 * (len(value) + 1))(*addresses))
+            words.append(ctypes.addressof(owned[-1]))
+            keys.append(list)
+        elif isinstance(value, Call):
+            value.link()
+            keys += _lay_out([tuple(value.words)], words, owned)
+        else:
+            keys.append(value)  # a Numba type, as an example
+    return tuple(keys)
+
+
+def _type_of(key: Any) -> Any:
+    if not isinstance(key, tuple):
+        return _TYPES.get(key, key)
+    if isinstance(key[0], np.dtype):
+        return types.Array(numba.from_dtype(key[0]), key[1], "C")
+    return types.BaseTuple.from_types([*map(_type_of, key[1])], key[0])
 
 
 @cache
-def _part_type(kind: type, names: tuple[str, ...], *given: Any) -> PartType:
-    return PartType(kind, names, given)
-
-
-@cache
-def _array_type(dtype: np.dtype, dimensions: int) -> Any:
-    return types.Array(numba.from_dtype(dtype), dimensions, "C")
-
-
-@cache
-def _tuple_type(kind: type, *given: Any) -> Any:
-    return types.BaseTuple.from_types(given, kind)
-
-
-def _lay_out(value: Any, words: list[Any], owned: list[Any]) -> Any:
-    """Add its words, and any memory that they point to. Returns its Numba type."""
-    if isinstance(value, np.ndarray):
-        if not value.flags.c_contiguous:
-            raise ValueError("a part's arrays must be contiguous")
-        words += value.ctypes.data, *value.shape
-        return _array_type(value.dtype, value.ndim)
-    if isinstance(value, Part):
-        words.append(value.address)
-        return value._memory[0]
-    if isinstance(value, tuple):
-        return _tuple_type(type(value), *[_lay_out(item, words, owned) for item in value])
-    if isinstance(value, Call):
-        value.link()
-        return _lay_out(tuple(value.words), words, owned)
-    if isinstance(value, list):
-        for call in value:
-            if not call.is_deferred:
-                call.link()
-        owned.append(
-            (ctypes.c_int64 * (len(value) + 1))(*[ctypes.addressof(c.words) for c in value])
-        )
-        words.append(ctypes.addressof(owned[-1]))
-        return _CALLS
-    words.append(value.item() if isinstance(value, np.generic) else value)
-    return _NUMBERS[type(value)]
+def _part_type(kind: type, names: tuple[str, ...], keys: tuple[Any, ...]) -> PartType:
+    numba_type = PartType(kind, names, tuple(map(_type_of, keys)))
+    return cast(PartType, _TYPES.setdefault(numba_type.name, numba_type))
 
 
 def _load(context: Any, builder: Any, given: Any, words: Iterator[Any]) -> Any:
@@ -236,7 +249,7 @@ def _field(context: Any, builder: Any, part: PartType, address: Any, name: str) 
     return _load(context, builder, part.types[index], words())
 
 
-typeof_impl.register(Part)(lambda part, context: part._memory[0])
+typeof_impl.register(Part)(lambda part, context: _TYPES[_memory_of(part).key])
 
 
 @unbox(PartType)

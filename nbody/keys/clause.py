@@ -58,8 +58,10 @@ class Clause(Section):
         named = [name for name in self.bodies or () if self.has_rows and "*" not in name]
         return named if self.center is None else [self.center]
 
-    def unknown_names(self, names: tuple[str, ...]) -> Iterator[Fault]:
-        yield from (("bodies", cause) for cause in unmatched(self.bodies, names))
+    def unknown_names(self, names: tuple[str, ...], is_open: bool) -> Iterator[Fault]:
+        """If it `is_open`, a pattern need not match any."""
+        listed = [each for each in self.bodies or () if not (is_open and "*" in each)]
+        yield from (("bodies", cause) for cause in unmatched(listed, names))
         if self.center is not None and self.center not in names:
             yield self.center_key, no_such_body(self.center, names)
 

@@ -112,10 +112,10 @@ class Renderer:
         self._plumb.set(linestyle=":", linewidth=0.8)
 
     def _diameters(self, row: int) -> Array:
-        """They grow in mergers."""
+        """They change in mergers, and by users' actions."""
         subject, bodies = self._stage.subject, [actor.body for actor in self._actors]
         radii = setup_of(subject.run).bodies.radii[bodies]
-        if radii.any() and any(event.action == "merge" for event in subject.run.events):
+        if any(event.action == "merge" or event.changes for event in subject.run.events):
             radii = radii_at(subject.run, subject.frames[row])[bodies]
         return np.asarray(2 * radii)
 

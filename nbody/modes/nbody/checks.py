@@ -36,11 +36,18 @@ def _with_defaults(settings: Settings, bodies: Bodies, document: Document) -> Se
     """Those of the forces and the events, which are checked against the bodies."""
     start, problems = Conditions(bodies, settings.gravity.G, settings.units), list[Problem]()
     lists = {"forces": list(settings.forces), "events": list(settings.events)}
+    actions = settings.collisions.outcome, *(event.action for event in settings.events)
     for key, entries in lists.items():
         for number, entry in enumerate(entries):
-            if not (found := list(entry.unknown_names(bodies.names))):
+            # A user's function may yet add the bodies that a pattern is for.
+            is_open = any(map(callable, actions)) and any(
+                "*" in each for each in entry.bodies or ()
+            )
+            if not (found := list(entry.unknown_names(bodies.names, is_open))):
                 entries[number] = entry.with_defaults(start)
-                found = list(entries[number].faults(start))
+                found = [
+                    f for f in entries[number].faults(start) if not is_open or f[0] != "bodies"
+                ]
                 if key == "forces":
                     start = start._replace(forces=[*start.forces, entries[number]])
             problems += (document.problem((key, number, own), cause) for own, cause in found)

@@ -72,7 +72,7 @@ def plan_run(scenario: Resolved, schedule: Schedule, threads: int | None) -> Pla
     for key in "forces", "events":
         for number, entry in enumerate(getattr(settings, key)):
             try:
-                if all(name in bodies.names for name in entry.needs()):
+                if set(entry.needs()) <= set(bodies.names) and entry.covers(bodies.names).any():
                     entry.prepare(bodies, schedule.start)
             except ValueError as error:
                 raise ScenarioError(scenario.document.problem((key, number), str(error))) from error
@@ -136,6 +136,7 @@ class Segment:
         self.clock = self._system.clock[0]
         self.clock["direction"], self.clock["halt"] = plan.direction, self.switch - began
         self._buffer = frame_buffer(len(bodies), plan.frames)
+        self._kernel: Callable[[Loop], int] | None = None
         self._loop = self._build_loop(gm[columns])
         if settings.megno and before:
             chaos.hand_over(before._tangent, before.columns, self._tangent, columns)
@@ -208,7 +209,9 @@ class Segment:
         start_threads(self._plan.gravity.threads)
         if self.clock["needs_code"]:
             self._loop.method.link()
-        return advance.compiled_for(self._loop)
+        if not self._kernel:
+            self._kernel = advance.compiled_for(self._loop)
+        return self._kernel
 
     def run_slice(self, elapsed: Array, span: float) -> tuple[int, States]:
         """Toward frames at those times. If the status is HALTED, the last state is at the halt."""
@@ -226,7 +229,7 @@ class Segment:
         elif steps > _STEPS_TO_JUDGE_A_STALL and clock["time"] - time < steps * COLLAPSE * span:
             status = _STALLED
         elif status == Status.EVENTS_FILLED and self._detection and self._detection.make_room():
-            self._loop = replace(self._loop, detect=[self._detection.call()])
+            self._loop, self._kernel = replace(self._loop, detect=[self._detection.call()]), None
         return status, self._states(filled)
 
     def _states(self, count: int) -> States:
