@@ -116,7 +116,8 @@ def test_a_newer_numba_that_has_not_changed_is_used_at_full_speed():
 # Each takes away what one shortcut needs, and leaves Numba itself working.
 CHANGED = """
 import sys
-from numba.core import base, caching, ccallback, codegen, dispatcher
+from numba.core import caching, ccallback, codegen, dispatcher
+from numba.core.typing import templates
 def rename(owner, name):
     '''For callers in nbody.'''
     original = getattr(owner, name)
@@ -126,7 +127,12 @@ def rename(owner, name):
         return original(*arguments, **keys)
     setattr(owner, name, renamed)
 del caching.NullCache, codegen.JITCodeLibrary
-rename(base.BaseContext, "call_internal_no_propagate")
+class Moved:
+    def __getattr__(self, name):
+        if sys._getframe(1).f_globals["__name__"].startswith("nbody"):
+            raise AttributeError(name)
+        return getattr(templates, name)
+sys.modules[templates.__name__] = Moved()
 rename(dispatcher.Dispatcher, "get_call_template")
 plain = numba.njit
 def njit(*arguments, **flags):

@@ -5,6 +5,7 @@ fails is left out, with a warning. The results have the same bits either way.
 """
 
 import copy
+import functools
 import gc
 import hashlib
 import pickle
@@ -19,13 +20,10 @@ from typing import Any
 
 import numba
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import infer_getattr, intrinsic, lower_getattr_generic, overload_attribute
 
 from nbody import cache
 from nbody.core.compiling import sources_hash
-from nbody.core.instructions import call_at
 from nbody.machine import check_address_space
 
 _NEWEST_TESTED = 0, 68
@@ -43,6 +41,20 @@ def _public_callback(function: Function, signature: Any, flags: Mapping[str, Any
     return numba.cfunc(signature, **flags)(function)
 
 
+def _public_fields(owner: type, type_of: Function, load: Function) -> Callable[[str], None]:
+    @functools.cache
+    def declare(name: str) -> None:
+        @intrinsic
+        def get(typing: Any, part: Any) -> Any:
+            return type_of(part, name)(part), lambda c, b, _, given: load(c, b, part, *given, name)
+
+        overload_attribute(owner, name)(
+            lambda part: None if type_of(part, name) is None else lambda part: get(part)
+        )
+
+    return declare
+
+
 @dataclass(frozen=True)
 class Compiler:
     """The ways to compile. The defaults use only what Numba documents."""
@@ -52,7 +64,9 @@ class Compiler:
     # Beyond those. Left unset, `forceinline` would be that of whichever function calls it first.
     helper_flags: dict[str, Any] = field(default_factory=lambda: {"forceinline": False})
     prepare_helper: Callable[[Any], None] = lambda dispatcher: None
-    as_task: Any = None  # without it, kernels stay on one thread
+    # Of a class of Numba types, with `type_of(type, name)` and `load(context, builder, type, value,
+    # name)`. Returns a function that must be told of each name.
+    fields: Callable[[type, Function, Function], Callable[[str], None]] = _public_fields
     kernel: Callable[[Function, Any, Mapping[str, Any]], Any] = _public_kernel
     callback: Callable[[Function, Any, Mapping[str, Any]], Any] = _public_callback
 
@@ -191,21 +205,22 @@ def _optimising_once(compiler: Compiler) -> Compiler:
             self._finalize_dynamic_globals()
             self._finalized = True
 
-        def with_callees(self, found: dict[Any, None]) -> dict[Any, None]:
-            found[self] = None
+        def after_callees(self, found: dict[Any, None]) -> dict[Any, None]:
             for library in self._linking_libraries:
                 if isinstance(library, Library) and library not in found:
-                    library.with_callees(found)
+                    library.after_callees(found)
                 found[library] = None
+            found[self] = None
             return found
 
         def alone(self) -> Any:
             return super()._get_module_for_linking()
 
         def _get_module_for_linking(self) -> Any:
+            # Each after all that call it, since LLVM leaves out what nothing refers to yet.
             first, *others = (
                 each.alone() if isinstance(each, Library) else each._get_module_for_linking()
-                for each in self.with_callees({})
+                for each in reversed(self.after_callees({}))
             )
             whole = first.clone()
             for module in others:
@@ -235,35 +250,17 @@ def _one_helper_for_all_constants(compiler: Compiler) -> Compiler:
     return replace(compiler, prepare_helper=prepare_helper)
 
 
-def _threads(compiler: Compiler) -> Compiler:
-    """Gives a helper an address, so that other threads can call it."""
+def _fields_by_template(compiler: Compiler) -> Compiler:
+    """The public way compiles a small function for each field of each type of part."""
+    from numba.core.typing.templates import AttributeTemplate
 
-    @intrinsic
-    def as_task(typing: Any, function: Any, arguments: Any) -> Any:
-        """The addresses of a C function (packed, index, count), and of `packed`.
+    def fields(owner: type, type_of: Function, load: Function) -> Callable[[str], None]:
+        members = {"key": owner, "resolve": staticmethod(type_of)}
+        infer_getattr(type("Fields", (AttributeTemplate,), members))
+        lower_getattr_generic(owner)(load)
+        return lambda name: None
 
-        It calls the helper `function(*arguments, index, count)`, and returns zero. The packed
-        arguments last until the caller returns.
-        """
-        signature = function.get_call_type(typing, (*arguments, numba.int64, numba.int64), {})
-        compiled, whole = function.dispatcher.overloads[signature.args], ir.IntType(64)
-
-        def generate(context: Any, builder: Any, typed: Any, values: Any) -> Any:
-            context.add_linking_libs([compiled.library])
-            packed, module = cgutils.alloca_once_value(builder, values[1]), builder.module
-            prototype = ir.FunctionType(whole, [whole] * 3)
-            task = ir.Function(module, prototype, module.get_unique_name("task"))
-            task.linkage, inside = "internal", ir.IRBuilder(task.append_basic_block())
-            given = inside.load(inside.inttoptr(task.args[0], packed.type))
-            every = [*cgutils.unpack_tuple(inside, given), *task.args[1:]]
-            context.call_internal_no_propagate(inside, compiled.fndesc, signature, every)
-            inside.ret(whole(0))
-            addresses = [builder.ptrtoint(pointer, whole) for pointer in (task, packed)]
-            return context.make_tuple(builder, typed.return_type, addresses)
-
-        return numba.types.UniTuple(numba.int64, 2)(function, arguments), generate
-
-    return replace(compiler, as_task=as_task)
+    return replace(compiler, fields=fields)
 
 
 def _modules_in(numba_types: Iterable[Any]) -> Iterator[str]:
@@ -338,7 +335,7 @@ _SHORTCUTS = (
     _measuring_each_type_once,
     _optimising_once,
     _one_helper_for_all_constants,
-    _threads,
+    _fields_by_template,
     _cache_on_disk,
 )
 
@@ -353,17 +350,13 @@ def _try_out(compiler: Compiler) -> None:
     def directly(total: Any) -> None:
         add(total, 6, 7)
 
-    def as_a_task(total: Any) -> None:
-        address, packed = as_task(add, (total,))
-        call_at(address, 0, (packed, 6, 7))
-
     def halve(x: float) -> float:
         return x / 2
 
     compiler.prepare_helper(add)
-    as_task, total = compiler.as_task, np.zeros(1)
-    for calls, function in enumerate([directly, as_a_task if as_task else directly] * 2, 1):
-        compiler.kernel(function, (numba.typeof(total),), compiler.flags)(total)
+    total = np.zeros(1)
+    for calls in 1, 2:
+        compiler.kernel(directly, (numba.typeof(total),), compiler.flags)(total)
         half = compiler.callback(halve, numba.float64(numba.float64), compiler.flags)
         if half.ctypes(total[0]) != 21 * calls:
             raise ArithmeticError("a trial gave the wrong answer")

@@ -49,23 +49,14 @@ def helper(function: F) -> F:
     return _compiled(function, **_INTERNAL)
 
 
-def spliced(function: F) -> F:
-    """Paste a function into its caller before compiling: for one that calls large helpers.
-
-    Compiled by itself, it would have all that it calls optimised once more.
-    """
-    return _compiled(function, **_INTERNAL, inline="always")
-
-
 _implementations: dict[Callable[..., Any], dict[type, Callable[..., Any]]] = {}
 
 
 def operation(declaration: F) -> F:
     """Declare a function whose body is picked, at compile time, by its first argument's class.
 
-    Parts (methods, step schemes, gravity solvers) are NamedTuples. Unlike functions passed as
-    arguments they keep the disk cache working, and only the parts in use are compiled. The
-    declaration's own body serves the parts that have none.
+    Unlike a function passed as an argument, that keeps the disk cache working. The declaration's
+    own body serves the classes that have none.
     """
     by_class = _implementations[declaration] = {}
 

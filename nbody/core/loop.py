@@ -133,7 +133,7 @@ def advance(loop: Loop) -> int:
                 if clock.unsearched:
                     return Status.EVENTS_FILLED.value
                 continue
-        run(method.accept_step, system, active)
+        run(method.accept_step, system)
         _move(system, active)
         clock.time, clock.time_carry = two_sum(clock.time, clock.step + clock.time_carry)
         clock.steps += 1

@@ -22,11 +22,11 @@ MOST_IMPLICIT_PASSES = 30
 
 
 class Stepper(Part):
-    """Each call is given the system. The bodies that move are the first `active` of its order."""
+    """Each call is given the system. The bodies that move come first in its order."""
 
     start: list[Call]  # prepare for the first step, and write WANTED_STEP for every body
     try_step: list[Call]  # (active): write SHIFT and KICK. Unless accepted, it changes nothing
-    accept_step: list[Call]  # (active): keep what the next step needs, and write WANTED_STEP
+    accept_step: list[Call]  # keep what the next step needs, and write WANTED_STEP
     # (paths): write those of the clock's `unsearched` bodies, for the steps that they begin now.
     trace: list[Call]
     foresees: bool  # it can trace a step before trying it. If not, the trial is that step
@@ -72,7 +72,7 @@ class Setup:
         return Stepper(
             [Call(start, method, self.system)],
             [Call(try_step, method, self.system, 0)],
-            [Call(accept_step, method, self.system, 0)],
+            [Call(accept_step, method, self.system)],
             [Call(trace, method, self.system, self.paths)] if self.paths else [],
             foresees,
         )

@@ -10,26 +10,23 @@ import struct
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, NamedTuple, cast, dataclass_transform
+from typing import Any, NamedTuple, NoReturn, cast, dataclass_transform
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
     NativeValue,
-    infer_getattr,
     intrinsic,
-    lower_getattr_generic,
     models,
     register_model,
     typeof_impl,
     unbox,
 )
 
-from nbody.core.jit import callback
+from nbody.core.jit import COMPILER, callback
 
 _WORD = ir.IntType(64)
 
@@ -48,6 +45,9 @@ class Part:
     def saved(self) -> tuple[Any, ...]:
         """The arrays, parts and lists of calls that hold what it remembers from step to step."""
         return ()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a part holds addresses, so it cannot be copied or pickled")
 
     def _fields(self) -> tuple[type, dict[str, Any]]:
         """The class by which `operation` picks a body, and what kernels see."""
@@ -165,10 +165,10 @@ def _lay_out(values: Iterable[Any], words: list[Any], owned: list[Any]) -> tuple
             words.append(number(value))
             keys.append(number)
         elif isinstance(value, np.ndarray):
-            if not value.flags.c_contiguous:
+            if not value.flags.forc:
                 raise ValueError("a part's arrays must be contiguous")
             words += value.ctypes.data, *value.shape
-            keys.append((value.dtype, value.ndim))
+            keys.append((value.dtype, value.ndim, "C" if value.flags.c_contiguous else "F"))
         elif isinstance(value, Part):
             memory = _memory_of(value)
             words.append(memory.address)
@@ -195,12 +195,14 @@ def _type_of(key: Any) -> Any:
     if not isinstance(key, tuple):
         return _TYPES.get(key, key)
     if isinstance(key[0], np.dtype):
-        return types.Array(numba.from_dtype(key[0]), key[1], "C")
+        return types.Array(numba.from_dtype(key[0]), *key[1:])
     return types.BaseTuple.from_types([*map(_type_of, key[1])], key[0])
 
 
 @cache
 def _part_type(kind: type, names: tuple[str, ...], keys: tuple[Any, ...]) -> PartType:
+    for name in names:
+        _declare_field(name)
     numba_type = PartType(kind, names, tuple(map(_type_of, keys)))
     return cast(PartType, _TYPES.setdefault(numba_type.name, numba_type))
 
@@ -215,11 +217,12 @@ def _load(context: Any, builder: Any, given: Any, words: Iterator[Any]) -> Any:
         array = context.make_array(given)(context, builder)
         strides = [size := _WORD(context.get_abi_sizeof(context.get_data_type(given.dtype)))]
         shape = [next(words) for _ in range(given.ndim)]
-        for length in shape[:0:-1]:
-            strides.insert(0, builder.mul(strides[0], length))
+        order = -1 if given.layout == "C" else 1  # of the axes, from the one that is contiguous
+        for length in shape[::order][:-1]:
+            strides.append(builder.mul(strides[-1], length))
         data = builder.inttoptr(word, array.data.type)
         context.populate_array(
-            array, data=data, shape=shape, strides=strides, itemsize=size, meminfo=None
+            array, data=data, shape=shape, strides=strides[::order], itemsize=size, meminfo=None
         )
         return array._getvalue()
     if isinstance(given, PartType):
@@ -227,15 +230,10 @@ def _load(context: Any, builder: Any, given: Any, words: Iterator[Any]) -> Any:
     return builder.trunc(word, wanted) if given == types.boolean else builder.bitcast(word, wanted)
 
 
-@infer_getattr
-class _FieldTypes(AttributeTemplate):
-    key = PartType
-
-    def resolve(self, part: PartType, name: str) -> Any:
-        return dict(zip(part.names, part.types, strict=True)).get(name)
+def _field_type(part: PartType, name: str) -> Any:
+    return dict(zip(part.names, part.types, strict=True)).get(name)
 
 
-@lower_getattr_generic(PartType)
 def _field(context: Any, builder: Any, part: PartType, address: Any, name: str) -> Any:
     index = part.names.index(name)
 
@@ -249,6 +247,7 @@ def _field(context: Any, builder: Any, part: PartType, address: Any, name: str) 
     return _load(context, builder, part.types[index], words())
 
 
+_declare_field = COMPILER.fields(PartType, _field_type, _field)
 typeof_impl.register(Part)(lambda part, context: _TYPES[_memory_of(part).key])
 
 

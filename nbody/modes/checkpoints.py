@@ -1,21 +1,17 @@
 """An engine's state as bytes. This build goes on to the same bits, and others as accurately."""
 
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from nbody.core.compiling import kernels_hash
+from nbody.core.parts import Part, saved_arrays
 from nbody.modes.engine import PhysicalState
 from nbody.storage.packing import pack, unpack
 from nbody.storage.records import event_from
 from nbody.version import __version__
 
 State = dict[str, Any]
-
-# A log is emptied after every slice, and a workspace is filled before it is read.
-_NOT_KEPT = ("log", "workspace")
 
 
 class Checkpoint(NamedTuple):
@@ -25,25 +21,14 @@ class Checkpoint(NamedTuple):
     physical: PhysicalState | None
 
 
-def _arrays(part: Any, name: str) -> Iterator[tuple[str, np.ndarray]]:
-    if isinstance(part, np.ndarray):
-        # The address of a compiled function holds only in this process.
-        if "address" not in (part.dtype.names or ()):
-            yield name, part
-    elif isinstance(part, tuple):
-        for key, item in zip(getattr(part, "_fields", range(len(part))), part, strict=True):
-            yield from () if key in _NOT_KEPT else _arrays(item, f"{name}.{key}")
+def arrays_of(part: Part) -> State:
+    """Those that it declares, and its own parts."""
+    return {f"part {k}": array for k, array in enumerate(saved_arrays([part]))}
 
 
-def arrays_of(parts: tuple[Any, ...]) -> State:
-    """Kernels cannot allocate, so all that they remember is in the arrays of their parts."""
-    return dict(_arrays(parts, "parts"))
-
-
-def fill(parts: tuple[Any, ...], state: Mapping[str, Any]) -> None:
-    for name, array in arrays_of(parts).items():
-        if array.flags.writeable:
-            array[...] = state[name]
+def fill(part: Part, state: Mapping[str, Any]) -> None:
+    for name, array in arrays_of(part).items():
+        array[...] = state[name]
 
 
 def build() -> str:

@@ -87,7 +87,8 @@ def _try_step(method: Aarseth, system: System, active: int) -> None:
         store(bodies, SHIFT, i, fma(h, bend, vectors(bodies, SHIFT, i, lanes)))
 
 
-def _accept_step(method: Aarseth, system: System, active: int) -> None:
+def _accept_step(method: Aarseth, system: System) -> None:
+    active = system.clock[0].active
     series, lanes = method.series, method.series.lanes
     for slot in range(0, active, len(lanes)):
         i = system.order[slot]

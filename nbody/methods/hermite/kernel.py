@@ -182,7 +182,8 @@ def _keep_derivatives(method: Hermite, system: System, slot: int) -> None:
     want_step(method.series, scalars(method.forces.sums, 3 * k, slot, lanes), h, system, i)
 
 
-def _accept_step(method: Hermite, system: System, active: int) -> None:
+def _accept_step(method: Hermite, system: System) -> None:
+    active = system.clock[0].active
     for slot in range(0, active, len(method.series.lanes)):
         _keep_derivatives(method, system, slot)
     if method.is_symmetric:

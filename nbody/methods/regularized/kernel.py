@@ -102,7 +102,10 @@ def stepper(setup: Setup) -> Stepper:
     # Bodies that can touch are followed only as far as their paths can be searched.
     instant = 0.0 if setup.settings.collisions.can_touch(setup.bodies) else _INSTANT
     method = Regularized(solver, eta, instant, state, scratch, change, np.zeros(3), forces, step)
-    return setup.stepper(method, _start, _try_step, _accept_step, _trace, foresees=True)
+    calls = setup.stepper(method, _start, _try_step, _accept_step, _trace, foresees=True)
+    for each in calls.start, calls.accept_step:
+        each.append(Call(_plan, method, setup.system))
+    return calls
 
 
 @inline
@@ -141,9 +144,9 @@ def _find_outside(world: _World, few: Few, state: Table, change: Table) -> float
     return math.sqrt(math.sqrt(fastest))
 
 
-@helper
-def _plan(method: Regularized, world: _World) -> None:
+def _plan(method: Regularized, system: System) -> None:
     """Find the next step, and ask for it."""
+    world = _world(method, system, system.clock[0].step)
     solver, state, bodies = method.solver, method.state, world.system.bodies
     few, none, count = solver.few, solver.coarser, len(solver.few.gm)
     state[TIME, 0] = state[CARRY + TIME, 0] = 0.0
@@ -188,7 +191,6 @@ def _start(method: Regularized, system: System) -> None:
         ):
             store(method.state, to, i, vector(system.bodies, row, i))
     method.state[BINDING, 0] = np.inf  # so that it is measured
-    _plan(method, _world(method, system, 0.0))
 
 
 def _try_step(method: Regularized, system: System, active: int) -> None:
@@ -205,9 +207,8 @@ def _try_step(method: Regularized, system: System, active: int) -> None:
     _publish(system.bodies, method.scratch, solver.change, active)
 
 
-def _accept_step(method: Regularized, system: System, active: int) -> None:
-    apply_change(method.state, method.change, active)
-    _plan(method, _world(method, system, system.clock[0].step))
+def _accept_step(method: Regularized, system: System) -> None:
+    apply_change(method.state, method.change, len(system.order))
 
 
 @inline

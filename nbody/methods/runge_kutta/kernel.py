@@ -126,5 +126,5 @@ def _trace(method: RungeKutta, system: System, paths: Paths) -> None:
     trace_trial(paths, system, method.stages, method.forces.sums)
 
 
-def _accept_step(method: RungeKutta, system: System, active: int) -> None:
+def _accept_step(method: RungeKutta, system: System) -> None:
     _begin_next_step(method, system)

@@ -324,5 +324,5 @@ def _trace(method: WisdomHolman, system: System, paths: Paths) -> None:
     trace_trial(paths, system, method.accelerations, method.forces.sums)
 
 
-def _accept_step(method: WisdomHolman, system: System, active: int) -> None:
+def _accept_step(method: WisdomHolman, system: System) -> None:
     _keep(method, system)

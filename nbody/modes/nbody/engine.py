@@ -12,6 +12,7 @@ from nbody.bodies import Bodies
 from nbody.core.loop import COLLAPSE, Status
 from nbody.errors import IntegrationError
 from nbody.methods.base import Overruled
+from nbody.modes import checkpoints
 from nbody.modes.actions import ActionError, Caller, Halt
 from nbody.modes.engine import PhysicalState
 from nbody.modes.nbody import diagnostics, failures
@@ -292,7 +293,7 @@ class Integration:
     def state(self) -> dict[str, Any]:
         first = self._conservation.first
         return {
-            **self._segment.saved(),
+            **checkpoints.arrays_of(self._segment.loop),
             **{
                 f"first {k} {key}": a for k, c in enumerate(first) for key, a in c._asdict().items()
             },
@@ -320,8 +321,7 @@ class Integration:
             self._plan_again(_bodies_of(names, state["planned"]))
         self._begin_segment(_bodies_of(names, state["bodies"]), began)
         self._reached = reached
-        for key, array in self._segment.saved().items():
-            array[...] = state[key]
+        checkpoints.fill(self._segment.loop, state)
         self._conservation.first = [
             Conserved(state[f"first {k} value"], state[f"first {k} size"])
             for k in range(3 * state["has_first"])

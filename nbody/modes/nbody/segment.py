@@ -16,7 +16,7 @@ from nbody.core.evaluation import Summation
 from nbody.core.frames import FILLED, WANTED, frame_buffer
 from nbody.core.loop import COLLAPSE, Loop, Status, advance
 from nbody.core.method import Setup
-from nbody.core.parts import Call, saved_arrays
+from nbody.core.parts import Call
 from nbody.core.quantities import Potential
 from nbody.core.steps.block import block_steps, plan_block_step
 from nbody.core.steps.shared import plan_shared_step, shared_step
@@ -137,7 +137,7 @@ class Segment:
         self.clock["direction"], self.clock["halt"] = plan.direction, self.switch - began
         self._buffer = frame_buffer(len(bodies), plan.frames)
         self._kernel: Callable[[Loop], int] | None = None
-        self._loop = self._build_loop(gm[columns])
+        self.loop = self._build_loop(gm[columns])
         if settings.megno and before:
             chaos.hand_over(before._tangent, before.columns, self._tangent, columns)
         elif settings.megno:
@@ -190,10 +190,6 @@ class Segment:
             work,
         )
 
-    def saved(self) -> dict[str, NDArray[Any]]:
-        """The arrays that its parts declare: all that the loop remembers between slices."""
-        return {f"part {k}": array for k, array in enumerate(saved_arrays([self._loop]))}
-
     def indicators(self, count: int) -> tuple[Array, Array]:
         """MEGNO and the Lyapunov time, of the latest states."""
         if self._plan.settings.megno:
@@ -208,9 +204,9 @@ class Segment:
         """All that the next slice needs."""
         start_threads(self._plan.gravity.threads)
         if self.clock["needs_code"]:
-            self._loop.method.link()
+            self.loop.method.link()
         if not self._kernel:
-            self._kernel = advance.compiled_for(self._loop)
+            self._kernel = advance.compiled_for(self.loop)
         return self._kernel
 
     def run_slice(self, elapsed: Array, span: float) -> tuple[int, States]:
@@ -220,7 +216,7 @@ class Segment:
         buffer.progress[[FILLED, WANTED]] = 0, len(elapsed)
         time, steps = float(clock["time"]), int(clock["steps"])
         with using_threads(self._plan.gravity.threads):
-            status = kernel(self._loop)
+            status = kernel(self.loop)
         # Steps that are short from the start, as in a tight orbit, would take years to collapse.
         steps, filled = int(clock["steps"]) - steps, int(buffer.progress[FILLED])
         if status == Status.HALTED:
@@ -229,7 +225,7 @@ class Segment:
         elif steps > _STEPS_TO_JUDGE_A_STALL and clock["time"] - time < steps * COLLAPSE * span:
             status = _STALLED
         elif status == Status.EVENTS_FILLED and self._detection and self._detection.make_room():
-            self._loop, self._kernel = replace(self._loop, detect=[self._detection.call()]), None
+            self.loop, self._kernel = replace(self.loop, detect=[self._detection.call()]), None
         return status, self._states(filled)
 
     def _states(self, count: int) -> States:

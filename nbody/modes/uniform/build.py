@@ -21,10 +21,10 @@ from nbody.modes.uniform.settings import UniformIntegrator, UniformSettings
 _DEFAULT_ETA = 0.01
 
 
-def build_method(integrator: UniformIntegrator) -> Any:
+def build_method(integrator: UniformIntegrator, scene: Scene) -> Any:
     if integrator.dt is None:
-        return exact(integrator.eta or _DEFAULT_ETA)
-    return stepped(integrator.dt, TABLEAUS[integrator.method])
+        return exact(integrator.eta or _DEFAULT_ETA, scene)
+    return stepped(integrator.dt, TABLEAUS[integrator.method], scene)
 
 
 def build_scene(settings: UniformSettings, bodies: Bodies) -> Scene:

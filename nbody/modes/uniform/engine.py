@@ -116,11 +116,11 @@ class UniformRun:
     def state(self) -> dict[str, Any]:
         numbers = self._first_energy, self._energy_scale, self.wall_time
         flags = self.is_stopped, self._is_cut_short
-        arrays = checkpoints.arrays_of((self._mover.scene,))
+        arrays = checkpoints.arrays_of(self._mover.scene)
         return {**arrays, "ahead": self._ahead, "numbers": numbers, "flags": flags}
 
     def restore(self, state: dict[str, Any], events: Sequence[Event]) -> None:
-        checkpoints.fill((self._mover.scene,), state)
+        checkpoints.fill(self._mover.scene, state)
         self.events, self._ahead = list(events), state["ahead"]
         self._first_energy, self._energy_scale, self.wall_time = state["numbers"]
         self.is_stopped, self._is_cut_short = state["flags"]

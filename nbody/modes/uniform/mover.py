@@ -34,7 +34,7 @@ class Mover:
         self.changed: set[int] = set()  # bodies with a new thrust, velocity or goal
         self._scenario = scenario
         self._names = (*scenario.bodies.names, *obstacles(scenario.settings.model_dump()))
-        self._method = build_method(scenario.settings.integrator)
+        self._method = build_method(scenario.settings.integrator, self.scene)
         plans = scenario.bodies.plans.items()
         self.on_whole_pixels = [i for i, plan in plans if plan.get("path", {}).get("whole_pixels")]
         self._advance: Callable[..., int] | None = None

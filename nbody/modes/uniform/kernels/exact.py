@@ -10,8 +10,8 @@ from nbody.core.parts import Part
 from nbody.core.simd import Pack, dot, norm, vector
 from nbody.modes.uniform.kernels.forces import Forces, acceleration, drive, jerk, slip
 from nbody.modes.uniform.kernels.laws import LINEAR_DRAG, PARABOLA, QUADRATIC_DRAG
-from nbody.modes.uniform.kernels.method import Method, Segments, new_method
-from nbody.modes.uniform.kernels.scene import CLAMP, DRAG_RATE
+from nbody.modes.uniform.kernels.method import Method, new_method
+from nbody.modes.uniform.kernels.scene import CLAMP, DRAG_RATE, Scene
 from nbody.modes.uniform.kernels.segments import end_within, set_law, set_polynomial
 from nbody.modes.uniform.kernels.vectors import EPSILON, are_parallel, direction, zero
 
@@ -26,11 +26,11 @@ class Exact(Part):
     eta: float
 
 
-def exact(eta: float) -> Method:
-    return new_method(_choose_exact_law, Exact(float(eta)))
+def exact(eta: float, scene: Scene) -> Method:
+    return new_method(_choose_exact_law, Exact(float(eta)), scene)
 
 
-def _choose_exact_law(method: Exact, scene: Segments, i: int, v: Pack, forces: Forces) -> None:
+def _choose_exact_law(method: Exact, scene: Scene, i: int, v: Pack, forces: Forces) -> None:
     push = drive(forces, v)
     has_drag = forces.linear + forces.quadratic > 0
     turns = (
@@ -54,7 +54,7 @@ def _choose_exact_law(method: Exact, scene: Segments, i: int, v: Pack, forces: F
 
 
 @inline
-def _closed_form(scene: Segments, i: int, v: Pack, push: Pack, forces: Forces) -> None:
+def _closed_form(scene: Scene, i: int, v: Pack, push: Pack, forces: Forces) -> None:
     speed, braking = norm(slip(forces, v)), norm(push)
     linear, quadratic = forces.linear, forces.quadratic
     scene.segments[DRAG_RATE, i] = linear + quadratic
@@ -74,7 +74,7 @@ def _closed_form(scene: Segments, i: int, v: Pack, push: Pack, forces: Forces) -
 
 
 @inline
-def _hermite_step(method: Exact, scene: Segments, i: int, v: Pack, forces: Forces) -> None:
+def _hermite_step(method: Exact, scene: Scene, i: int, v: Pack, forces: Forces) -> None:
     """One step of the fourth-order Hermite method, kept as its polynomial."""
     state, strength = scene.state[0], norm(forces.applied) + forces.friction
     a0 = acceleration(forces, v)

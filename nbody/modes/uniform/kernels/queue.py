@@ -4,19 +4,23 @@ Ties go to the body that has waited longest. Blows then sweep to and fro along a
 bodies, where a fixed order would take exponentially many to settle it.
 """
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nbody.arrays import Array
 from nbody.core.jit import helper, inline
+from nbody.core.parts import Part
 
 
-class Queue(NamedTuple):
+class Queue(Part):
     times: Array
     tickets: NDArray[np.int64]  # when each time was set; the last holds the count so far
     winners: NDArray[np.int32]  # node n has children 2n and 2n + 1; the bodies are the leaves
+
+    def saved(self) -> tuple[Any, ...]:
+        return self.times, self.tickets, self.winners
 
 
 def new_queue(bodies: int) -> Queue:

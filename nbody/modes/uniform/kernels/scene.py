@@ -1,11 +1,12 @@
 """The state of the uniform mode. Walls and the ground are bodies that never move."""
 
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from nbody.core.jit import inline
+from nbody.core.parts import Part
 from nbody.core.simd import Pack, Table, component
 from nbody.modes.uniform.kernels.queue import Queue
 from nbody.modes.uniform.kernels.tree import Tree
@@ -118,7 +119,7 @@ LOG = np.dtype(
 )
 
 
-class Scene(NamedTuple):
+class Scene(Part):
     bodies: Any  # BODY records; the fixed ones come last
     segments: Table
     pieces: Table
@@ -131,6 +132,10 @@ class Scene(NamedTuple):
     tree: Tree
     log: Any  # LOG records
     state: Any  # one STATE record, in an array
+
+    def saved(self) -> tuple[Any, ...]:
+        tables = self.bodies, self.segments, self.pieces, self.goals, self.launches, self.state
+        return *tables, self.queue, self.tree
 
 
 def body_table(rows: int, bodies: int) -> Table:

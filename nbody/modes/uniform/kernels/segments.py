@@ -6,7 +6,7 @@ from nbody.core.jit import helper, inline
 from nbody.core.simd import Pack, dot, norm, store, vector
 from nbody.modes.uniform.kernels.forces import Forces, barring, drive, forces_on
 from nbody.modes.uniform.kernels.laws import LEG, PARABOLA, POLYNOMIAL
-from nbody.modes.uniform.kernels.method import Method, Segments, choose_law, segments_of
+from nbody.modes.uniform.kernels.method import Method, choose_law
 from nbody.modes.uniform.kernels.scene import (
     CLAMP,
     CRACKLE,
@@ -31,7 +31,7 @@ from nbody.modes.uniform.kernels.vectors import EPSILON, direction, sizes, zero
 
 
 @inline
-def set_law(scene: Scene | Segments, i: int, law: int, v: Pack, drive: Pack) -> None:
+def set_law(scene: Scene, i: int, law: int, v: Pack, drive: Pack) -> None:
     scene.segments[LAW, i] = law
     store(scene.segments, VELOCITY, i, v)
     store(scene.segments, DRIVE, i, drive)
@@ -39,7 +39,7 @@ def set_law(scene: Scene | Segments, i: int, law: int, v: Pack, drive: Pack) -> 
 
 @inline
 def set_polynomial(
-    scene: Segments, i: int, v: Pack, a: Pack, j: Pack, s: Pack, c: Pack, lag: Pack
+    scene: Scene, i: int, v: Pack, a: Pack, j: Pack, s: Pack, c: Pack, lag: Pack
 ) -> None:
     """Call it once the segment's end is set."""
     h = scene.bodies[i].end - scene.state[0].now
@@ -52,7 +52,7 @@ def set_polynomial(
 
 
 @inline
-def end_within(scene: Segments, i: int, duration: float, halts: bool) -> None:
+def end_within(scene: Scene, i: int, duration: float, halts: bool) -> None:
     body, now = scene.bodies[i], scene.state[0].now
     end = now + max(duration, 2 * EPSILON * now)
     if end <= body.end:
@@ -133,4 +133,4 @@ def begin_segment(method: Method, scene: Scene, i: int, x: Pack, v: Pack, has_ha
             log(scene, now, Happening.HALT, i, NOBODY, x)
     if body.drag == CLAMP:
         v, forces = _clamp(scene, i, x, v, forces)
-    choose_law(method, segments_of(scene), i, v, forces)
+    choose_law(method, scene, i, v, forces)

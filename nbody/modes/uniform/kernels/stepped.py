@@ -14,8 +14,8 @@ from nbody.core.simd import Pack, Table, dot, norm, store, vector
 from nbody.methods.runge_kutta.tableaus import Tableau
 from nbody.modes.uniform.kernels.forces import Forces, acceleration, drag, drive, slip
 from nbody.modes.uniform.kernels.laws import PARABOLA
-from nbody.modes.uniform.kernels.method import Method, Segments, new_method
-from nbody.modes.uniform.kernels.scene import CLAMP
+from nbody.modes.uniform.kernels.method import Method, new_method
+from nbody.modes.uniform.kernels.scene import CLAMP, Scene
 from nbody.modes.uniform.kernels.segments import end_within, set_law, set_polynomial
 from nbody.modes.uniform.kernels.vectors import direction, zero
 
@@ -28,9 +28,9 @@ class Stepped(Part):
     stages: Table  # work space: each stage's acceleration
 
 
-def stepped(step: float, tableau: Tableau) -> Method:
+def stepped(step: float, tableau: Tableau, scene: Scene) -> Method:
     part = Stepped(float(step), tableau, np.zeros((3, len(tableau.nodes))))
-    return new_method(_take_a_step, part, part.step)
+    return new_method(_take_a_step, part, scene, part.step)
 
 
 @inline
@@ -41,7 +41,7 @@ def _weighted(weights: Table, row: int, stages: Table, count: int) -> Pack:
     return total
 
 
-def _take_a_step(method: Stepped, scene: Segments, i: int, v: Pack, forces: Forces) -> None:
+def _take_a_step(method: Stepped, scene: Scene, i: int, v: Pack, forces: Forces) -> None:
     body, now, tableau = scene.bodies[i], scene.state[0].now, method.tableau
     a = acceleration(forces, v)
     if norm(a) == 0.0:

@@ -4,13 +4,14 @@ A changed box is passed up to the root at once. The leaves are sorted afresh onc
 a couple of times, so both cost O(log N) a change.
 """
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nbody.arrays import Flags
 from nbody.core.jit import helper, inline
+from nbody.core.parts import Part
 from nbody.core.simd import Pack, Table, component, dot, maximum, minimum, store, vector
 
 # Rows of Tree.boxes.
@@ -21,11 +22,14 @@ _FAR = 1e150
 _CHANGES_PER_LEAF = 2
 
 
-class Tree(NamedTuple):
+class Tree(Part):
     boxes: Table  # node n has children 2n and 2n + 1; the second half are the leaves
     members: NDArray[np.int64]  # the body in each leaf
     leaf_of: NDArray[np.int64]  # the node of each body; 0 if it is not in the tree
     changes: NDArray[np.int64]  # one number: since the leaves were sorted
+
+    def saved(self) -> tuple[Any, ...]:
+        return self.boxes, self.members, self.leaf_of, self.changes
 
 
 def new_tree(is_member: Flags, is_solid: Flags) -> Tree:
