@@ -38,6 +38,8 @@ class Method(ABC):
     is_usual: bool = True  # `compare` takes it without being asked
 
     keys: ClassVar[dict[str, Any]] = {}  # that it adds to `integrator`: each one's annotation
+    off: ClassVar[dict[str, Any]] = {}  # the values of those that any other method allows too
+    family: ClassVar = ""  # what messages call the methods of its class, if not by name
     has_own_steps: ClassVar = False  # so takes neither a fixed step nor block steps
     needs_exact_solver: ClassVar = ""  # why, if so
 

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 class Hermite(Method):
     keys: ClassVar = {"symmetric": Switch, "groups": Switch}
+    off: ClassVar = {"symmetric": False, "groups": False}
+    family = "the Hermite methods"
     needs_exact_solver = "needs the jerk, which the {solver} does not give"
 
     def build(self, setup: "Setup") -> "Stepper":

@@ -74,10 +74,11 @@ class Integrator(Section):
     @model_validator(mode="after")
     def _suit_the_method(self) -> Self:
         chosen = METHODS[self.method]
-        for key, given in vars(self).items():
-            owners = [name for name, method in METHODS.items() if key in method.keys]
-            if given and owners and self.method not in owners:
-                raise fault_in(key, f"is an option of {', '.join(owners)}, not of {self.method}")
+        for other in METHODS.values():
+            for key in other.keys:
+                if key not in chosen.keys and getattr(self, key) not in (None, other.off.get(key)):
+                    owner = other.family or other.name
+                    raise fault_in(key, f"is an option of {owner}, not of {self.method}")
         for fault in chosen.key_faults(self):
             raise fault_in(*fault)
         return self
