@@ -2,7 +2,8 @@
 
 data/examples_1.json has the last positions of each one's first bodies, and is never made again. The
 chaotic and the long ones are cut short. A tolerance is a hundred times the effect of changing G in
-its last bit, and at least 1e-11 of the system's size.
+its last bit, and at least 1e-11 of the system's size. In `tidal_tails`, exact derivatives of the
+force change some block steps; its tolerance is 1% of release 1's own error, against a finer run.
 """
 
 import json
