@@ -33,10 +33,8 @@ class Summation(Protocol):
         """The rms of its latest forces' relative errors. NaN if it is exact."""
 
 
-def term(
-    function: Callable[..., None], part: Part, system: System, is_deferred: bool = False
-) -> Call:
-    return Call(function, part, system, 0, 0, is_deferred=is_deferred)
+def term(function: Callable[..., None], part: Part, system: System, **options: bool) -> Call:
+    return Call(function, part, system, 0, 0, **options)
 
 
 @inline

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -69,10 +70,11 @@ class Setup:
         self, method: Part, start: Any, try_step: Any, accept_step: Any, trace: Any, foresees: bool
     ) -> Stepper:
         """From the functions of a method's part."""
+        call = partial(Call, is_brief=not self.settings.method.has_own_steps)
         return Stepper(
-            [Call(start, method, self.system)],
-            [Call(try_step, method, self.system, 0)],
-            [Call(accept_step, method, self.system)],
+            [call(start, method, self.system)],
+            [call(try_step, method, self.system, 0)],
+            [call(accept_step, method, self.system)],
             [Call(trace, method, self.system, self.paths)] if self.paths else [],
             foresees,
         )

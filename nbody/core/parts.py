@@ -10,7 +10,8 @@ import struct
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, NamedTuple, NoReturn, cast, dataclass_transform
+from itertools import count
+from typing import Any, NamedTuple, NoReturn, dataclass_transform
 
 import numba
 import numpy as np
@@ -27,6 +28,7 @@ from numba.extending import (
 )
 
 from nbody.core.jit import COMPILER, callback
+from nbody.core.simd.tables import NARROW
 
 _WORD = ir.IntType(64)
 
@@ -59,9 +61,20 @@ class Part:
         return _memory_of(self).address
 
 
+class _Layout:
+    """The key for a type of part. There is one of each, so that they compare quickly."""
+
+    def __init__(self, kind: type, names: tuple[str, ...], keys: tuple[Any, ...]) -> None:
+        self.kind, self.names, self.keys = kind, names, keys
+        self.format = "".join(_format(_type_of(key, False)) for key in keys)
+
+
+_layout = cache(_Layout)
+
+
 class _Memory(NamedTuple):
     address: int
-    key: str  # of its Numba type
+    key: _Layout
     owned: list[Any]
 
 
@@ -69,10 +82,10 @@ def _memory_of(part: Part) -> _Memory:
     memory: _Memory | None = part.__dict__.get("_memory")
     if memory is None:
         (kind, fields), words, owned = part._fields(), list[Any](), list[Any]()
-        numba_type = _part_type(kind, tuple(fields), _lay_out(fields.values(), words, owned))
+        layout = _layout(kind, tuple(fields), _lay_out(fields.values(), words, owned))
         owned.append(buffer := (ctypes.c_int64 * len(words))())
-        struct.pack_into(numba_type.format, buffer, 0, *words)
-        memory = _Memory(ctypes.addressof(buffer), numba_type.name, owned)
+        struct.pack_into(layout.format, buffer, 0, *words)
+        memory = _Memory(ctypes.addressof(buffer), layout, owned)
         memory = part.__dict__.setdefault("_memory", memory)  # another thread may have been sooner
     return memory
 
@@ -90,29 +103,40 @@ class Parameters(Part):
 class Call:
     """`function(part, *arguments)`, for arguments of the types of those examples.
 
-    One that `is_deferred` is not compiled, and is passed over, until it is told to `link`.
+    One that `is_deferred` is not compiled, and is passed over, until it is told to `link`. One that
+    `is_brief` for a few bodies is compiled apart for them. Their tables' width is then a constant,
+    and it does not spend a fifth of its time on working out where the rows are.
     """
 
     def __init__(
-        self, function: Callable[..., None], part: Part, *examples: Any, is_deferred: bool = False
+        self,
+        function: Callable[..., None],
+        part: Part,
+        *examples: Any,
+        is_deferred: bool = False,
+        is_brief: bool = False,
     ) -> None:
         self.part, self.is_deferred, self.words = part, is_deferred, (ctypes.c_int64 * 2)()
-        self._function, self._examples = function, examples
+        self._function, self._examples, self._is_brief = function, examples, is_brief
 
     def link(self) -> None:
         if not self.words[0]:
-            address = address_of(self._function, self.part, *self._examples, result=types.void)
+            keys = _lay_out((self.part, *self._examples), [], [])
+            address = _address(self._function, keys, types.void, self._is_brief)
             self.words[:] = [address, self.part.address]
 
 
-_callbacks: dict[Any, Any] = {}
-
-
-def address_of(function: Callable[..., Any], *examples: Any, result: Any = types.float64) -> int:
+def address_of(function: Callable[..., Any], *examples: Any, result: Any) -> int:
     """Of that function, compiled by itself. An example may also be a Numba type."""
-    if (key := (function, _lay_out(examples, [], []))) not in _callbacks:
-        _callbacks.setdefault(key, callback(function, result(*map(_type_of, key[1]))))
-    return int(_callbacks[key].address)
+    return _address(function, _lay_out(examples, [], []), result, False)
+
+
+@cache
+def _address(function: Any, keys: tuple[Any, ...], result: Any, knows_widths: bool) -> int:
+    return int(_callback(function, result(*(_type_of(key, knows_widths) for key in keys))).address)
+
+
+_callback = cache(callback)
 
 
 def saved_arrays(items: Iterable[Any], seen: set[int] | None = None) -> Iterator[np.ndarray]:
@@ -135,10 +159,12 @@ def _format(given: Any) -> str:
 
 
 class PartType(types.Type):
-    def __init__(self, kind: type, names: tuple[str, ...], given: tuple[Any, ...]) -> None:
+    def __init__(
+        self, kind: type, names: tuple[str, ...], given: tuple[Any, ...], narrow: tuple[str, ...]
+    ) -> None:
         self.instance_class, self.names, self.types = kind, names, given
-        self.format = "".join(map(_format, given))
-        digest = hashlib.sha256(repr((kind.__module__, names, *map(str, given))).encode())
+        self.narrow = narrow  # the fields that are tables of few bodies
+        digest = hashlib.sha256(repr((kind.__module__, names, narrow, *map(str, given))).encode())
         super().__init__(f"{kind.__name__}_{digest.hexdigest()[:12]}")
 
 
@@ -149,7 +175,7 @@ class _PartModel(models.PrimitiveModel):
 
 
 # The address of the addresses of some calls' words, of which the last is zero.
-_CALLS = PartType(Call, (), ())
+_CALLS = PartType(Call, (), (), ())
 _NUMBERS = {bool: bool, np.bool_: bool, int: int, np.int64: int, float: float, np.float64: float}
 _TYPES: dict[Any, Any] = {bool: types.boolean, int: types.int64, float: types.float64, list: _CALLS}
 
@@ -168,7 +194,11 @@ def _lay_out(values: Iterable[Any], words: list[Any], owned: list[Any]) -> tuple
             if not value.flags.forc:
                 raise ValueError("a part's arrays must be contiguous")
             words += value.ctypes.data, *value.shape
-            keys.append((value.dtype, value.ndim, "C" if value.flags.c_contiguous else "F"))
+            order, is_narrow = (
+                "C" if value.flags.c_contiguous else "F",
+                value.shape[1:] == (NARROW,),
+            )
+            keys.append((value.dtype, value.ndim, order, is_narrow))
         elif isinstance(value, Part):
             memory = _memory_of(value)
             words.append(memory.address)
@@ -191,20 +221,20 @@ def _lay_out(values: Iterable[Any], words: list[Any], owned: list[Any]) -> tuple
     return tuple(keys)
 
 
-def _type_of(key: Any) -> Any:
+@cache
+def _type_of(key: Any, knows_widths: bool) -> Any:
+    if isinstance(key, _Layout):
+        given = tuple(_type_of(each, knows_widths) for each in key.keys)
+        fields = zip(key.names, key.keys, strict=True)
+        narrow = (name for name, own in fields if isinstance(own, tuple) and own[-1] is True)
+        for name in key.names:
+            _declare_field(name)
+        return PartType(key.kind, key.names, given, tuple(narrow) * knows_widths)
     if not isinstance(key, tuple):
         return _TYPES.get(key, key)
     if isinstance(key[0], np.dtype):
-        return types.Array(numba.from_dtype(key[0]), *key[1:])
-    return types.BaseTuple.from_types([*map(_type_of, key[1])], key[0])
-
-
-@cache
-def _part_type(kind: type, names: tuple[str, ...], keys: tuple[Any, ...]) -> PartType:
-    for name in names:
-        _declare_field(name)
-    numba_type = PartType(kind, names, tuple(map(_type_of, keys)))
-    return cast(PartType, _TYPES.setdefault(numba_type.name, numba_type))
+        return types.Array(numba.from_dtype(key[0]), *key[1:3])
+    return types.BaseTuple.from_types([_type_of(each, knows_widths) for each in key[1]], key[0])
 
 
 def _load(context: Any, builder: Any, given: Any, words: Iterator[Any]) -> Any:
@@ -237,18 +267,20 @@ def _field_type(part: PartType, name: str) -> Any:
 def _field(context: Any, builder: Any, part: PartType, address: Any, name: str) -> Any:
     index = part.names.index(name)
 
+    first = len("".join(map(_format, part.types[:index])))
+
     def words() -> Iterator[Any]:
-        for k in range(len("".join(map(_format, part.types[:index]))), len(part.format)):
+        for k in count(first):
             word = builder.load(builder.gep(address, [_WORD(k)], inbounds=True))
             # So that a store to a table does not make the compiler read the field again.
             word.set_metadata("invariant.load", builder.module.add_metadata([]))
-            yield word
+            yield _WORD(NARROW) if name in part.narrow and k == first + 2 else word
 
     return _load(context, builder, part.types[index], words())
 
 
 _declare_field = COMPILER.fields(PartType, _field_type, _field)
-typeof_impl.register(Part)(lambda part, context: _TYPES[_memory_of(part).key])
+typeof_impl.register(Part)(lambda part, context: _type_of(_memory_of(part).key, False))
 
 
 @unbox(PartType)

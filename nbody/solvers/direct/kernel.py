@@ -74,7 +74,7 @@ class DirectSum:
     def term(self, quantity: Quantity, system: System) -> Call:
         job, soft = np.zeros(4, np.int64), self._softening_squared
         lanes = system.lanes, ONE_LANE if system.is_in_step else FEW_LANES
-        one_way = term(_sum_one_way, _Pairs(quantity, soft, job, lanes), system)
+        one_way = term(_sum_one_way, _Pairs(quantity, soft, job, lanes), system, is_brief=True)
         if not self._is_threaded:
             return one_way
         targets = Call(_piece_of_targets, _Targets([one_way], job, len(lanes[0]), system), 0, 0)
