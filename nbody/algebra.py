@@ -21,7 +21,8 @@ def norm(a: Pack) -> Pack:
 
 
 def cross(a: Pack, b: Pack) -> Pack:
-    return np.cross(a, b)
+    (ax, ay, az), (bx, by, bz) = components(a), components(b)
+    return np.concatenate((ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx), -1)
 
 
 def xyz(x: Pack, y: Pack, z: Pack) -> Pack:
@@ -29,7 +30,7 @@ def xyz(x: Pack, y: Pack, z: Pack) -> Pack:
 
 
 def components(a: Pack) -> Any:
-    return np.split(a, 3, -1)
+    return a[..., :1], a[..., 1:2], a[..., 2:]
 
 
 def sqrt(a: Pack) -> Pack:

@@ -108,7 +108,7 @@ def _type_key(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         flags = value.flags
         return value.dtype, value.ndim, flags.c_contiguous, flags.f_contiguous, flags.writeable
-    return numba.typeof(value) if hasattr(value, "address") else type(value)
+    return getattr(value, "layout", type(value))  # a part knows its own
 
 
 class Kernel(Generic[P, R]):

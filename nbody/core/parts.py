@@ -4,9 +4,9 @@ A part is laid out once, as a row of 8-byte words, and kernels are given its add
 costs nothing however much it holds, and a function of it can be compiled by itself.
 """
 
-import ctypes
 import hashlib
 import struct
+from array import array
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -53,12 +53,16 @@ class Part:
 
     def _fields(self) -> tuple[type, dict[str, Any]]:
         """The class by which `operation` picks a body, and what kernels see."""
-        return type(self), {name: getattr(self, name) for name in self.__match_args__}  # type: ignore[attr-defined]
+        return type(self), {name: own for name, own in vars(self).items() if name != "_memory"}
 
     @property
     def address(self) -> int:
         """Asking for it compiles all that the part calls."""
         return _memory_of(self).address
+
+    @property
+    def layout(self) -> "_Layout":
+        return _memory_of(self).key
 
 
 class _Layout:
@@ -66,7 +70,7 @@ class _Layout:
 
     def __init__(self, kind: type, names: tuple[str, ...], keys: tuple[Any, ...]) -> None:
         self.kind, self.names, self.keys = kind, names, keys
-        self.format = "".join(_format(_type_of(key, False)) for key in keys)
+        self.pack = struct.Struct("".join(_format(_type_of(key, False)) for key in keys)).pack
 
 
 _layout = cache(_Layout)
@@ -81,11 +85,12 @@ class _Memory(NamedTuple):
 def _memory_of(part: Part) -> _Memory:
     memory: _Memory | None = part.__dict__.get("_memory")
     if memory is None:
-        (kind, fields), words, owned = part._fields(), list[Any](), list[Any]()
+        words: list[Any] = []
+        owned: list[Any] = []
+        kind, fields = part._fields()
         layout = _layout(kind, tuple(fields), _lay_out(fields.values(), words, owned))
-        owned.append(buffer := (ctypes.c_int64 * len(words))())
-        struct.pack_into(layout.format, buffer, 0, *words)
-        memory = _Memory(ctypes.addressof(buffer), layout, owned)
+        owned.append(buffer := array("q", layout.pack(*words)))
+        memory = _Memory(buffer.buffer_info()[0], layout, owned)
         memory = part.__dict__.setdefault("_memory", memory)  # another thread may have been sooner
     return memory
 
@@ -116,14 +121,14 @@ class Call:
         is_deferred: bool = False,
         is_brief: bool = False,
     ) -> None:
-        self.part, self.is_deferred, self.words = part, is_deferred, (ctypes.c_int64 * 2)()
+        self.part, self.is_deferred, self.words = part, is_deferred, array("q", (0, 0))
         self._function, self._examples, self._is_brief = function, examples, is_brief
 
     def link(self) -> None:
         if not self.words[0]:
             keys = _lay_out((self.part, *self._examples), [], [])
             address = _address(self._function, keys, types.void, self._is_brief)
-            self.words[:] = [address, self.part.address]
+            self.words[1], self.words[0] = self.part.address, address
 
 
 def address_of(function: Callable[..., Any], *examples: Any, result: Any) -> int:
@@ -191,14 +196,11 @@ def _lay_out(values: Iterable[Any], words: list[Any], owned: list[Any]) -> tuple
             words.append(number(value))
             keys.append(number)
         elif isinstance(value, np.ndarray):
-            if not value.flags.forc:
+            order = "C" if value.flags.c_contiguous else "F"
+            if order == "F" and not value.flags.f_contiguous:
                 raise ValueError("a part's arrays must be contiguous")
             words += value.ctypes.data, *value.shape
-            order, is_narrow = (
-                "C" if value.flags.c_contiguous else "F",
-                value.shape[1:] == (NARROW,),
-            )
-            keys.append((value.dtype, value.ndim, order, is_narrow))
+            keys.append((value.dtype, value.ndim, order, value.shape[1:] == (NARROW,)))
         elif isinstance(value, Part):
             memory = _memory_of(value)
             words.append(memory.address)
@@ -209,9 +211,8 @@ def _lay_out(values: Iterable[Any], words: list[Any], owned: list[Any]) -> tuple
             for call in value:
                 if not call.is_deferred:
                     call.link()
-            addresses = [ctypes.addressof(call.words) for call in value]
-            owned.append((ctypes.c_int64 * (len(value) + 1))(*addresses))
-            words.append(ctypes.addressof(owned[-1]))
+            owned.append(array("q", [call.words.buffer_info()[0] for call in value] + [0]))
+            words.append(owned[-1].buffer_info()[0])
             keys.append(list)
         elif isinstance(value, Call):
             value.link()
@@ -244,17 +245,17 @@ def _load(context: Any, builder: Any, given: Any, words: Iterator[Any]) -> Any:
         )
     word, wanted = next(words), context.get_value_type(given)
     if isinstance(given, types.Array):
-        array = context.make_array(given)(context, builder)
+        table = context.make_array(given)(context, builder)
         strides = [size := _WORD(context.get_abi_sizeof(context.get_data_type(given.dtype)))]
         shape = [next(words) for _ in range(given.ndim)]
         order = -1 if given.layout == "C" else 1  # of the axes, from the one that is contiguous
         for length in shape[::order][:-1]:
             strides.append(builder.mul(strides[-1], length))
-        data = builder.inttoptr(word, array.data.type)
+        data = builder.inttoptr(word, table.data.type)
         context.populate_array(
-            array, data=data, shape=shape, strides=strides[::order], itemsize=size, meminfo=None
+            table, data=data, shape=shape, strides=strides[::order], itemsize=size, meminfo=None
         )
-        return array._getvalue()
+        return table._getvalue()
     if isinstance(given, PartType):
         return builder.inttoptr(word, wanted)
     return builder.trunc(word, wanted) if given == types.boolean else builder.bitcast(word, wanted)
@@ -280,7 +281,7 @@ def _field(context: Any, builder: Any, part: PartType, address: Any, name: str) 
 
 
 _declare_field = COMPILER.fields(PartType, _field_type, _field)
-typeof_impl.register(Part)(lambda part, context: _type_of(_memory_of(part).key, False))
+typeof_impl.register(Part)(lambda part, context: _type_of(part.layout, False))
 
 
 @unbox(PartType)

@@ -1,6 +1,7 @@
 """The checks of the n-body mode that need both the settings and the bodies."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from nbody.bodies import Bodies, coincident_pairs
 from nbody.entries.base import Group
@@ -14,16 +15,15 @@ from nbody.solvers import DEFAULT as EXACT
 
 
 def finish(settings: Settings, group: Group, document: Document) -> tuple[Settings, Bodies]:
-    settings = settings.model_copy(update={"gravity": settings.gravity.in_units(settings.units)})
-    check_apart(group, settings.gravity)
-    settings = _with_defaults(settings, group.bodies, document)
     solver, gravity, integrator = settings.solver, settings.gravity, settings.integrator
+    unsaid = {key: value for key, value in solver.defaults.items() if not getattr(gravity, key)}
+    gravity = gravity.model_copy(update={"G": gravity.G_in(settings.units), **unsaid})
+    check_apart(group, gravity)
     if (settings.megno or not solver.is_exact) and "method" not in integrator.model_fields_set:
         method = MOST_ACCURATE if solver.is_exact else CHEAPEST
         integrator = integrator.model_copy(update={"method": method.name})
-    unsaid = {key: value for key, value in solver.defaults.items() if not getattr(gravity, key)}
-    gravity = gravity.model_copy(update=unsaid)
-    settings = settings.model_copy(update={"integrator": integrator, "gravity": gravity})
+    lists = _with_defaults(settings, Conditions(group.bodies, gravity.G, settings.units), document)
+    settings = settings.model_copy(update={"integrator": integrator, "gravity": gravity, **lists})
     refuse(document.problem(*fault) for fault in faults(settings, group.bodies))
     if "collisions" in settings.model_fields_set and not group.bodies.radii.any():
         cause = "has no effect, since no body has a `radius`"
@@ -32,9 +32,9 @@ def finish(settings: Settings, group: Group, document: Document) -> tuple[Settin
     return settings, group.bodies
 
 
-def _with_defaults(settings: Settings, bodies: Bodies, document: Document) -> Settings:
-    """Those of the forces and the events, which are checked against the bodies."""
-    start, problems = Conditions(bodies, settings.gravity.G, settings.units), list[Problem]()
+def _with_defaults(settings: Settings, start: Conditions, document: Document) -> dict[str, Any]:
+    """The forces and the events, which are checked against the bodies."""
+    bodies, problems = start.bodies, list[Problem]()
     lists = {"forces": list(settings.forces), "events": list(settings.events)}
     actions = settings.collisions.outcome, *(event.action for event in settings.events)
     for key, entries in lists.items():
@@ -52,7 +52,7 @@ def _with_defaults(settings: Settings, bodies: Bodies, document: Document) -> Se
                     start = start._replace(forces=[*start.forces, entries[number]])
             problems += (document.problem((key, number, own), cause) for own, cause in found)
     refuse(problems)
-    return settings.model_copy(update=lists)
+    return lists
 
 
 def check_apart(group: Group, gravity: Gravity) -> None:

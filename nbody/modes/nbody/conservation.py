@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from nbody.algebra import cross
 from nbody.arrays import Array, squared
 from nbody.bodies import Bodies
 from nbody.modes.nbody.segment import Segment, States
@@ -59,6 +60,7 @@ class Conservation:
         self._segment, self._ledger = segment, ledger
         ledger.make_room(segment)
         masses, forces = segment.bodies.masses, segment.forces.acting
+        self._weights = masses / ledger.mass
         on_masses = [each for each in forces if each.acts_on[masses > 0].any()]
         is_still = not on_masses and not (
             segment.forces.is_anchored and segment.bodies.velocities[masses > 0].any()
@@ -83,7 +85,7 @@ class Conservation:
             self._groups[2] = segment.columns[self._keeps_spin]
         # The worst that is left of groups that this segment does not follow.
         self._floors = [
-            np.delete(_length(drifts), groups).max(initial=0)
+            np.delete(_length(drifts), groups).max(initial=0) if len(groups) < len(drifts) else 0
             for drifts, groups in zip(ledger.drifts, self._groups, strict=True)
         ]
 
@@ -148,7 +150,7 @@ class Conservation:
             and self._segment.forces.is_anchored
         ):
             positions = positions - positions[:, [self._segment.bodies.masses.argmax()]]
-        spin = Conserved(np.cross(positions, velocities), _length(positions) * speeds)
+        spin = Conserved(cross(positions, velocities), _length(positions) * speeds)
         momentum = self._total(Conserved(velocities, speeds), 1)
         if self._has_test_orbits:
             energy = Conserved(*(array[:, self._keeps_energy] for array in energy))
@@ -156,8 +158,7 @@ class Conservation:
         return [self._total(energy, 0), momentum, self._total(spin, 2)]
 
     def _total(self, per_unit_mass: Conserved, quantity: int) -> Conserved:
-        weights = self._segment.bodies.masses / self._ledger.mass
-        kept = np.s_[:, : len(self._groups[quantity])]
+        weights, kept = self._weights, np.s_[:, : len(self._groups[quantity])]
         return Conserved(
             np.einsum("b,fbc->fc", weights, per_unit_mass.value)[:, None][kept],
             np.einsum("b,fb->f", weights, per_unit_mass.size)[:, None][kept],

@@ -39,7 +39,7 @@ class NBody(Mode):
     slowness = staticmethod(cost.slow_solver)
 
     def G(self, settings: Settings) -> float:
-        return settings.gravity.in_units(settings.units).G
+        return settings.gravity.G_in(settings.units)
 
     def check_bodies(self, settings: Settings, group: Group) -> None:
         checks.check_apart(group, settings.gravity)

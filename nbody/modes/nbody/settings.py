@@ -59,9 +59,9 @@ class Gravity(Section):
             raise fault_in(*fault)
         return self
 
-    def in_units(self, units: Units) -> Self:
-        """With the G of those units, unless one is given."""
-        return self if "G" in self.model_fields_set else self.model_copy(update={"G": units.G})
+    def G_in(self, units: Units) -> float:
+        """That of those units, unless one is given."""
+        return self.G if "G" in self.model_fields_set else units.G
 
 
 @_with_keys_of(METHODS.values())
