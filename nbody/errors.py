@@ -54,6 +54,14 @@ class RunFileError(ValueError):
     """A file is not a run that this version can read."""
 
 
+class CannotPlot(ValueError):
+    """The run has nothing of the kind to show, or an option is at fault."""
+
+    def __init__(self, cause: str, option: str | None = None) -> None:
+        super().__init__(f"{option}: {cause}" if option else cause)
+        self.cause, self.option = cause, option
+
+
 class AccuracyWarning(UserWarning):
     """The results are not to be trusted as they are."""
 

@@ -11,8 +11,6 @@ from nbody.scenario.centers import center_among
 from nbody.storage.run import RunData, blocks_of, bodies_at_start_of, index_in, setup_of
 from nbody.storage.summary import mutual_gravity
 
-__all__ = ["Elements", "center_in", "elements_of"]
-
 
 def elements_of(
     run: RunData, name: str, around: str | Sequence[str] | None, frames: range | None = None

@@ -33,8 +33,8 @@ class ConvergenceTest:
             first = shortest_timescale(experiment.scenario.bodies, gravity.G, gravity.softening)
             share = max(share, _SHARE_OF_A_FALL * first / schedule.span)
         self.end = schedule.start + (schedule.end - schedule.start) * min(1, share)
-        self._bench = replace(experiment, schedule=replace(schedule, end=self.end, frames=_FRAMES))
-        self._reference = find_reference(self._bench)
+        self._start = replace(experiment, schedule=replace(schedule, end=self.end, frames=_FRAMES))
+        self._reference = find_reference(self._start)
 
     def measure(self, integrator: dict[str, Any], most_evaluations: float) -> float | None:
         """None if the errors are at round-off, or never get small."""
@@ -44,7 +44,7 @@ class ConvergenceTest:
         fixed = {key: value for key, value in integrator.items() if key not in ("eta", "steps")}
         order, coarser = None, math.inf
         for steps in _STEPS:
-            trial = self._bench.run({**fixed, "dt": self._bench.schedule.span / steps})
+            trial = self._start.run({**fixed, "dt": self._start.schedule.span / steps})
             error = (
                 math.inf
                 if trial.failure

@@ -11,8 +11,8 @@ from nbody.storage.run import RunData
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from nbody.analysis.elements import Elements
     from nbody.api.cluster import Cluster
+    from nbody.orbits.elements import Elements
     from nbody.simulation.scenario import Scenario
 
 

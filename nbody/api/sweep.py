@@ -20,9 +20,8 @@ from nbody.simulation.scenario import ScenarioLike
 from nbody.sweeps.columns import Columns
 from nbody.sweeps.dispatch import rows_of
 from nbody.sweeps.fingerprint import files_read, fingerprint_of
-from nbody.sweeps.kept import KeptRuns
 from nbody.sweeps.member import Job
-from nbody.sweeps.outputs import Outputs, table_path
+from nbody.sweeps.outputs import KeptRuns, Outputs, table_path
 from nbody.sweeps.planning import check_keys, job_for, with_sweep
 from nbody.sweeps.pools import open_pool
 from nbody.sweeps.table import TableData

@@ -2,23 +2,17 @@
 
 import click
 
-from nbody.cli.animate import animate
+from nbody.cli.authoring import examples, init, schema
 from nbody.cli.check import check
 from nbody.cli.cluster import cluster
 from nbody.cli.compare import compare
 from nbody.cli.compile import compile_all
-from nbody.cli.examples import examples
 from nbody.cli.exits import Commands
-from nbody.cli.export import export
-from nbody.cli.info import info
-from nbody.cli.init import init
+from nbody.cli.pictures import animate, plot, view
 from nbody.cli.play import play
-from nbody.cli.plot import plot
-from nbody.cli.resume import resume
-from nbody.cli.run import run
-from nbody.cli.schema import schema
+from nbody.cli.run import info, resume, run
 from nbody.cli.sweep import sweep
-from nbody.cli.view import view
+from nbody.cli.tables import export
 from nbody.version import __version__
 
 

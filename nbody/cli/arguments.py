@@ -62,8 +62,5 @@ def read_run(path: str) -> "Run":
 def checked_picture_file(path: str | Path) -> Path:
     from nbody.plotting.files import check_picture_file
 
-    try:
-        check_picture_file(Path(path))
-    except ValueError as error:
-        raise BadInput(str(error)) from None
+    check_picture_file(Path(path))
     return Path(path)

@@ -12,6 +12,7 @@ import click
 
 from nbody.errors import (
     AccuracyWarning,
+    CannotPlot,
     IntegrationError,
     RunFileError,
     ScenarioError,
@@ -52,6 +53,9 @@ class Commands(click.Group):
                 return super().invoke(ctx)
         except (ScenarioError, RunFileError, BadInput) as error:
             _fail(str(error), Exit.BAD_INPUT)
+        except CannotPlot as error:
+            option = f"--{error.option.replace('_', '-')}: " if error.option else ""
+            _fail(option + error.cause, Exit.BAD_INPUT)
         except IntegrationError as error:
             _fail(str(error), Exit.INTEGRATION_FAILED)
         except MachineError as error:

@@ -1,4 +1,4 @@
-"""What `plot`, `animate` and `view` share: the options of a view, and the run to draw."""
+"""`plot`, `animate` and `view`, which share the options of a view and the run to draw."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -7,7 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from nbody.cli.arguments import read_run, read_scenario, set_option, threads_option
+from nbody.cli.arguments import (
+    checked_picture_file,
+    read_run,
+    read_scenario,
+    set_option,
+    threads_option,
+)
 from nbody.cli.exits import BadInput
 from nbody.errors import IntegrationError
 
@@ -25,7 +31,7 @@ def _plane(context: click.Context, option: click.Parameter, given: str | None) -
     return given.strip("[] ").split(",") if given and "," in given else given
 
 
-def view_options(kinds: str) -> Callable[[Command], Command]:
+def _view_options(kinds: str) -> Callable[[Command], Command]:
     several: dict[str, Any] = {"multiple": True, "metavar": "NAME", "callback": _names}
     options = [
         click.argument("source", metavar="RUN|SCENARIO"),
@@ -64,18 +70,7 @@ def view_options(kinds: str) -> Callable[[Command], Command]:
     return decorate
 
 
-@contextmanager
-def as_bad_input() -> Iterator[None]:
-    from nbody.plotting.request import CannotPlot
-
-    try:
-        yield
-    except CannotPlot as error:
-        option = f"--{error.option.replace('_', '-')}: " if error.option else ""
-        raise BadInput(option + error.cause) from None
-
-
-class Source:
+class _Source:
     """A run file; or a scenario, which is run only once the rest of the input is known good."""
 
     def __init__(self, source: str, changes: tuple[str, ...], threads: int | None) -> None:
@@ -117,3 +112,64 @@ class Source:
         click.echo(f"wrote {file}")
         if failure:
             raise failure
+
+
+@click.command()
+@click.option(
+    "-o", "--output", metavar="FILE", help="PNG, SVG or PDF. Default: a PNG named after the input."
+)
+@_view_options(
+    "orbits, density, trajectory, height, speed, separation, elements, precession, energy or "
+    "megno; or a cluster's center, core_radius, lagrangian_radii, virial_ratio, bound_mass or "
+    "binaries"
+)
+def plot(
+    source: str, output: str | None, changes: tuple[str, ...], threads: int | None, **view: Any
+) -> None:
+    """Draw a run file, or run a scenario and draw that."""
+    from nbody.plotting import figure_of, save_figure
+
+    kind = f"-{view['kind']}" if (view["kind"] or "").isidentifier() else ""
+    file = checked_picture_file(output or f"{Path(source).stem}{kind}.png")
+    with _Source(source, changes, threads).drawn_to(file, view, False) as run:
+        save_figure(figure_of(run, view), file)
+
+
+@click.command()
+@click.option(
+    "-o", "--output", metavar="FILE", help="GIF or MP4. Default: a GIF named after the input."
+)
+@click.option("--duration", default="10", metavar="SECONDS", show_default=True)
+@click.option("--fps", default="25", metavar="N", show_default=True, help="Pictures a second.")
+@click.option(
+    "--resolution", default="540", metavar="PIXELS", show_default=True, help="The height."
+)
+@click.option("--trail", metavar="TIME", help="How long a trail lasts. Default: a quarter of all.")
+@_view_options("orbits, density or trajectory")
+def animate(
+    source: str, output: str | None, changes: tuple[str, ...], threads: int | None, **view: Any
+) -> None:
+    """Make a GIF or an MP4 of a run file, or of a scenario."""
+    from nbody.plotting import animation
+
+    file = Path(output or f"{Path(source).stem}.gif")
+    given = {key: view.pop(key) for key in animation.Playback.model_fields}
+    opened = _Source(source, changes, threads)
+    playback = animation.checked_playback(file, opened.settings, given)
+    with opened.drawn_to(file, view, is_moving=True) as run:
+        animation.animate(run, file, playback, view, progress=True)
+
+
+@click.command()
+@click.option("-o", "--output", metavar="FILE.html", help="Default: named after the input.")
+@_view_options("orbits or trajectory")
+def view(
+    source: str, output: str | None, changes: tuple[str, ...], threads: int | None, **keys: Any
+) -> None:
+    """Write a web page with a 3-D view to rotate, play and scrub. It opens offline."""
+    from nbody.plotting.page import check_page_file, write_page
+
+    file = Path(output or f"{Path(source).stem}.html")
+    check_page_file(file)
+    with _Source(source, changes, threads).drawn_to(file, keys, is_moving=True) as run:
+        write_page(run, file, keys)

@@ -1,3 +1,5 @@
+"""`run` and `resume`, which write a run file, and `info`, which prints its summary again."""
+
 import errno
 import os
 from itertools import count
@@ -9,12 +11,12 @@ import click
 from nbody.cli.arguments import (
     checked_picture_file,
     json_option,
+    read_run,
     read_scenario,
     set_option,
     threads_option,
 )
 from nbody.cli.exits import BadInput
-from nbody.cli.pictures import as_bad_input
 from nbody.cli.summary import print_summary
 from nbody.errors import IntegrationError
 
@@ -92,9 +94,44 @@ def _report(result: "Run", picture: Path | None, as_json: bool) -> None:
         if picture and summary["frames"]:
             from nbody.plotting import figure_of, save_figure
 
-            with as_bad_input():
-                save_figure(figure_of(result, {}), picture)
+            save_figure(figure_of(result, {}), picture)
             summary["plot"] = str(picture)
     finally:
         written = ", ".join(filter(None, [summary["file"], summary["plot"]]))
         print_summary(summary, result.names, as_json, [("wrote", written)])
+
+
+@click.command()
+@click.argument("run_file", metavar="RUN")
+@click.option("--until", metavar="TIME", help="A new end: a number, '500 yr' or a date.")
+@threads_option
+@json_option
+def resume(run_file: str, until: str | None, threads: int | None, as_json: bool) -> None:
+    """Go on with a run that was interrupted or killed, or extend a finished one."""
+    read_run(run_file)  # says what is wrong with it before the compiler is loaded
+
+    from nbody.api.simulate import resume
+    from nbody.simulation.driver import Interrupted
+
+    try:
+        result = resume(run_file, until, threads, progress=True)
+    except (IntegrationError, Interrupted) as stop:
+        if stop.run is not None:
+            print_summary(stop.run.summary, stop.run.names, as_json, [])
+        raise
+    print_summary(result.summary, result.names, as_json, [("file", result.summary["file"])])
+
+
+@click.command()
+@click.argument("run_file", metavar="RUN")
+@json_option
+def info(run_file: str, as_json: bool) -> None:
+    """Summarise a run file."""
+    run = read_run(run_file)
+    summary = run.summary
+    notes = [
+        ("failure", summary["failure"]),
+        *(("warning", warning) for warning in summary["warnings"]),
+        ("written by", f"nbody {summary['nbody_version']}"),
+    ]
+    print_summary(summary, run.names, as_json, notes)

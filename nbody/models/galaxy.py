@@ -77,7 +77,7 @@ def _halo(rng: Generator, count: int, mass: float) -> Array:
 
 
 def _disk_speeds_squared() -> Array:
-    """Of circular orbits under the disc's own pull, as a Hankel transform, averaged over z."""
+    """Of circular orbits under the disc's own gravity, as a Hankel transform, averaged over z."""
     from scipy.special import j1
 
     k, dk = np.linspace(0, 100, 5001, retstep=True)

@@ -9,13 +9,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from nbody.errors import CannotPlot
 from nbody.keys.values import one_of_these
 from nbody.modes.uniform.geometry import up_axis
 from nbody.plotting import diagnostics, elements, history, motion
 from nbody.plotting.files import save_figure
 from nbody.plotting.fonts import find_fonts
 from nbody.plotting.reference import as_slice
-from nbody.plotting.request import CannotPlot
 from nbody.plotting.style import COLORS, FIGURE, paint, set_title, title_of
 from nbody.plotting.subject import Subject
 from nbody.scenario.view import CLUSTER_KINDS, MOTION_KINDS

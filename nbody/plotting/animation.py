@@ -9,17 +9,18 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import model_validator
 
-from nbody.errors import warn
+from nbody.errors import CannotPlot, warn
 from nbody.keys.section import Section, fault_in, measured
 from nbody.keys.units import TIME
 from nbody.keys.values import NotNegative, Positive, WholeNumber
 from nbody.plotting.encoders import write_gif, write_mp4
-from nbody.plotting.files import check_extra, check_file, format_of, replacing
+from nbody.plotting.files import check_extra, check_file, format_of
 from nbody.plotting.film import Film, Pixels
-from nbody.plotting.request import CannotPlot, checked_options
-from nbody.plotting.stage import Stage
+from nbody.plotting.request import checked_options
+from nbody.plotting.scene import Scene
 from nbody.plotting.subject import Subject
 from nbody.simulation.progress import show_progress
+from nbody.storage.destination import replacing
 from nbody.storage.run import RunData
 
 _RESOLUTIONS = 120, 4320
@@ -69,8 +70,8 @@ def animate(
     run: RunData, path: Path, playback: Playback, options: Mapping[str, Any], progress: bool
 ) -> None:
     subject = Subject.of(run, options, is_moving=True)
-    stage = Stage(subject, subject.theme, is_moving=True)
-    film = Film(stage, playback.resolution, playback.count)
+    scene = Scene(subject, subject.theme, is_moving=True)
+    film = Film(scene, playback.resolution, playback.count)
     first, last = subject.times[[0, -1]]
     trail = _TRAIL_SHARE * abs(last - first) if playback.trail is None else playback.trail
     shown: list[float] = []
@@ -78,7 +79,7 @@ def animate(
     def pictures() -> Iterator[Pixels]:
         start = time.monotonic()
         with closing(show_progress(progress)) as bar:
-            for place in map(stage.shown_place, subject.even_places(playback.count)):
+            for place in map(scene.shown_place, subject.even_places(playback.count)):
                 if shown[-1:] != [place]:
                     picture = film.picture(place, trail)
                 shown.append(place)
@@ -87,7 +88,7 @@ def animate(
 
     with replacing(path) as partial:
         if format_of(path) == "gif":
-            rows = np.unique(np.linspace(0, stage.last, _SAMPLES).round())
+            rows = np.unique(np.linspace(0, scene.last, _SAMPLES).round())
             write_gif(partial, pictures(), playback.fps, [film.picture(r, trail) for r in rows])
         else:
             write_mp4(partial, pictures(), playback.fps, film.size)

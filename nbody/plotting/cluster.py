@@ -9,8 +9,8 @@ from matplotlib.ticker import MaxNLocator
 
 from nbody.analysis.cluster.cluster import SHARES, ClusterData, run_of
 from nbody.arrays import Array
+from nbody.errors import CannotPlot
 from nbody.plotting.curves import label_against_time, marker_for
-from nbody.plotting.request import CannotPlot
 from nbody.plotting.style import (
     PLAIN_TEXT,
     Entries,
@@ -26,7 +26,7 @@ _GUIDE: dict[str, Any] = {"color": "0.5", "linestyle": "--", "linewidth": 0.9}
 _RATIO_FOR_A_LOG_AXIS = 5
 _BINARIES_NAMED = 3
 _LABEL_HEIGHT = 0.04  # in eccentricity
-_CROWD = 50
+_MOST_LARGE_DOTS = 50
 
 
 def draw_center(cluster: ClusterData, ax: Axes) -> None:
@@ -91,15 +91,15 @@ def draw_binaries(cluster: ClusterData, ax: Axes) -> None:
         "no kT": np.isnan(hardness),
     }
     colors = [theme_of(ax).colors[k] for k in (3, 0, 1, 10, 6)]
-    is_crowded = len(shown) > _CROWD
-    size = 8 if is_crowded else 30
+    are_many = len(shown) > _MOST_LARGE_DOTS
+    size = 8 if are_many else 30
     entries: Entries = [
         (ax.scatter(a[chosen], e[chosen], size, color, lw=0), f"{label} ({chosen.sum():,})")
         for (label, chosen), color in zip(classes.items(), colors, strict=True)
         if chosen.any()
     ]
     named: list[float] = []
-    for binary in shown[: 0 if is_crowded else _BINARIES_NAMED]:
+    for binary in shown[: 0 if are_many else _BINARIES_NAMED]:
         if any(abs(binary.e - other) < _LABEL_HEIGHT for other in named):
             continue
         named.append(binary.e)

@@ -1,7 +1,6 @@
 """What the plots against time share."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -22,16 +21,10 @@ _JAGGED = 0.5
 LEAST_ERROR = 1e-17
 
 
-class Shown(NamedTuple):
-    """As many of some bodies as there are colours."""
-
-    bodies: list[int]
-    heading: str | None  # for the legend, if there are more
-
-
-def first_of(bodies: Sequence[int]) -> Shown:
+def first_of(bodies: Sequence[int]) -> tuple[list[int], str | None]:
+    """As many as there are colours, and a heading for the legend if there are more."""
     heading = f"first {len(COLORS)} of {len(bodies):,}" if len(bodies) > len(COLORS) else None
-    return Shown(list(bodies[: len(COLORS)]), heading)
+    return list(bodies[: len(COLORS)]), heading
 
 
 def draw_curve(ax: Axes, times: Array, values: Array, color: str) -> Line2D:

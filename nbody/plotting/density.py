@@ -1,4 +1,4 @@
-"""A crowd as an image of its surface density."""
+"""A point cloud as an image of its surface density."""
 
 from itertools import pairwise
 from typing import Any
@@ -11,7 +11,7 @@ from matplotlib.colors import LinearSegmentedColormap, LogNorm, to_rgb
 from numpy.typing import NDArray
 
 from nbody.arrays import Array
-from nbody.plotting.stage import Stage
+from nbody.plotting.scene import Scene
 from nbody.plotting.style import DARK, label_axes, unit_after
 
 _PIXELS_ACROSS = 640
@@ -24,17 +24,17 @@ _MOST_DECADES = 4.5
 class DensityImage:
     """The scale of its colours is fixed, so that it means the same all through an animation."""
 
-    def __init__(self, ax: Axes, stage: Stage) -> None:
-        self._ax, self._stage = ax, stage
-        crowd, theme = stage.crowd, stage.theme
+    def __init__(self, ax: Axes, scene: Scene) -> None:
+        self._ax, self._scene = ax, scene
+        cloud, theme = scene.cloud, scene.theme
         self._corner, size = ax.viewLim.min, np.array(ax.viewLim.size)
         self._shape = np.ceil(_PIXELS_ACROSS * size / size.max()).astype(int)
         self._pixel = size / self._shape
         # Test particles would be invisible by mass.
-        self._is_by_mass = bool(stage.subject.masses_at(0, crowd.bodies).all())
-        self._tints = np.array([to_rgb(color) for color in crowd.colors(theme)])
+        self._is_by_mass = bool(scene.subject.masses_at(0, cloud.bodies).all())
+        self._tints = np.array([to_rgb(color) for color in cloud.colors(theme)])
 
-        totals = np.array([self._densities(row).sum(0) for row in stage.rows])
+        totals = np.array([self._densities(row).sum(0) for row in scene.rows])
         filled = totals[totals > 0] if totals.any() else np.ones(1)
         top = np.quantile(filled, 0.9998)
         lone = np.median(self._weights(0)) / self._pixel.prod() / (2 * np.pi * _WIDTHS[-1] ** 2)
@@ -51,18 +51,18 @@ class DensityImage:
         )
 
     def _weights(self, row: int) -> Array:
-        crowd = self._stage.crowd
+        cloud = self._scene.cloud
         if self._is_by_mass:
-            return self._stage.subject.masses_at(row, crowd.bodies)
-        return np.ones(len(crowd))
+            return self._scene.subject.masses_at(row, cloud.bodies)
+        return np.ones(len(cloud))
 
     def _densities(self, place: float) -> Array:
         """(groups, up, across)"""
-        crowd = self._stage.crowd
-        cells = (self._stage.project(crowd.at(place)) - self._corner) / self._pixel
+        cloud = self._scene.cloud
+        cells = (self._scene.project(cloud.at(place)) - self._corner) / self._pixel
         is_inside = ((cells >= 0) & (cells < self._shape)).all(1)
         weights, images = self._weights(int(place)), []
-        for members in crowd.groups.values():
+        for members in cloud.groups.values():
             inside = members[is_inside[members]]
             flat = cells[inside].astype(np.intp) @ [1, self._shape[0]]
             counts, sums = (
@@ -86,12 +86,12 @@ class DensityImage:
 
     def _tinted(self, level: Array, tint: Array) -> Array:
         """From the paper, through the tint, to the ink."""
-        paper, ink = (np.array(to_rgb(c)) for c in (self._stage.theme.paper, self._stage.theme.ink))
+        paper, ink = (np.array(to_rgb(c)) for c in (self._scene.theme.paper, self._scene.theme.ink))
         colors = paper + (tint - paper) * np.minimum(level / 0.7, 1) ** 1.4
         return np.asarray(colors + (ink - colors) * np.clip((level - 0.6) / 0.4, 0, 1) ** 1.5)
 
     def add_scale(self) -> None:
-        run = self._stage.subject.run
+        run = self._scene.subject.run
         mass, length = (unit_after(run, quantity).strip() for quantity in ("mass", "length"))
         label = "mass per area" if self._is_by_mass else "bodies per area"
         if length:

@@ -3,9 +3,9 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from nbody.errors import CannotPlot
 from nbody.plotting.curves import LEAST_ERROR, label_against_time, marker_for
 from nbody.plotting.reference import as_slice
-from nbody.plotting.request import CannotPlot
 from nbody.plotting.style import Entries, add_legend, theme_of
 from nbody.plotting.subject import Subject
 

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from nbody.analysis.elements import center_in, elements_of
 from nbody.arrays import Array
+from nbody.errors import CannotPlot
 from nbody.orbits.elements import Elements
 from nbody.plotting.curves import (
     draw_curve,
@@ -17,10 +18,8 @@ from nbody.plotting.curves import (
     split,
     use_log_axis_if_wide,
 )
-from nbody.plotting.request import CannotPlot
 from nbody.plotting.style import Entries, add_legend, add_note, shortened, theme_of, with_unit
 from nbody.plotting.subject import Subject
-from nbody.storage.run import setup_of
 
 # Below these, an orbit has no pericentre or node to speak of.
 _LEAST_ECCENTRICITY, _LEAST_TILT = 1e-6, 1e-6
@@ -82,7 +81,7 @@ def _turn(angles: Array) -> Array:
 
 def _orbits(subject: Subject, ax: Axes) -> tuple[list[_Orbit], str | None]:
     run, around = subject.run, subject.view.around
-    center = subject.reference.center if around else setup_of(run).bodies.masses.argmax()
+    center = subject.reference.center if around else subject.at_start.masses.argmax()
     others = np.setdiff1d(subject.bodies, center)
     # Bodies that were asked for by name, or that go round their own barycentre, are all drawn.
     is_kept = (subject.view.bodies and not around) or (np.size(center) > 1 and not len(others))

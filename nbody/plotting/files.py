@@ -1,7 +1,6 @@
 """Writing pictures, so that a failed write leaves an older file as it was."""
 
-from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Collection
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -9,8 +8,8 @@ from matplotlib import rc_context
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
-from nbody.plotting.request import CannotPlot
-from nbody.storage.destination import Destination, check_writable, naming
+from nbody.errors import CannotPlot
+from nbody.storage.destination import check_writable, replacing
 
 
 def format_of(path: Path) -> str:
@@ -34,15 +33,6 @@ def check_extra(module: str, extra: str, purpose: str) -> None:
     if not find_spec(module):
         package = module.replace("_", "-")
         raise CannotPlot(f'{purpose} needs {package}: pip install "nbody-hermite[{extra}]"')
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """The file to write, which takes the place of `path` only if all goes well."""
-    with closing(Destination(path, force=True)) as destination:
-        with naming(path):
-            yield destination.partial
-        destination.publish()
 
 
 def save_figure(figure: Figure, path: Path) -> None:

@@ -15,7 +15,7 @@ from nbody.modes.uniform.geometry import up_sign
 from nbody.plotting.events import mark_events
 from nbody.plotting.fonts import find_fonts
 from nbody.plotting.renderer import Renderer
-from nbody.plotting.stage import Stage
+from nbody.plotting.scene import Scene
 from nbody.plotting.style import PLAIN_TEXT, add_legend, shortened, title_of, unit_after
 
 Pixels = NDArray[np.uint8]
@@ -27,9 +27,9 @@ _EDGE = 0.025
 
 
 class Film:
-    def __init__(self, stage: Stage, resolution: int, count: int) -> None:
-        self._stage, self._count = stage, count
-        theme, subject = stage.theme, stage.subject
+    def __init__(self, scene: Scene, resolution: int, count: int) -> None:
+        self._scene, self._count = scene, count
+        theme, subject = scene.theme, scene.subject
         # Video wants an even number of pixels each way.
         self.size = 2 * round(resolution * _INCHES[0] / _INCHES[1] / 2), 2 * round(resolution / 2)
         dpi = self.size[1] / _INCHES[1]
@@ -41,13 +41,13 @@ class Film:
         self._ax = ax = self._figure.add_axes((0, 0, 1, 1), facecolor=theme.paper)
         ax.set_axis_off()
 
-        self._renderer = renderer = Renderer(ax, stage)
-        marks = mark_events(ax, stage.events, stage.point_of)
+        self._renderer = renderer = Renderer(ax, scene)
+        marks = mark_events(ax, scene.events, scene.point_of)
         self._marks = [(line, np.array(line.get_xydata()), label) for line, label in marks]
         corner = {"loc": "upper right", "bbox_to_anchor": (1 - _EDGE / 2, 0.92)}
         legend = add_legend(ax, [*renderer.legend_entries(), *marks], None, fontsize=9, **corner)
         title = self._text(_EDGE, 0.95, shortened(title_of(subject.run), 48), 13, theme.ink)
-        remark = self._text(1 - _EDGE, 0.04, stage.caption, 8, theme.muted, "right")
+        remark = self._text(1 - _EDGE, 0.04, scene.caption, 8, theme.muted, "right")
         find_fonts(self._figure)
         borders = _BORDERS + np.array([0, 0, legend.get_window_extent().width / dpi, 0])
         scale = (renderer.size / (inches - borders[:2] - borders[2:])).max()
@@ -64,7 +64,7 @@ class Film:
         self._clock.set_fontfamily("monospace")
         self._bar = self._line([0, 0], [0, 0], theme.colors[1], 6)
         self._moving = [*renderer.moving, *(line for line, _ in marks), self._clock, self._bar]
-        self._draw_once([title, legend, remark, *([] if stage.is_3d else self._scale_bar())])
+        self._draw_once([title, legend, remark, *([] if scene.is_3d else self._scale_bar())])
 
     def _draw_once(self, writing: list[Artist]) -> None:
         """What stays the same, behind what moves and in front. Text is slow to draw."""
@@ -94,10 +94,10 @@ class Film:
         return line
 
     def _scale_bar(self) -> list[Text | Line2D]:
-        stage, across = self._stage, self._ax.viewLim.width
+        scene, across = self._scene, self._ax.viewLim.width
         length = MaxNLocator(12, steps=[1, 2, 5, 10]).tick_values(0, across)[1]
-        end, color = _EDGE + length / across, stage.theme.muted
-        label = f"{length:,g}{unit_after(stage.subject.run, 'length')}"
+        end, color = _EDGE + length / across, scene.theme.muted
+        label = f"{length:,g}{unit_after(scene.subject.run, 'length')}"
         return [
             self._line([_EDGE, end], [0.04, 0.04], color, 1.5),
             self._text(end + 0.01, 0.04, label, 9, color),
@@ -105,11 +105,11 @@ class Film:
 
     def picture(self, place: float, trail: float) -> Pixels:
         """At that place among the frames, with trails that long in time."""
-        subject = self._stage.subject
+        subject = self._scene.subject
         (first, last), time = subject.times[[0, -1]], subject.time_at(place)
         self._renderer.show(place, subject.place_of(time - np.sign(last - first) * trail), 0)
         for line, points, label in self._marks:
-            line.set_data(*points[self._stage.event_places[label] <= place].T)
+            line.set_data(*points[self._scene.event_places[label] <= place].T)
         self._clock.set_text(subject.clock(time, self._count))
         self._bar.set_xdata([0, (time - first) / (last - first)])
         self._canvas.restore_region(self._background)

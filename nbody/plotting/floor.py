@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from nbody.arrays import Array
-from nbody.plotting.stage import Stage
+from nbody.plotting.scene import Scene
 from nbody.plotting.style import PLAIN_TEXT, unit_after
 
 _ANGLES = np.linspace(0, 2 * np.pi, 181)
@@ -13,15 +13,15 @@ _CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES), 0 * _ANGLES])
 
 
 class Floor:
-    def __init__(self, stage: Stage) -> None:
-        self._stage = stage
-        middle, size = stage.bounds(np.eye(3))
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+        middle, size = scene.bounds(np.eye(3))
         self.center = middle * (np.abs(middle) > size.max() / 2).any()
-        offsets = stage.points - self.center
+        offsets = scene.points - self.center
         across, height = np.hypot(*offsets[:, :2].T).max(), np.abs(offsets[:, 2]).max()
         reach = max(across, height / 2) or 1.0
-        if stage.subject.view.width:
-            reach = height = 0.4 * stage.subject.view.width
+        if scene.subject.view.width:
+            reach = height = 0.4 * scene.subject.view.width
         ticks = np.asarray(MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(0, reach))
         self._radii = ticks[(ticks > 0) & (ticks < 1.15 * reach)]
         reach = 1.08 * max(reach, self._radii[-1])
@@ -32,17 +32,17 @@ class Floor:
         return np.vstack([self.center + self._radii[-1] * _CIRCLE, self._tips])
 
     def draw(self, ax: Axes) -> None:
-        stage, theme = self._stage, self._stage.theme
+        scene, theme = self._scene, self._scene.theme
         line = {"color": theme.muted, "linewidth": 0.6, "alpha": 0.5, "zorder": 0.5}
         text = {"color": theme.muted, "textcoords": "offset points", "zorder": 6, **PLAIN_TEXT}
         for radius in self._radii:
-            ring = stage.project(self.center + radius * _CIRCLE)
+            ring = scene.project(self.center + radius * _CIRCLE)
             ax.plot(*ring.T, **line)  # type: ignore[arg-type]
-        label = f"{self._radii[-1]:,g}{unit_after(stage.subject.run, 'length')}"
+        label = f"{self._radii[-1]:,g}{unit_after(scene.subject.run, 'length')}"
         label = f"rings out to {label}"
         ax.annotate(label, (0, 0), (6, 6), xycoords="axes fraction", **text)
-        center = stage.project(self.center)
-        for name, tip in zip("xyz", stage.project(self._tips), strict=True):
+        center = scene.project(self.center)
+        for name, tip in zip("xyz", scene.project(self._tips), strict=True):
             ax.plot(*np.transpose([center, tip]), **line)  # type: ignore[arg-type]
             outward = 8 * (tip - center) / np.linalg.norm(tip - center)
             ax.annotate(name, tip, tuple(outward), ha="center", va="center", **text)

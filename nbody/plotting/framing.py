@@ -11,7 +11,7 @@ from nbody.plotting.subject import Subject
 from nbody.plotting.tracks import Track
 
 _SHARE_IN_VIEW = 0.99
-# A crowd's view reaches at most this many times as far as three quarters of it.
+# A cloud's view reaches at most this many times as far as three quarters of it.
 _REACH = 3.5
 _LARGEST_SAMPLE = 50_000
 # In sizes of the system: how far an escaper is followed, and how far it must go to be cut off.
@@ -19,7 +19,7 @@ _FOLLOWED, _FAR = 1.5, 3.0
 
 
 def bulk_of(points: Array) -> Array:
-    """A crowd without its stragglers."""
+    """A cloud without its stragglers."""
     points = points[:: len(points) // _LARGEST_SAMPLE + 1]
     points = points[np.isfinite(points[:, 0])]
     if not len(points):

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from nbody.arrays import Array
+from nbody.errors import CannotPlot
 from nbody.modes.uniform.geometry import up_axis
 from nbody.plotting.curves import (
     draw_curve,
@@ -16,7 +17,6 @@ from nbody.plotting.curves import (
     use_log_axis_if_wide,
 )
 from nbody.plotting.events import mark_events
-from nbody.plotting.request import CannotPlot
 from nbody.plotting.scenery import draw_ground
 from nbody.plotting.style import Entries, add_legend, shortened, theme_of, with_unit
 from nbody.plotting.subject import Subject

@@ -4,8 +4,8 @@ import base64
 import html
 import io
 
+from nbody.errors import CannotPlot
 from nbody.plotting import figure_of
-from nbody.plotting.request import CannotPlot
 from nbody.plotting.style import shortened, unit_after
 from nbody.scenario.view import CLUSTER_KINDS
 from nbody.storage.run import RunData, setup_of

@@ -46,17 +46,17 @@ function addBodies({ name, color, size, path }, legendgroup, opacity) {
   return at;
 }
 
-data.actors.forEach((actor, number) => {
-  const [curve, places, color] = [unpack(actor.curve), unpack(actor.places), actor.color];
-  const legendgroup = `actor ${number}`;
-  const head = addBodies(actor, legendgroup, 1);
-  if (actor.isWhole) {
+data.bodies.forEach((body, number) => {
+  const [curve, places, color] = [unpack(body.curve), unpack(body.places), body.color];
+  const legendgroup = `body ${number}`;
+  const head = addBodies(body, legendgroup, 1);
+  if (body.isWhole) {
     const line = { color, width: 2 };
     add({ legendgroup, mode: "lines", line, opacity: 0.5, ...coordinates(curve) });
   }
-  if (actor.loose) {
+  if (body.loose) {
     const marker = { color, size: 1.2, opacity: 0.6 };
-    add({ legendgroup, mode: "markers", marker, ...coordinates(unpack(actor.loose)) });
+    add({ legendgroup, mode: "markers", marker, ...coordinates(unpack(body.loose)) });
   }
   add({ legendgroup, mode: "lines", line: { color, width: 4 } }, (moment) => {
     const place = data.places[moment];

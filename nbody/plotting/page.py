@@ -14,17 +14,18 @@ import numpy as np
 from nbody.arrays import Array
 from nbody.modes.uniform.geometry import GROUND, obstacles, up_axis, up_sign
 from nbody.plotting.events import by_kind
-from nbody.plotting.files import check_extra, check_file, replacing
+from nbody.plotting.files import check_extra, check_file
+from nbody.plotting.scene import NamedBody, Scene
 from nbody.plotting.scenery import EARTH, WALL
-from nbody.plotting.stage import Actor, Stage
 from nbody.plotting.style import shortened, title_of
 from nbody.plotting.subject import Subject
-from nbody.storage.run import RunData, setup_of
+from nbody.storage.destination import replacing
+from nbody.storage.run import RunData
 
 # What a browser redraws smoothly, and what keeps the file to some megabytes.
 _MOMENTS = 600
 _MOST_POINTS = 10_000
-_MOST_CROWD_STATES = 1_000_000
+_MOST_CLOUD_STATES = 1_000_000
 _MOST_TRACK_POINTS = 40_000
 _TRAIL_SHARE = 0.15
 _FAR = 1000  # in sizes of the view
@@ -42,7 +43,7 @@ def write_page(run: RunData, path: Path, options: Mapping[str, Any]) -> None:
     from plotly.offline import get_plotlyjs
 
     subject = Subject.of(run, options, is_moving=True)
-    page = _Page(Stage(subject, subject.theme, is_moving=True))
+    page = _Page(Scene(subject, subject.theme, is_moving=True))
     here = files(__package__)
     text = Template(here.joinpath("page.html").read_text("utf-8")).substitute(
         subject.theme._asdict(),
@@ -68,78 +69,77 @@ def _encoded(values: Array) -> str:
 
 
 class _Page:
-    def __init__(self, stage: Stage) -> None:
-        self._stage, subject = stage, stage.subject
-        middle, size = stage.bounds(np.eye(3))
+    def __init__(self, scene: Scene) -> None:
+        self._scene, subject = scene, scene.subject
+        middle, size = scene.bounds(np.eye(3))
         size = np.maximum(size, size.max() / 5)
         # A browser draws in single precision, which has too few digits for a far origin.
         digits = -int(np.floor(np.log10(size.max())))
         self._offset = np.where(np.abs(middle) > _FAR * size.max(), middle.round(digits), 0)
         self._box = np.array([middle - size / 2, middle + size / 2]) - self._offset
 
-        count = len(stage.crowd)
+        count = len(scene.cloud)
         # At random, since a model or a file may list its bodies in some order.
         sample = np.sort(np.random.default_rng(0).permutation(count)[:_MOST_POINTS])
-        self._crowd = stage.crowd = stage.crowd.sample(sample)
-        moments = min(_MOMENTS, _MOST_CROWD_STATES // max(len(sample), 1))
+        self._cloud = scene.cloud = scene.cloud.sample(sample)
+        moments = min(_MOMENTS, _MOST_CLOUD_STATES // max(len(sample), 1))
         wanted = subject.even_places(moments + 1)
-        self._places = np.unique([stage.shown_place(place) for place in wanted])
+        self._places = np.unique([scene.shown_place(place) for place in wanted])
         sampled = f"{_MOST_POINTS:,} of {count:,} bodies, picked at random" * (count > _MOST_POINTS)
-        self.caption = "; ".join(filter(None, [stage.caption, sampled]))
+        self.caption = "; ".join(filter(None, [scene.caption, sampled]))
 
     def _packed(self, points: Array) -> str:
         return _encoded(points - self._offset)
 
     def data(self) -> dict[str, Any]:
-        subject, places = self._stage.subject, self._places
+        subject, places = self._scene.subject, self._places
         times = subject.time_at(places)
         return {
             "places": places.tolist(),
-            "trail": _TRAIL_SHARE * self._stage.last,
+            "trail": _TRAIL_SHARE * self._scene.last,
             "clocks": [subject.clock(time, _MOMENTS) for time in times],
-            "actors": [self._actor(actor) for actor in self._stage.actors],
+            "bodies": [self._named_body(body) for body in self._scene.named],
             "groups": list(self._groups()),
             "events": list(self._events()),
             "scenery": list(self._scenery()) if subject.mode.has_scenery else [],
             "layout": self._layout(),
         }
 
-    def _actor(self, actor: Actor) -> dict[str, Any]:
-        track, masses = actor.track, setup_of(self._stage.subject.run).bodies.masses
-        places, curve = track.places, track.curve
+    def _named_body(self, body: NamedBody) -> dict[str, Any]:
+        track, masses = body.track, self._scene.subject.at_start.masses
         loose = track.frames[track.is_loose]
         # Thinning a curve would cut its corners, so one that is too long is shown only as a trail.
-        is_whole = len(places) <= _MOST_TRACK_POINTS
+        is_whole = len(track.places) <= _MOST_TRACK_POINTS
         return {
-            "name": _plain(shortened(actor.name)),
-            "color": actor.color,
-            "size": 4.5 + 5 * float(np.cbrt(masses[actor.body] / (masses.max() or 1))),
+            "name": _plain(shortened(body.name)),
+            "color": body.color,
+            "size": 4.5 + 5 * float(np.cbrt(masses[body.number] / (masses.max() or 1))),
             "path": self._packed(track.at(self._places)),
-            "curve": self._packed(curve),
-            "places": _encoded(places),
+            "curve": self._packed(track.curve),
+            "places": _encoded(track.places),
             "isWhole": is_whole,
             "loose": self._packed(loose[:: len(loose) // _MOST_POINTS + 1]),
         }
 
     def _groups(self) -> Iterator[dict[str, Any]]:
-        crowd = self._crowd
-        if not len(crowd):
+        cloud = self._cloud
+        if not len(cloud):
             return
-        points = np.array([crowd.at(place) for place in self._places.tolist()])
-        size = float(np.clip(25 / len(crowd) ** 0.33, 1.2, 4))
-        colors, labels = crowd.colors(self._stage.theme), crowd.labels()
-        for members, color, label in zip(crowd.groups.values(), colors, labels, strict=True):
+        points = np.array([cloud.at(place) for place in self._places.tolist()])
+        size = float(np.clip(25 / len(cloud) ** 0.33, 1.2, 4))
+        colors, labels = cloud.colors(self._scene.theme), cloud.labels()
+        for members, color, label in zip(cloud.groups.values(), colors, labels, strict=True):
             path = self._packed(points[:, members])
             yield {"name": _plain(label), "color": color, "size": size, "path": path}
 
     def _events(self) -> Iterator[dict[str, Any]]:
-        stage, subject = self._stage, self._stage.subject
-        kinds = by_kind(stage.events)
-        for rank, (kind, places) in enumerate(stage.event_places.items()):
+        scene, subject = self._scene, self._scene.subject
+        kinds = by_kind(scene.events)
+        for rank, (kind, places) in enumerate(scene.event_places.items()):
             yield {
                 "name": kind,
                 "symbol": _SYMBOLS[rank % len(_SYMBOLS)],
-                "color": stage.theme.ink,
+                "color": scene.theme.ink,
                 "places": places.tolist(),
                 "points": self._packed(np.array([subject.position_of(e) for e in kinds[kind]])),
                 "notes": [
@@ -151,7 +151,7 @@ class _Page:
     def _scenery(self) -> Iterator[dict[str, Any]]:
         """A box is the hull of its corners. A face on the edge of the view would flicker."""
         inside = self._box + 0.002 * (self._box[::-1] - self._box)
-        for name, box in obstacles(self._stage.subject.settings).items():
+        for name, box in obstacles(self._scene.subject.settings).items():
             corners = np.meshgrid(*np.clip(box - self._offset, *inside).T)
             yield {
                 "type": "mesh3d",
@@ -167,7 +167,7 @@ class _Page:
             }
 
     def _layout(self) -> dict[str, Any]:
-        stage, theme, subject = self._stage, self._stage.theme, self._stage.subject
+        scene, theme, subject = self._scene, self._scene.theme, self._scene.subject
         size = self._box[1] - self._box[0]
         look: dict[str, Any] = {
             "color": theme.muted,
@@ -178,16 +178,16 @@ class _Page:
         axes = {
             f"{axis}axis": {
                 "title": {
-                    "text": _plain(stage.axis_label(axis + f" {-offset:+.15g}" * bool(offset)))
+                    "text": _plain(scene.axis_label(axis + f" {-offset:+.15g}" * bool(offset)))
                 },
                 "range": ends,
                 **look,
             }
             for axis, ends, offset in zip("xyz", self._box.T.tolist(), self._offset, strict=True)
         }
-        up, eye = np.eye(3)[2], stage.slant + np.array([0, 0, 0.15])
-        if subject.mode.has_scenery or (subject.view.plane and not stage.is_3d):
-            across, up, out = stage.basis
+        up, eye = np.eye(3)[2], scene.slant + np.array([0, 0, 0.15])
+        if subject.mode.has_scenery or (subject.view.plane and not scene.is_3d):
+            across, up, out = scene.basis
             if subject.mode.has_scenery and up[up_axis(subject.settings["gravity"])]:
                 up, out = (v * up_sign(subject.settings["gravity"]) for v in (up, out))
             eye = out + 0.15 * (across + up) * subject.mode.has_scenery

@@ -1,4 +1,4 @@
-"""A stage on matplotlib's axes, at any moment. A plot shows the last, and an animation each."""
+"""A scene on matplotlib's axes, at any moment. A plot shows the last, and an animation each."""
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -10,11 +10,11 @@ from matplotlib.lines import Line2D
 from nbody.arrays import Array
 from nbody.plotting.density import DensityImage
 from nbody.plotting.floor import Floor
+from nbody.plotting.scene import Scene
 from nbody.plotting.scenery import Shapes, draw_obstacles
-from nbody.plotting.stage import Stage
 from nbody.plotting.style import DARK, Entries, shortened
 from nbody.plotting.tracks import UNSEEN
-from nbody.storage.run import radii_at, setup_of
+from nbody.storage.run import radii_at
 
 _BANDS = 24
 _FEW_FRAMES = 200
@@ -23,15 +23,15 @@ _PLAIN_LENGTH = 8
 
 
 class Renderer:
-    def __init__(self, ax: Axes, stage: Stage) -> None:
+    def __init__(self, ax: Axes, scene: Scene) -> None:
         """Set the axes' limits from `middle` and `size`, and then `build`."""
-        self._ax, self._stage = ax, stage
-        masses = setup_of(stage.subject.run).bodies.masses
+        self._ax, self._scene = ax, scene
+        masses = scene.subject.at_start.masses
         # In the order of drawing: where a planet and its moon coincide, the planet is seen.
-        self._actors = sorted(stage.actors, key=lambda actor: masses[actor.body])
-        self._floor = Floor(stage) if stage.is_3d else None
+        self._named = sorted(scene.named, key=lambda body: masses[body.number])
+        self._floor = Floor(scene) if scene.is_3d else None
         outline = [self._floor.outline] if self._floor else []
-        self.middle, self.size = stage.bounds(stage.basis[:2], outline)
+        self.middle, self.size = scene.bounds(scene.basis[:2], outline)
         self.density: DensityImage | None = None
         self._shapes: Shapes | None = None
         self._dots: list[Artist] = []
@@ -41,16 +41,16 @@ class Renderer:
 
     def build(self, middle: Array, size: Array) -> None:
         """With that part of the plane in view."""
-        ax, stage, subject = self._ax, self._stage, self._stage.subject
+        ax, scene, subject = self._ax, self._scene, self._scene.subject
         (left, bottom), (right, top) = middle - size / 2, middle + size / 2
         ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
         fixed = set(ax.get_children())
-        if stage.is_dense:
-            self.density = DensityImage(ax, stage)
+        if scene.is_dense:
+            self.density = DensityImage(ax, scene)
         self._trails = LineCollection([], capstyle="butt", joinstyle="round", zorder=2)
         ax.add_collection(self._trails, autolim=False)
         dot = 6 if len(subject.frames) < _FEW_FRAMES else 3
-        self._loose = [self._line(actor.color, ".", dot, 2) for actor in self._actors]
+        self._loose = [self._line(body.color, ".", dot, 2) for body in self._named]
         if subject.mode.has_scenery:
             self._build_shapes()
         else:
@@ -60,7 +60,7 @@ class Renderer:
         if self._floor:
             self._floor.draw(ax)
         if subject.mode.has_scenery:
-            draw_obstacles(ax, subject.settings, stage.axes or [])
+            draw_obstacles(ax, subject.settings, scene.axes or [])
 
     def _line(self, color: str, marker: str, size: float, zorder: float) -> Line2D:
         line = Line2D([], [], color=color, marker=marker, markersize=size, zorder=zorder)
@@ -68,31 +68,31 @@ class Renderer:
         return self._ax.add_line(line)
 
     def _build_shapes(self) -> None:
-        stage = self._stage
-        chosen = np.array([*(actor.body for actor in self._actors), *stage.crowd.bodies])
-        colors = [actor.color for actor in self._actors] + [stage.theme.crowd] * len(stage.crowd)
-        bodies = setup_of(stage.subject.run).bodies.reordered(chosen)
-        self._shapes = Shapes(self._ax, bodies, stage.axes or [], colors)
+        scene = self._scene
+        chosen = np.array([*(body.number for body in self._named), *scene.cloud.bodies])
+        colors = [body.color for body in self._named] + [scene.theme.cloud] * len(scene.cloud)
+        bodies = scene.subject.at_start.reordered(chosen)
+        self._shapes = Shapes(self._ax, bodies, scene.axes or [], colors)
 
     def _build_sky(self) -> None:
-        ax, stage, theme = self._ax, self._stage, self._stage.theme
-        if len(stage.crowd) and not stage.is_dense:
-            opacity = float(np.clip(40 / np.sqrt(len(stage.crowd)), 0.45, 0.9))
+        ax, scene, theme = self._ax, self._scene, self._scene.theme
+        if len(scene.cloud) and not scene.is_dense:
+            opacity = float(np.clip(40 / np.sqrt(len(scene.cloud)), 0.45, 0.9))
             self._dots = [
                 ax.scatter([], [], color=color, linewidths=0, alpha=opacity, zorder=1.8)
-                for color in stage.crowd.colors(theme)
+                for color in scene.cloud.colors(theme)
             ]
-            self._usual_mass = np.median(stage.subject.masses_at(0, stage.crowd.bodies))
+            self._usual_mass = np.median(scene.subject.masses_at(0, scene.cloud.bodies))
             for dots in self._dots:
-                dots.set_rasterized(len(stage.crowd) > 5000)
-        bodies = [actor.body for actor in self._actors]
-        colors = [actor.color for actor in self._actors]
-        masses = setup_of(stage.subject.run).bodies.masses
+                dots.set_rasterized(len(scene.cloud) > 5000)
+        bodies = [body.number for body in self._named]
+        colors = [body.color for body in self._named]
+        masses = scene.subject.at_start.masses
         across = self._diameters(0)
         self._globes = [
-            (stage.basis @ actor.track.frames[0], size / 2)
-            for actor, size in zip(self._actors, across, strict=True)
-            if np.ptp(actor.track.frames, axis=0).max() < UNSEEN * self.size.max() < size
+            (scene.basis @ body.track.frames[0], size / 2)
+            for body, size in zip(self._named, across, strict=True)
+            if np.ptp(body.track.frames, axis=0).max() < UNSEEN * self.size.max() < size
         ]
         self._discs = EllipseCollection(
             across, across, 0, units="xy", offset_transform=ax.transData
@@ -113,41 +113,41 @@ class Renderer:
 
     def _diameters(self, row: int) -> Array:
         """They change in mergers, and by users' actions."""
-        subject, bodies = self._stage.subject, [actor.body for actor in self._actors]
-        radii = setup_of(subject.run).bodies.radii[bodies]
+        subject, bodies = self._scene.subject, [body.number for body in self._named]
+        radii = subject.at_start.radii[bodies]
         if any(event.action == "merge" or event.changes for event in subject.run.events):
             radii = radii_at(subject.run, subject.frames[row])[bodies]
         return np.asarray(2 * radii)
 
     def show(self, place: float, since: float, faintest: float) -> None:
         """The bodies at that place among the frames, with trails that fade back to another."""
-        stage = self._stage
-        heads = np.reshape([actor.track.at(place) for actor in self._actors], (-1, 3))
+        scene = self._scene
+        heads = np.reshape([body.track.at(place) for body in self._named], (-1, 3))
         self._show_trails(place, since, faintest)
         if self._shapes:
-            self._shapes.move_to(np.vstack([heads, stage.crowd.at(place)]))
+            self._shapes.move_to(np.vstack([heads, scene.cloud.at(place)]))
             return
         across = self._diameters(int(place))
-        self._discs.set(offsets=stage.project(heads), widths=across, heights=across)
+        self._discs.set(offsets=scene.project(heads), widths=across, heights=across)
         for layer in self._heads:
-            layer.set_offsets(stage.project(heads))
+            layer.set_offsets(scene.project(heads))
         if self._floor:
-            self._plumb.set_data(*stage.project(self._floor.plumb_lines(heads)).T)
+            self._plumb.set_data(*scene.project(self._floor.plumb_lines(heads)).T)
         if self.density:
             self.density.show(place)
         if self._dots:
-            crowd = stage.crowd
-            points, masses = crowd.at(place), stage.subject.masses_at(int(place), crowd.bodies)
+            cloud = scene.cloud
+            points, masses = cloud.at(place), scene.subject.masses_at(int(place), cloud.bodies)
             usual = self._usual_mass
-            area = np.clip(1500 / len(crowd) ** 0.85, 0.9, 14)
+            area = np.clip(1500 / len(cloud) ** 0.85, 0.9, 14)
             areas = area * np.clip(masses / usual if usual else 1 + 0 * masses, 0.3, 40) ** (2 / 3)
-            for dots, members in zip(self._dots, crowd.groups.values(), strict=True):
-                dots.set(offsets=stage.project(points[members]), sizes=areas[members])
+            for dots, members in zip(self._dots, cloud.groups.values(), strict=True):
+                dots.set(offsets=scene.project(points[members]), sizes=areas[members])
 
     def _show_trails(self, place: float, since: float, faintest: float) -> None:
-        stage = self._stage
-        tracks = [(track, stage.theme.muted, 0.4) for track in stage.faint_tracks]
-        tracks += [(actor.track, actor.color, 1.0) for actor in self._actors]
+        scene = self._scene
+        tracks = [(track, scene.theme.muted, 0.4) for track in scene.faint_tracks]
+        tracks += [(body.track, body.color, 1.0) for body in self._named]
         edges = np.linspace(since, place, _BANDS + 1)
         bands = [[self._visible(piece) for piece in track.pieces(edges)] for track, _, _ in tracks]
         widths = [each[2] * _width(np.vstack(own)) for each, own in zip(tracks, bands, strict=True)]
@@ -159,12 +159,12 @@ class Renderer:
             linewidths=widths or 1,
         )
         rows = np.s_[int(np.ceil(since)) : int(place) + 1]
-        for dots, actor in zip(self._loose, self._actors, strict=True):
-            dots.set_data(*self._visible(actor.track.frames[rows][actor.track.is_loose[rows]]).T)
+        for dots, body in zip(self._loose, self._named, strict=True):
+            dots.set_data(*self._visible(body.track.frames[rows][body.track.is_loose[rows]]).T)
 
     def _visible(self, points: Array) -> Array:
         """In the plane, and NaN where they are behind a globe."""
-        seen = points @ self._stage.basis.T
+        seen = points @ self._scene.basis.T
         for center, radius in self._globes:
             x, y, depth = (seen - center).T
             seen[(np.hypot(x, y) < radius) & (depth < 0)] = np.nan
@@ -172,21 +172,21 @@ class Renderer:
 
     def legend_entries(self, place: float | None = None) -> Entries:
         """At a place among the frames, they also say what is gone or out of view."""
-        stage, entries = self._stage, Entries()
-        for actor in stage.actors:
-            label = shortened(actor.name)
+        scene, entries = self._scene, Entries()
+        for body in scene.named:
+            label = shortened(body.name)
             if place is not None:
-                point = stage.project(actor.track.at(place))
+                point = scene.project(body.track.at(place))
                 if np.isnan(point).any():
                     label += " (gone)"
                 elif not self._ax.viewLim.contains(*point):
                     label += " (out of view)"
-            entries.append((Line2D([], [], color=actor.color, marker="o", markersize=5), label))
-        if len(stage.crowd):
-            labels = stage.crowd.labels(None if place is None else stage.crowd.at(place))
-            if place is None and np.isnan(stage.crowd.at(stage.last)).any():
+            entries.append((Line2D([], [], color=body.color, marker="o", markersize=5), label))
+        if len(scene.cloud):
+            labels = scene.cloud.labels(None if place is None else scene.cloud.at(place))
+            if place is None and np.isnan(scene.cloud.at(scene.last)).any():
                 labels = [f"{label} at first" for label in labels]
-            for color, label in zip(stage.crowd.colors(stage.theme), labels, strict=True):
+            for color, label in zip(scene.cloud.colors(scene.theme), labels, strict=True):
                 dot = Line2D([], [], color=color, marker="o", markersize=3, linestyle="")
                 entries.append((dot, label))
         return entries

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from nbody.errors import ScenarioError
+from nbody.errors import CannotPlot, ScenarioError
 from nbody.keys.document import Document
 from nbody.keys.section import Section, validate
 from nbody.keys.units import checked_units
@@ -18,14 +18,6 @@ _DISPLACES = {
     "start": ("end",),
     "end": ("start",),
 }
-
-
-class CannotPlot(ValueError):
-    """The run has nothing of the kind to show, or an option is at fault."""
-
-    def __init__(self, cause: str, option: str | None = None) -> None:
-        super().__init__(f"{option}: {cause}" if option else cause)
-        self.cause, self.option = cause, option
 
 
 def checked_options(

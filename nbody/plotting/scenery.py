@@ -50,7 +50,7 @@ class Shapes:
     ) -> None:
         self._plane = plane
         is_few = len(bodies) <= len(COLORS)
-        colors = colors or (COLORS[: len(bodies)] if is_few else [LIGHT.crowd] * len(bodies))
+        colors = colors or (COLORS[: len(bodies)] if is_few else [LIGHT.cloud] * len(bodies))
         width, self._sizes = 2 * bodies.traits["radius"], bodies.traits["size"][:, plane]
         self._balls = EllipseCollection(
             width, width, 0, units="xy", offset_transform=ax.transData, facecolors=colors, zorder=3

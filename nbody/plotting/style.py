@@ -24,7 +24,7 @@ class Theme(NamedTuple):
     ink: str
     muted: str
     grid: str
-    crowd: str
+    cloud: str
     colors: tuple[str, ...]
 
 

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from nbody.arrays import Array, Indices
+from nbody.errors import CannotPlot
 from nbody.keys.selection import selected
 from nbody.modes import MODES
-from nbody.plotting.reference import ReferenceFrame, states_of
-from nbody.plotting.request import CannotPlot, requested_view
+from nbody.plotting.reference import ReferenceFrame, as_slice, states_of
+from nbody.plotting.request import requested_view
 from nbody.plotting.style import COLORS, DARK, LIGHT, THEMES, Theme, unit_after
 from nbody.plotting.tracks import Cubic, States, Track, trace, with_corners
 from nbody.scenario.view import View
@@ -28,13 +29,14 @@ class Subject:
 
     def __init__(self, run: RunData, view: View) -> None:
         self.run, self.view, self.settings = run, view, setup_of(run).settings
+        self.at_start = setup_of(run).bodies  # all of the run's
         self.mode = MODES[self.settings["mode"]]
         self.kind = view.kind_in(self.mode.plots)
         self.bodies: Indices = np.flatnonzero(selected(view.bodies, run.names))
         self.reference = ReferenceFrame(run, view)
         self.span = self._while_anchored(_frames_within(run.times, view))
         self.frames = self.span[:: -len(self.span) // _MOST_FRAMES][::-1]
-        self.times = np.array(run.times[self.frames.start : self.frames.stop : self.frames.step])
+        self.times = np.array(run.times[as_slice(self.frames)])
 
     @classmethod
     def of(cls, run: RunData, options: Mapping[str, Any], is_moving: bool = False) -> "Subject":

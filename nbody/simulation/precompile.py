@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, suppress
 from functools import partial
-from itertools import product
+from itertools import islice, product
 from typing import Any
 
 import numpy as np
@@ -53,8 +53,8 @@ def _of_kinds(key: str, kinds: Mapping[str, Any]) -> Iterator[Resolved]:
 
 
 def _with_each_solver(keys: Keys) -> Iterator[Resolved]:
-    crowd = {"position": np.random.default_rng(1).random((MANY, 3)), "mass": 1 / MANY}
-    sizes: tuple[Keys, ...] = {}, {"bodies": [*_FEW, crowd], "time": {"end": 1e-6}}
+    many = {"position": np.random.default_rng(1).random((MANY, 3)), "mass": 1 / MANY}
+    sizes: tuple[Keys, ...] = {}, {"bodies": [*_FEW, many], "time": {"end": 1e-6}}
     for solver, softening, size in product(SOLVERS, (0, 0.01), sizes):
         gravity = {"solver": solver, "softening": softening}
         yield from _with_each_method({"gravity": gravity} | size | keys)
@@ -87,5 +87,4 @@ def begin(scenario: Resolved, slices: int = 3) -> None:
     schedule = plan_frames(scenario)
     work = start_engine(scenario, schedule, None).frames(schedule)
     with closing(work), suppress(IntegrationError):  # type: ignore[type-var]
-        for _ in zip(range(slices), work, strict=False):
-            pass
+        list(islice(work, slices))

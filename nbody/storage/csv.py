@@ -3,13 +3,12 @@
 import errno
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing
 from pathlib import Path
 
 from nbody.keys.text import escaped
 from nbody.keys.units import is_named
 from nbody.machine import size_text
-from nbody.storage.destination import Destination, naming
+from nbody.storage.destination import replacing
 
 _BYTES_PER_ROW = 180
 
@@ -45,18 +44,17 @@ def lines(units: Mapping[str, str | None], rows: Iterable[Iterable[str | float]]
 
 def write_lines(lines: Iterable[str], most_rows: int, path: Path, force: bool) -> int:
     """Returns the number of rows below the header. Raises OSError."""
-    with closing(Destination(path, force)) as destination:
+    with replacing(path, force) as partial:
         needed = most_rows * _BYTES_PER_ROW
-        if needed > (free := shutil.disk_usage(destination.partial.parent).free):
+        if needed > (free := shutil.disk_usage(partial.parent).free):
             cause = (
                 f"{most_rows:,} rows need about {size_text(needed)} and the disk has "
                 f"{size_text(free)} free; export one --frame"
             )
             raise OSError(errno.ENOSPC, cause, str(path))
         rows = -1
-        with naming(path), destination.partial.open("x", encoding="utf-8", newline="") as file:
+        with partial.open("x", encoding="utf-8", newline="") as file:
             for line in lines:
                 file.write(line)
                 rows += 1
-        destination.publish()
     return rows

@@ -4,7 +4,7 @@ import errno
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from nbody.storage import filesystem
@@ -72,3 +72,12 @@ class Destination:
 
     def close(self) -> None:
         filesystem.remove(self.partial)
+
+
+@contextmanager
+def replacing(path: Path, force: bool = True) -> Iterator[Path]:
+    """The file to write, which takes the place of `path` only if all goes well."""
+    with closing(Destination(path, force)) as destination:
+        with naming(path):
+            yield destination.partial
+        destination.publish()

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 import psutil
 
@@ -26,39 +26,34 @@ _MOST_WORKERS_ON_WINDOWS = 60  # it cannot wait for more processes at once
 _THEIR_VERSION = "nbody.sweeps.member:__version__"
 
 
-class Pool(Protocol):
+class Pool:
     executor: Executor
-    deaths: tuple[type[BaseException], ...]  # what a future raises if its worker dies
-    cancelled: threading.Event | None  # for work that cannot be killed
+    deaths: tuple[type[BaseException], ...] = ()  # what a future raises if its worker dies
+    cancelled: threading.Event | None = None  # for work that cannot be killed
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
         return self.executor.submit(function, *arguments)
 
-    def width(self) -> int: ...
-
-    def check(self, has_failed: bool) -> None:
-        """Between batches. Raises ScenarioError if a worker is unfit for any of them."""
-        return None
-
-    def recover(self) -> None:
-        """After a death."""
-        return None
-
-    def close(self) -> None: ...
-
-
-class OneThread(Pool):
-    deaths: tuple[type[BaseException], ...] = ()
-
-    def __init__(self) -> None:
-        self.executor: Executor = ThreadPoolExecutor(1, "nbody")
-        self.cancelled: threading.Event | None = threading.Event()
-
     def width(self) -> int:
         return 1
 
+    def check(self, has_failed: bool) -> None:
+        """Between batches. Raises ScenarioError if a worker is unfit for any of them."""
+
+    def recover(self) -> None:
+        """After a death."""
+
     def close(self) -> None:
-        assert self.cancelled
+        self.executor.shutdown(wait=False)
+
+
+class OneThread(Pool):
+    cancelled: threading.Event
+
+    def __init__(self) -> None:
+        self.executor, self.cancelled = ThreadPoolExecutor(1, "nbody"), threading.Event()
+
+    def close(self) -> None:
         self.cancelled.set()
         self.executor.shutdown(wait=False, cancel_futures=True)
 
@@ -66,7 +61,7 @@ class OneThread(Pool):
 def _begin_work(parent: int) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it."""
 
-    def watch(process: Any) -> None:
+    def exit_with(process: Any) -> None:
         # Not by `os.getppid`, which on Windows may be a launcher, and never changes.
         with suppress(psutil.Error):
             while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
@@ -75,15 +70,14 @@ def _begin_work(parent: int) -> None:
 
     for number in set(STOP_SIGNALS) - {signal.SIGTERM}:  # a console sends these to every process
         signal.signal(number, signal.SIG_IGN)
-    threading.Thread(target=watch, args=[psutil.Process(parent)], daemon=True).start()
+    threading.Thread(target=exit_with, args=[psutil.Process(parent)], daemon=True).start()
     import nbody.sweeps.member  # noqa: F401
 
 
 class Processes(Pool):
     """Loky's, which unlike the standard library's do not run the user's script again."""
 
-    deaths: tuple[type[BaseException], ...] = (BrokenExecutor,)
-    cancelled: threading.Event | None = None
+    deaths = (BrokenExecutor,)
 
     def __init__(self, workers: int) -> None:
         self._workers = workers
@@ -136,8 +130,6 @@ class _Call:
 class Dask(Pool):
     """Dask itself runs a lost worker's tasks again, and gives up on one that kills several."""
 
-    cancelled: threading.Event | None = None
-
     def __init__(self, scheduler: Any) -> None:
         try:
             from distributed import Client, KilledWorker
@@ -153,7 +145,7 @@ class Dask(Pool):
             )
         except (OSError, ValueError) as error:
             raise ScenarioError(Problem(f"cannot be reached: {error}", "scheduler")) from None
-        self.deaths: tuple[type[BaseException], ...] = (KilledWorker,)
+        self.deaths = (KilledWorker,)
         self.executor: Any = self._client.get_executor(pure=False)
         self._threads: dict[str, int] = {}  # of each worker that has been checked
         self._checked = -math.inf
@@ -194,7 +186,7 @@ class Dask(Pool):
             self._checked = time.monotonic()
 
     def close(self) -> None:
-        self.executor.shutdown(wait=False)
+        super().close()
         if self._is_ours:
             self._client.close()
 

@@ -1,14 +1,13 @@
 """A sweep's table as HDF5 and as CSV."""
 
 import json
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import h5py
 
 from nbody.storage import csv
-from nbody.storage.destination import Destination, naming
+from nbody.storage.destination import replacing
 from nbody.storage.sealing import new_hdf5
 from nbody.sweeps.table import TableData
 
@@ -31,13 +30,11 @@ def write_csv(table: TableData, path: Path) -> None:
 def write_table(table: TableData, path: Path, fingerprint: str, versions: set[str]) -> None:
     """`versions` made its rows. The HDF5 file comes last, since it marks the sweep as finished."""
     write_csv(table, path)
-    with closing(Destination(path, force=True)) as destination:
-        with naming(path), new_hdf5(destination.partial) as root:
-            _write_columns(root, table)
-            root.attrs.update(format=FORMAT, format_version=FORMAT_VERSION, name=table.name)
-            root.attrs.update(nbody_version=" ".join(sorted(versions)), sweep=fingerprint)
-            root.attrs["parameters"] = json.dumps(table.parameters)
-        destination.publish()
+    with replacing(path) as partial, new_hdf5(partial) as root:
+        _write_columns(root, table)
+        root.attrs.update(format=FORMAT, format_version=FORMAT_VERSION, name=table.name)
+        root.attrs.update(nbody_version=" ".join(sorted(versions)), sweep=fingerprint)
+        root.attrs["parameters"] = json.dumps(table.parameters)
 
 
 def _write_columns(root: Any, table: TableData) -> None:

@@ -25,7 +25,7 @@ DRAG_LAWS = ("clamp", "linear", "quadratic")
 
 
 class Traits(Section):
-    """Each number is one for all of the entry's bodies, or an array with one for each."""
+    """Mixed into an entry. Each number is one for all its bodies, or an array with one for each."""
 
     radius: Annotated[NotNegatives, measured(LENGTH)] | None = None
     size: Annotated[Vectors, measured(LENGTH)] | None = None
@@ -51,7 +51,8 @@ class Traits(Section):
                 raise fault_in(key, "has no effect on a body that follows a `path`; remove it")
         return self
 
-    def added_to(self, group: Group, context: Context) -> Group:
+    def resolve(self, context: Context) -> Group:
+        group: Group = super().resolve(context)  # type: ignore[misc]
         count = len(group.bodies)
         if self.size is not None and group.bodies.radii.any():
             context.fail("makes boxes, but the file gives the radii of balls", "size")
@@ -84,17 +85,10 @@ class Traits(Section):
 class UniformBody(Traits, PlainBody):
     mass: Annotated[NotNegative, measured(MASS)] = 1.0
 
-    def resolve(self, context: Context) -> Group:
-        return self.added_to(super().resolve(context), context)
-
 
 class UniformArrays(Traits, PlainArrays):
     mass: Annotated[NotNegatives, measured(MASS)] = Field(default_factory=lambda: np.array(1.0))
 
-    def resolve(self, context: Context) -> Group:
-        return self.added_to(super().resolve(context), context)
-
 
 class UniformTable(Traits, PlainFile):
-    def resolve(self, context: Context) -> Group:
-        return self.added_to(super().resolve(context), context)
+    pass

@@ -29,7 +29,6 @@ def obstacles(settings: Mapping[str, Any]) -> dict[str, Array]:
         box[:, : len(wall["min"])] = wall["min"], wall["max"]
     if settings.get("ground") is not None:
         box = boxes[GROUND] = everywhere.copy()
-        box[int(up_sign(settings["gravity"]) > 0), up_axis(settings["gravity"])] = settings[
-            "ground"
-        ]
+        gravity = settings["gravity"]
+        box[int(up_sign(gravity) > 0), up_axis(gravity)] = settings["ground"]
     return boxes

@@ -7,16 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from nbody.arrays import Array
+from nbody.errors import CannotPlot
 from nbody.modes.uniform.geometry import obstacles, up_axis
-from nbody.plotting.crowd import Crowd, standing_out
+from nbody.plotting.cloud import PointCloud, standing_out
 from nbody.plotting.events import by_kind
 from nbody.plotting.framing import bulk_of, without_escapes
-from nbody.plotting.request import CannotPlot
 from nbody.plotting.style import Theme, with_unit
 from nbody.plotting.subject import Subject
 from nbody.plotting.tracks import Track
 from nbody.storage.records import Event
-from nbody.storage.run import setup_of
 
 _MOST_FAINT_TRACKS = 40
 _MOST_POINTS = 20_000
@@ -25,14 +24,14 @@ _MARGIN = 1.12
 _FRAMES_SAMPLED = 5
 
 
-class Actor(NamedTuple):
-    body: int
+class NamedBody(NamedTuple):
+    number: int
     name: str
     color: str
     track: Track
 
 
-class Stage:
+class Scene:
     def __init__(self, subject: Subject, theme: Theme, is_moving: bool = False) -> None:
         self.subject, self.theme = subject, theme
         if is_moving and len(subject.frames) < 2:
@@ -41,22 +40,24 @@ class Stage:
         anchors = [*reference.pair, *reference.center[: len(reference.center) == 1]]
         bodies = np.union1d(subject.bodies, anchors).astype(np.intp)
         is_density = subject.kind == "density"
-        named = standing_out(subject, bodies).tolist()
-        if is_density and len(named) == len(bodies):
-            named = []
-        self.actors = [
-            Actor(body, subject.run.names[body], subject.color(body, k, theme), subject.track(body))
-            for k, body in enumerate(named)
+        chosen = standing_out(subject, bodies).tolist()
+        if is_density and len(chosen) == len(bodies):
+            chosen = []
+        self.named = [
+            NamedBody(
+                body, subject.run.names[body], subject.color(body, k, theme), subject.track(body)
+            )
+            for k, body in enumerate(chosen)
         ]
-        self.crowd = Crowd(subject, np.setdiff1d(bodies, named))
+        self.cloud = PointCloud(subject, np.setdiff1d(bodies, chosen))
         self.is_dense = is_density or (
-            len(self.crowd) > _MOST_POINTS and not subject.mode.has_scenery
+            len(self.cloud) > _MOST_POINTS and not subject.mode.has_scenery
         )
-        is_traced = len(self.crowd) <= _MOST_FAINT_TRACKS and not self.is_dense
-        self.faint_tracks = [subject.track(body) for body in self.crowd.bodies if is_traced]
+        is_traced = len(self.cloud) <= _MOST_FAINT_TRACKS and not self.is_dense
+        self.faint_tracks = [subject.track(body) for body in self.cloud.bodies if is_traced]
 
         self.last = len(subject.frames) - 1
-        # The frames in which the crowd has to be in view.
+        # The frames in which the cloud has to be in view.
         rows = np.linspace(self.last, 0, _FRAMES_SAMPLED if is_moving else 1).round()
         self.rows: list[int] = np.unique(rows).astype(int).tolist()
         self.points = self._points_in_view()
@@ -64,23 +65,21 @@ class Stage:
             raise CannotPlot("these have all merged or been removed by then", "bodies")
 
     def _points_in_view(self) -> Array:
-        parts = [bulk_of(self.crowd.at(row)) for row in self.rows]
-        bodies = [actor.body for actor in self.actors]
-        tracks = [actor.track for actor in self.actors]
+        parts = [bulk_of(self.cloud.at(row)) for row in self.rows]
+        bodies = [body.number for body in self.named]
+        tracks = [body.track for body in self.named]
         if self.faint_tracks:
-            parts, bodies, tracks = [], [*bodies, *self.crowd.bodies], tracks + self.faint_tracks
+            parts, bodies, tracks = [], [*bodies, *self.cloud.bodies], tracks + self.faint_tracks
         if tracks:
             parts.append(without_escapes(self.subject, bodies, tracks))
         # A body is in view with all of its size.
-        sizes = setup_of(self.subject.run).bodies
-        for actor in self.actors:
-            reach = sizes.radii[actor.body] + sizes.trait("size")[actor.body] / 2
-            is_framed = (
-                self.subject.mode.has_scenery or not np.ptp(actor.track.frames, axis=0).any()
-            )
+        sizes = self.subject.at_start
+        for body in self.named:
+            reach = sizes.radii[body.number] + sizes.trait("size")[body.number] / 2
+            is_framed = self.subject.mode.has_scenery or not np.ptp(body.track.frames, axis=0).any()
             if np.any(reach) and is_framed:
                 steps = np.vstack([np.eye(3), -np.eye(3)]) * reach
-                parts += [actor.track.frames + step for step in steps]
+                parts += [body.track.frames + step for step in steps]
         return np.vstack(parts)
 
     @property
@@ -131,8 +130,8 @@ class Stage:
 
     @property
     def events(self) -> list[Event]:
-        """Those to mark. In a mere crowd they would mark nothing that can be told apart."""
-        return self.subject.events if self.actors else []
+        """Those to mark. In a mere cloud they would mark nothing that can be told apart."""
+        return self.subject.events if self.named else []
 
     @cached_property
     def event_places(self) -> dict[str, Array]:
@@ -179,6 +178,6 @@ class Stage:
         row = int(place)
         if place == row:
             return place
-        tracks = (actor.track for actor in self.actors)
+        tracks = (body.track for body in self.named)
         is_known = all(t.is_traced[row] or np.isnan(t.frames[row, 0]) for t in tracks)
-        return place if is_known and self.crowd.is_traced(row) else float(round(place))
+        return place if is_known and self.cloud.is_traced(row) else float(round(place))

@@ -9,11 +9,11 @@ from nbody.plotting.style import COLORS, Theme, shortened
 from nbody.plotting.subject import Subject
 from nbody.plotting.tracks import Cubic
 
-# A body stands out from a crowd if it has this many times the crowd's middle mass.
+# A body stands out from a cloud if it has this many times the cloud's middle mass.
 _HEAVY = 1000
 _MOST_GROUPS = 6
 _GROUP_COLORS = (1, 0, 5, 2, 3, 4)  # blue and orange first, which differ most
-# The share of a crowd that the frames must trace, for it to be shown between them.
+# The share of a cloud that the frames must trace, for it to be shown between them.
 _TRACED_SHARE = 0.9
 
 
@@ -44,7 +44,7 @@ def standing_out(subject: Subject, bodies: Indices) -> Indices:
     return np.sort(bodies[chosen][np.argsort(-masses[chosen], kind="stable")[: len(COLORS)]])
 
 
-class Crowd:
+class PointCloud:
     def __init__(self, subject: Subject, bodies: Indices) -> None:
         self.subject, self.bodies = subject, bodies
         self._cubic: tuple[int, Cubic, Array] | None = None
@@ -60,12 +60,12 @@ class Crowd:
             return {"": np.arange(len(self))}
         return {stem or "numbered": np.flatnonzero(family == k) for k, stem in enumerate(stems)}
 
-    def sample(self, members: Indices) -> "Crowd":
-        return Crowd(self.subject, self.bodies[members])
+    def sample(self, members: Indices) -> "PointCloud":
+        return PointCloud(self.subject, self.bodies[members])
 
     def colors(self, theme: Theme) -> list[str]:
         if len(self.groups) == 1:
-            return [theme.crowd]
+            return [theme.cloud]
         return [theme.colors[k] for k in _GROUP_COLORS[: len(self.groups)]]
 
     def labels(self, points: Array | None = None) -> list[str]:
