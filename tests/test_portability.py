@@ -45,8 +45,8 @@ def test_every_command(cli):
         "view": ["Köln ☉.h5", "-o", "orbit.html"],
         "sweep": ["s.yaml", "--grid", "time.end=1:2:3", "--workers", "1"],
     }
-    # These two compile many more kernels, and have tests of their own.
-    assert main.commands.keys() - lines.keys() == {"compare", "play"}
+    # These compile many more kernels, and have tests of their own.
+    assert main.commands.keys() - lines.keys() == {"compare", "compile", "play"}
     for name, arguments in lines.items():
         result = cli(name, *arguments)
         assert result.exit_code == 0, (name, result.stderr)
