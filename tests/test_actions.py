@@ -476,3 +476,11 @@ def test_a_pattern_may_wait_for_the_bodies_that_a_function_adds(cli):
     assert ",0.25," in Path("last.csv").read_text().splitlines()[-1]
     with pytest.raises(nbody.ScenarioError, match="no body is named 'probe"):
         nbody.simulate(kepler(forces=forces))
+
+
+def test_a_pair_that_is_left_inside_each_other_does_not_halt_the_run_at_each_step():
+    bodies = [{"mass": 1, "radius": 0.8}, {"mass": 0.001, "radius": 0.01, "orbit": {"a": 0.5}}]
+    scenario = {"bodies": bodies, "time": {"end": 1000}}  # a halt at each step would take minutes
+    run = nbody.simulate(scenario | {"collisions": lambda simulation, event: None})
+    assert len(run.events) == 1
+    assert (run.positions == nbody.simulate(scenario | {"collisions": "ignore"}).positions).all()

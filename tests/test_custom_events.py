@@ -1,5 +1,7 @@
 """A user's own event function."""
 
+import functools
+
 import numpy as np
 import pytest
 from systems import cluster, kepler, times_of
@@ -128,3 +130,92 @@ def test_a_function_that_gives_no_number_ends_the_run():
 def test_an_unfit_function_is_refused(keys, message):
     with pytest.raises(nbody.ScenarioError, match=rf"events\[0\].*{message}"):
         nbody.simulate(kepler(events=[{"kind": "custom", **keys}]))
+
+
+SHIP = [{"name": "Sun", "mass": 1}, {"name": "Ship", "mass": 0, "orbit": {"a": 1}}]
+
+
+def at_one(t, positions, velocities):
+    return t - 1
+
+
+def just_after_one(t, positions, velocities):
+    return t - 1.00001
+
+
+def daily(t, positions, velocities):
+    return np.sin(2 * np.pi * 365.25 * t)
+
+
+def height(t, positions, velocities):
+    return np.sqrt(((positions[0] - positions[1]) ** 2).sum()) - 6.371e6
+
+
+def kick(simulation, event):
+    simulation.set("Ship", velocity=simulation.velocities[1] * 1.000001)
+
+
+@pytest.mark.parametrize("action", [kick, lambda simulation, event: None])
+def test_an_action_hides_no_later_root_of_a_quick_function(action):
+    bodies = [SHIP[0], SHIP[1] | {"orbit": {"a": 30}}]
+    event = custom(daily, direction="up", bodies="Ship", action=action)
+    run = nbody.simulate(
+        {"units": "solar", "bodies": bodies, "events": [event], "time": {"end": 0.2}}
+    )
+    assert [e.time * 365.25 for e in run.events] == pytest.approx(range(1, 74))
+
+
+def test_a_ball_that_an_action_bounces_stays_above_the_ground():
+    def bounce(simulation, event):
+        simulation.set("Ball", velocity=-simulation.velocities[1])
+
+    ball = {"name": "Ball", "mass": 0, "position": [6.371e6 + 0.05, 0]}
+    event = custom(height, bodies=["Ball", "Earth"], action=bounce)
+    bodies = [{"name": "Earth", "mass": 5.972e24}, ball]
+    run = nbody.simulate({"units": "si", "bodies": bodies, "events": [event], "time": {"end": 2}})
+    fall = np.sqrt(2 * 0.05 * 6.371e6**2 / (6.6743e-11 * 5.972e24))
+    assert [e.time / fall for e in run.events] == pytest.approx(range(1, 20, 2), rel=1e-4)
+
+
+@pytest.mark.parametrize("action", ["stop", "log", kick])
+def test_another_function_just_after_an_action_is_not_taken_for_its_repeat(action):
+    events = [custom(at_one, action=kick), custom(just_after_one, action=action)]
+    run = nbody.simulate({"bodies": SHIP, "events": events, "time": {"end": 2}})
+    assert [e.time for e in run.events] == pytest.approx([1, 1.00001], abs=1e-12)
+
+
+@pytest.mark.parametrize("action", ["stop", "log", kick])
+@pytest.mark.parametrize("method", ["leapfrog", "wisdom_holman", "hermite6"])
+@pytest.mark.parametrize(
+    "force",
+    [
+        {"kind": "mass_loss", "bodies": "Sun", "mass_time": 100},
+        {"kind": "thrust", "bodies": "Ship", "acceleration": 0.001, "start": 1},
+    ],
+)
+def test_a_root_at_the_very_time_that_a_force_is_switched(force, method, action):
+    run = nbody.simulate(
+        {
+            "bodies": SHIP,
+            "integrator": {"method": method, "dt": 0.01},
+            "forces": [force],
+            "events": [custom(at_one, action=action)],
+            "time": {"end": 2},
+        }
+    )
+    assert [e.time for e in run.events] == pytest.approx([1], abs=1e-12)
+
+
+@pytest.mark.parametrize("action", ["stop", "log", kick])
+def test_a_root_at_the_very_time_that_a_body_is_set(action):
+    simulation = nbody.Simulation({"bodies": SHIP, "events": [custom(at_one, action=action)]})
+    simulation.advance_to(1)
+    simulation.set("Sun", radius=0.001)
+    simulation.advance_to(2)
+    assert [e.time for e in simulation.events] == pytest.approx([1], abs=1e-12)
+
+
+def test_what_is_not_a_plain_function_is_refused():
+    event = custom(functools.partial(at_one))
+    with pytest.raises(nbody.ScenarioError, match="is a partial, which Numba cannot compile"):
+        nbody.simulate({"bodies": SHIP, "events": [event], "time": {"end": 2}})

@@ -303,6 +303,17 @@ def test_a_function_that_is_unfit_or_raises():
     assert caught.value.time == pytest.approx(1, abs=0.05)
 
 
+@pytest.mark.parametrize("method", ["hermite4", "hermite6", "hermite8", "aarseth"])
+def test_a_fall_from_rest_through_air(method):
+    forces = [
+        {"kind": "drag", "density": 2, "ballistic": 1},
+        {"kind": "field", "acceleration": [0, 0, -1]},
+    ]
+    keys = {"forces": forces, "integrator": {"method": method}, "time": {"end": 3}}
+    run = nbody.simulate({"bodies": [{"mass": 1}], **keys})
+    assert run.positions[:, 0, 2] == pytest.approx(-np.log(np.cosh(run.times)), abs=1e-5)
+
+
 def test_drag_on_dust_leaves_the_planets_energy_in_view():
     scenario = kepler(
         0.2, 20, 0.01, forces=[{"kind": "drag", "bodies": "Dust", "stopping_time": 99}]

@@ -178,3 +178,9 @@ def test_other_forces_see_the_changing_mass():
         {"bodies": [{"name": "Ship", "mass": 1}], "forces": forces, "time": {"end": 1}}
     )
     assert run.velocities[:, 0, 0] == pytest.approx(2 * np.expm1(run.times / 2), abs=1e-9)
+
+
+def test_a_loss_quicker_than_the_clock_can_tell_frees_the_planet():
+    run = nbody.simulate(kepler(0, 3, forces=[LOSS | {"mass_time": 1e-17, "start": 1}]))
+    apart = run.positions[-1, 1] - run.positions[-1, 0]
+    assert np.linalg.norm(apart) == pytest.approx(np.hypot(1, 2), rel=0.01)

@@ -1,6 +1,7 @@
 """Compiles a user's function, for kernels to call at its address on the arrays of a Sample."""
 
 from collections.abc import Callable
+from inspect import isfunction
 from typing import Any
 
 import numba
@@ -30,7 +31,11 @@ def jitted(function: Callable[..., Any], checks_bounds: bool) -> Any:
     """An index past the last row would otherwise read whatever lies there."""
     if is_jitted(function) and not checks_bounds:
         return function
-    plain = getattr(function, "py_func", function)
+    if not isfunction(plain := getattr(function, "py_func", function)):
+        kind = type(function).__name__
+        raise ValueError(
+            f"is a {kind}, which Numba cannot compile; write it with `def` or `lambda`"
+        )
     return numba.njit(error_model="numpy", boundscheck=checks_bounds)(plain)
 
 

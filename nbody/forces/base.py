@@ -76,9 +76,11 @@ class Force(Clause):
         """Whether it may change fast without its law or gravity showing that in advance."""
         return False
 
-    @property
-    def longest_segment(self) -> float:
-        """The time after which the integration should start afresh with the masses as they are."""
+    def longest_segment(self, acted: float) -> float:
+        """The time after which the integration should start afresh with the masses as they are.
+
+        The force has `acted` for that long.
+        """
         return math.inf
 
 

@@ -53,6 +53,11 @@ class Drag(SourcedForce):
             raise fault_in("headwind", "needs the `source` that the gas orbits")
         return self
 
+    @property
+    def has_unknown_rate(self) -> bool:
+        """Quadratic drag has no rate for a body at rest, which may soon gather speed."""
+        return self.density is not None
+
     def with_defaults(self, start: Conditions) -> Self:
         if self.scale_height is None or self.source is None:
             return self

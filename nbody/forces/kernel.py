@@ -53,7 +53,7 @@ class Acting(Part):
     source: int
     reacts: bool
     is_probed: bool  # it is to find its GROSS, and any damping that its own rate leaves out
-    first_rate: float  # keeps the first step short, for a force whose own rate is unknown
+    first_rate: float  # keeps the first step short, where the force states no rate of its own
     # The same for all forces.
     masses: Table  # with their derivatives
     added: Table
@@ -97,7 +97,7 @@ def add_acceleration(force: Acting, i: int, a: Pack) -> None:
 
 @inline
 def add_rate(force: Acting, system: System, i: int, rate2: float) -> None:
-    first_rate = 0.0 if system.clock[0].started else force.first_rate
+    first_rate = 0.0 if rate2 or system.clock[0].started else force.first_rate
     force.added[RATES, i] += rate2**2 + first_rate**4
 
 

@@ -10,6 +10,7 @@ from nbody.keys.values import Positive
 
 # Of `mass_time`. The methods follow the change within a segment as a perturbation.
 _SEGMENT = 0.01
+_GONE = 20  # after this many, two billionths of the mass are left, and segments double
 
 
 class MassLoss(Force):
@@ -21,9 +22,8 @@ class MassLoss(Force):
     def is_anchored(self) -> bool:
         return False
 
-    @property
-    def longest_segment(self) -> float:
-        return _SEGMENT * self.mass_time
+    def longest_segment(self, acted: float) -> float:
+        return _SEGMENT * self.mass_time if acted < _GONE * self.mass_time else acted
 
     @staticmethod
     def mass_after(p: Any, elapsed: Pack, mass: Pack) -> Pack:

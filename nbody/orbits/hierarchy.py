@@ -24,14 +24,14 @@ def center_of(body: int, gm: Array, positions: Array, velocities: Array) -> Indi
     """
     index = np.arange(len(gm))
     r, v = (np.linalg.norm(a - a[body], axis=1) for a in (positions, velocities))
-    pulls = (gm > 0) & (r > 0)
-    if not pulls.any():
+    attracts = (gm > 0) & (r > 0)
+    if not attracts.any():
         return index[:0]
-    r = np.where(pulls, r, np.inf)
-    is_heavier = pulls & ((gm > gm[body]) | ((gm == gm[body]) & (index < body)))
+    r = np.where(attracts, r, np.inf)
+    is_heavier = attracts & ((gm > gm[body]) | ((gm == gm[body]) & (index < body)))
     is_bound = v * v * 0.5 < (gm + gm[body]) / r
-    choices = next(c for c in (is_heavier & is_bound, is_heavier, pulls) if c.any())
+    choices = next(c for c in (is_heavier & is_bound, is_heavier, attracts) if c.any())
     primary = int(np.where(choices, gm / r / r / r, -1.0).argmax())
     is_inside = np.linalg.norm(positions - positions[primary], axis=1) < r[primary] / 2
-    companions = pulls & is_inside & (gm > _COMPANION * gm[primary]) & (index != primary)
+    companions = attracts & is_inside & (gm > _COMPANION * gm[primary]) & (index != primary)
     return np.append(primary, index[companions])

@@ -19,6 +19,7 @@ class Sought(NamedTuple):
     rising: bool
     falling: bool
     start: float  # the scenario's time when the clock reads zero
+    goes_on: bool  # from another segment
     system: System
     paths: Paths
 

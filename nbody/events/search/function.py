@@ -26,9 +26,11 @@ from nbody.events.search.log import Log, new_log, record
 # For a function that jumps or is all round-off: shares of the shortest step yet, and of this one.
 _SHORTEST_PIECE = 2.0**-10, 2.0**-20
 _MOST_BEND = 0.25
+_LOOK_BACK = 1e-6  # of a step
 
-# How far the search has come.
-_PLACE = np.dtype([(name, "f8") for name in ("clock", "until", "value", "sign", "piece")])
+# How far the search has come. `start` is the size of the first value, for as long as the function
+# goes straight from there toward its first root, which the segment before may have found. Then NaN.
+_PLACE = np.dtype([(name, "f8") for name in ("clock", "until", "value", "sign", "piece", "start")])
 
 
 @lru_cache(maxsize=32)
@@ -60,6 +62,7 @@ class _Search(Part):
     rising: bool
     falling: bool
     start: float
+    goes_on: bool
     sample: Sample
     places: Any  # now, and as it was before the present step, in case that is searched again
 
@@ -69,7 +72,7 @@ class _Search(Part):
 
 def call(sought: Sought, function: Callable[..., Any]) -> Call:
     places = np.zeros(2, _PLACE)
-    search = _Search(_compiled(function).address, *sought[:5], new_sample(len(sought.rows)), places)
+    search = _Search(_compiled(function).address, *sought[:6], new_sample(len(sought.rows)), places)
     return Call(_search, search, sought.system, sought.paths, new_log(0))
 
 
@@ -106,7 +109,9 @@ def _pass_to(
             else:
                 high = middle
         other = rows[1] if len(rows) > 1 else len(system.order) + ORIGIN
-        record(log, paths, search.number, rows[0], other, high)
+        record(log, paths, search.number, rows[0], other, high, math.isnan(place.start))
+    if place.sign * value < 0 or abs(value) > place.start:
+        place.start = math.nan
     place.sign = math.copysign(1.0, value) if value else place.sign
 
 
@@ -120,7 +125,12 @@ def _search(search: _Search, system: System, paths: Paths, log: Log) -> None:
     place.clock, step = clock.time, end - place.until
     shortest = max(_SHORTEST_PIECE[0] * min(step, clock.shortest_step), _SHORTEST_PIECE[1] * step)
     if not clock.time:
-        _pass_to(search, system, paths, log, 0.0, _value(search, system, paths, 0.0))
+        if search.goes_on:  # a root between two segments is in neither, so look back a little
+            failed, before = clock.failed_rule, _value(search, system, paths, -_LOOK_BACK * step)
+            clock.failed_rule, place.sign = failed, 0.0 if math.isnan(before) else np.sign(before)
+        first = _value(search, system, paths, 0.0)
+        place.start = abs(first)
+        _pass_to(search, system, paths, log, 0.0, first)
     while place.until < end and not clock.failed_rule:
         place.piece = max(place.piece, shortest)
         high = place.until + place.piece

@@ -9,8 +9,8 @@ from nbody.core.parts import Part
 from nbody.core.simd import Table, component, new_table, norm, store
 
 # Rows of Log.table. From STATES: the first body's position and velocity, then the second's.
-TIME, RULE_NUMBER, FIRST, SECOND, DISTANCE, SPEED = range(6)
-STATES = 6
+TIME, RULE_NUMBER, FIRST, SECOND, DISTANCE, SPEED, IS_NEW = range(7)
+STATES = 7
 
 
 class Log(Part):
@@ -23,7 +23,10 @@ def new_log(capacity: int) -> Log:
 
 
 @helper
-def record(log: Log, paths: Paths, rule_number: int, first: int, second: int, t: float) -> None:
+def record(
+    log: Log, paths: Paths, rule_number: int, first: int, second: int, t: float, is_new: bool
+) -> None:
+    """`is_new` if it cannot be an event that the segment before has found."""
     column, table = log.used[0], log.table
     log.used[0] += 1
     if column < table.shape[1]:
@@ -33,6 +36,7 @@ def record(log: Log, paths: Paths, rule_number: int, first: int, second: int, t:
         table[TIME, column], table[RULE_NUMBER, column] = time, rule_number
         table[FIRST, column], table[SECOND, column] = first, second
         table[DISTANCE, column], table[SPEED, column] = norm(x), norm(v) / abs(pace)
+        table[IS_NEW, column] = is_new
         for row, body in ((STATES, first), (STATES + 6, second)):
             began, moved, velocity = state_at(paths, body, t)
             store(table, row, column, began + moved)

@@ -12,6 +12,7 @@ from nbody.events.search.log import Log, record
 # Bodies whose distance is within this share of the sum of their radii are just touching.
 TOUCHING = 1e-9
 
+_DEEP = 0.02
 _MOST_BISECTIONS = 200
 _MOST_PIECES = 32
 
@@ -51,7 +52,14 @@ def _bisect(
 @helper
 def _record(log: Log, paths: Paths, rule: Any, pair: Pair, t: float) -> None:
     if norm(relative_state(paths, pair.first, pair.second, t)[0]) <= rule.within:
-        record(log, paths, pair.rule_number, pair.first, pair.second, t)
+        record(log, paths, pair.rule_number, pair.first, pair.second, t, False)
+
+
+@inline
+def _is_deep(paths: Paths, pair: Pair, now: float, end: float) -> bool:
+    """Whether they overlap by more than the error of a step could make them."""
+    x, v = relative_state(paths, pair.first, pair.second, now)
+    return bool(pair.contact - norm(x) > _DEEP * max(pair.contact, norm(v) * (end - now)))
 
 
 @inline
@@ -74,7 +82,9 @@ def search_pair(log: Log, paths: Paths, rule: Any, pair: Pair, now: float) -> No
         paths.table[END, paths.latest[pair.first]], paths.table[END, paths.latest[pair.second]]
     )
     value, slope, noise = _read(paths, rule, pair, now)
-    if rule.is_contact and not rule.lets_part and value < -2 * TOUCHING * pair.contact**2:
+    is_inside = rule.lets_pass and now > 0 and value < 0 and _is_deep(paths, pair, now, end)
+    overlaps = rule.is_contact and value < -2 * TOUCHING * pair.contact**2
+    if overlaps and not (rule.lets_part or is_inside):
         _record(log, paths, rule, pair, now)
         return
     pieces, piece, low = _pieces(paths, pair, now, end), 1, now
@@ -88,7 +98,8 @@ def search_pair(log: Log, paths: Paths, rule: Any, pair: Pair, now: float) -> No
         else:
             piece += 1
         if rule.is_contact:
-            if next_value < 0 and (slope < 0 or (slope == 0 and next_slope < 0)):
+            is_closing = slope < 0 or (slope == 0 and next_slope < 0)
+            if next_value < 0 and is_closing and (value > 0 or not is_inside):
                 t = _bisect(paths, rule, pair, 0, 1.0, low, high) if value > 0 else low
                 _record(log, paths, rule, pair, t)
                 return

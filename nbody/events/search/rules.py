@@ -34,9 +34,10 @@ class Rule(NamedTuple):
     falling: bool
     is_contact: bool
     lets_part: bool  # bodies that overlap but are parting are left to do so
+    lets_pass: bool  # and so are any that pass through each other
 
 
-_RULE = np.dtype(list(zip(Rule._fields, "qqqqd????", strict=True)), align=True)
+_RULE = np.dtype(list(zip(Rule._fields, "qqqqd?????", strict=True)), align=True)
 _event_function = own_function("event_function")
 
 

@@ -30,6 +30,7 @@ DETECTION = np.dtype(
         ("second", "i8"),  # beyond the bodies for a point that is none
         ("distance", "f8"),
         ("speed", "f8"),
+        ("is_new", "?"),  # for certain
         ("positions", "f8", (2, 3)),  # of the first and the second
         ("velocities", "f8", (2, 3)),
     ]
@@ -74,6 +75,7 @@ class Detection:
         column_of: Indices,
         radii: Array,
         start: float,
+        goes_on: bool,
         may_sweep: bool,
         system: System,
         paths: Paths,
@@ -89,12 +91,13 @@ class Detection:
                 continue
             ways = trigger.crossings(system.clock[0]["direction"])
             searches += trigger.searches(
-                Sought(number, rows[rows >= 0], *ways, start, system, paths)
+                Sought(number, rows[rows >= 0], *ways, start, goes_on, system, paths)
             )
             if trigger.event_function:
                 p = Parameters(type(trigger), rule.parameters)
                 center = ANY_PAIR if rule.center == ANY_PAIR else column_of[rule.center]
-                flags = *ways, trigger.is_contact, trigger.action == "bounce"
+                lets_pass = trigger.is_contact and callable(trigger.action)
+                flags = *ways, trigger.is_contact, trigger.action == "bounce", lets_pass
                 own = pairs.Rule(number, *pairs.addresses(p), center, trigger.within, *flags)
                 self._of_pairs.append((rule._replace(covers=rule.covers[columns]), own, p))
         if self._of_pairs:
@@ -119,9 +122,8 @@ class Detection:
         used = self._detector.log.used
         table = self._detector.log.table[:, : used[0]]
         found = np.zeros(table.shape[1], DETECTION)
-        rows = log.TIME, log.RULE_NUMBER, log.FIRST, log.SECOND, log.DISTANCE, log.SPEED
-        for name, row in zip(DETECTION.names or (), rows, strict=False):
-            found[name] = table[row]
+        for name, row in zip(DETECTION.names or (), table[: log.STATES], strict=False):
+            found[name] = row
         states = table[log.STATES :].T.reshape(-1, 2, 2, 3)
         found["positions"], found["velocities"] = states[:, :, 0], states[:, :, 1]
         used[0] = 0

@@ -27,6 +27,8 @@ _OVERLAP_STEPS = 0.02
 _OVERLAP_DISTANCES = 1e-3
 # For an event at no distance, such as a crossing through the origin.
 _LEAST_OVERLAP_STEPS = 1e-6
+# Distances say nothing of an event with its own search. Its overlap is this share of the others'.
+_OWN_OVERLAP = 0.05
 _BUILT_IN = "log", "stop", "remove", "merge", "bounce"
 
 # Calls a user's function on those bodies, as a `Caller` does.
@@ -103,25 +105,33 @@ class EventLog:
         is_due = is_due & ~self._acts
         due, self.pending = self.pending[is_due], self.pending[~is_due]
         due = np.sort(due, order=["time", "rule", "first", "second"])
-        self._keep(
-            self._new(self._events(due[: MOST_EVENTS + 1 - len(self.events)], segment), segment)
-        )
+        due = self._new(due[: MOST_EVENTS + 1 - len(self.events)], segment)
+        self._keep(self._events(due, segment))
 
     def _travel(self, segment: Segment, time: float) -> NDArray[np.float64]:
         """How far each pending one's body moves from that time until it; infinite if not soon."""
         late, soon = self.pending["time"] - time, _OVERLAP_STEPS * float(segment.clock["step"])
         return np.where(late <= soon, late * self.pending["speed"], np.inf)
 
+    def _is_near(self, segment: Segment, time: float) -> Flags:
+        """For each pending one, whether a segment begun at that time might miss it."""
+        pending, overlap = self.pending, _OVERLAP_STEPS * float(segment.clock["step"])
+        is_own = np.array([not rule.trigger.event_function for rule in self.plan.rules], bool)
+        is_near: Flags = np.where(
+            is_own.take(pending["rule"]),
+            pending["time"] - time <= _OWN_OVERLAP * overlap,
+            self._travel(segment, time) <= _OVERLAP_DISTANCES * pending["distance"],
+        )
+        return is_near
+
     def imminent(self, segment: Segment, time: float) -> tuple[list[Event], float]:
         """Events to log that a segment begun at that time might miss; and its overlap."""
-        is_near = self._travel(segment, time) <= _OVERLAP_DISTANCES * self.pending["distance"]
-        near = np.sort(
-            self.pending[is_near & ~self._acts], order=["time", "rule", "first", "second"]
-        )
+        near = self.pending[self._is_near(segment, time) & ~self._acts]
+        near = np.sort(near, order=["time", "rule", "first", "second"])
         overlap = _OVERLAP_STEPS * float(segment.clock["step"]) if time else self.overlap
-        return self._new(self._events(near, segment), segment), overlap
+        return self._events(self._new(near, segment), segment), overlap
 
-    def _new(self, events: list[Event], segment: Segment) -> list[Event]:
+    def _new(self, found: NDArray[np.void], segment: Segment) -> NDArray[np.void]:
         """Without those that the segment before has reported."""
         began = self.plan.time(segment.began)
         if self._earlier and not segment.began:
@@ -130,18 +140,27 @@ class EventLog:
         def is_near(event: Event) -> bool:
             return bool(abs(event.time - began) <= 2 * self.overlap)
 
-        if not (self.overlap and events and is_near(events[0])):
-            return events
+        near = np.flatnonzero((found["time"] <= 2 * self.overlap) & ~found["is_new"])
+        if not (self.overlap and len(near)):
+            return found
         seen = defaultdict(list)
         for event in takewhile(is_near, chain(reversed(self.events), reversed(self._earlier))):
             seen[event.kind, frozenset(event.bodies)].append(event)
 
-        def is_seen(event: Event) -> bool:
-            trigger = next(r.trigger for r in self.plan.rules if r.trigger.kind == event.kind)
+        def is_seen(event: Event, number: int) -> bool:
+            trigger = self.plan.rules[number].trigger
             others = seen[event.kind, frozenset(event.bodies)]
-            return any(_is_close(event, o) and not trigger.may_repeat(event, o) for o in others)
+            if trigger.event_function:
+                return any(_is_close(event, o) and not trigger.may_repeat(event, o) for o in others)
+            if callable(trigger.action) and self._repeats.has_roots:
+                return False  # those tell one function from another, which the events do not
+            soon = _OWN_OVERLAP * self.overlap
+            return any(
+                o.action == event.action and abs(o.time - event.time) <= soon for o in others
+            )
 
-        return [event for event in events if not (is_near(event) and is_seen(event))]
+        repeats = map(is_seen, self._events(found[near], segment), found["rule"][near])
+        return np.delete(found, near[list(repeats)])
 
     def _keep(self, events: list[Event], always: bool = False) -> None:
         """Those that stop the run, or change which bodies it has, are `always` kept."""
@@ -153,12 +172,16 @@ class EventLog:
         """At the segment's halt. Returns whether the run stops. If it raises, nothing is kept."""
         count, pending, saved = len(self.events), self.pending, self.saved()
         try:
-            return self._act(segment, state, call) or bool(np.isnan(state.positions[:, 0]).all())
+            stops = self._act(segment, state, call) or bool(np.isnan(state.positions[:, 0]).all())
         except BaseException:
             del self.events[count:]
             self.pending = pending
             self.restore(saved)
             raise
+        # Those just after the halt were logged first.
+        direction = self.plan.direction
+        self.events[count:] = sorted(self.events[count:], key=lambda event: direction * event.time)
+        return stops
 
     def go_on(self, segment: Segment) -> None:
         """With the same segment, after a halt that has changed nothing."""
@@ -192,14 +215,16 @@ class EventLog:
                 self._keep([event] * state.is_present(bodies[0]), always=True)
                 state.remove(bodies[0])
             elif all(map(state.is_present, bodies)):
-                function: Any = self.plan.rules[number].trigger.action
-                if self._call(function, event, state, call)[0] == "stop":
+                trigger = self.plan.rules[number].trigger
+                if self._call(trigger.action, event, state, call)[0] == "stop":
                     return True
                 step, now = (
                     float(segment.clock["step"]),
                     segment.began + float(segment.clock["halt"]),
                 )
-                delay = _OVERLAP_DISTANCES * event.distance / event.speed if event.speed else np.inf
+                delay = np.inf
+                if event.speed and trigger.event_function:
+                    delay = _OVERLAP_DISTANCES * event.distance / event.speed
                 delay = min(np.fmax(delay, _LEAST_OVERLAP_STEPS * step), _OVERLAP_STEPS * step)
                 self._repeats.note_root(self.plan, number, {*bodies, *state.edited}, now + delay)
         return False
@@ -256,16 +281,10 @@ class EventLog:
         )
         changed = [*due["first"][is_built_in | is_contact], *due["second"][is_contact]]
         goes_on = ~np.isin(pending["first"], changed) & ~np.isin(pending["second"], changed)
-        is_near = moved <= _OVERLAP_DISTANCES * pending["distance"]
-        self._release(segment, (goes_on | (moved <= 0)) & is_near)
+        self._release(segment, (goes_on | (moved <= 0)) & self._is_near(segment, halt))
 
-        events = self._events(due[~is_contact], segment)
-        new = {*map(id, self._new(events, segment))}
-        others = [
-            own
-            for own in zip(events, due["rule"][~is_contact].tolist(), strict=True)
-            if id(own[0]) in new
-        ]
+        new = self._new(due[~is_contact], segment)
+        others = list(zip(self._events(new, segment), new["rule"].tolist(), strict=True))
         passes = self._closest_passes(due[is_contact])
         closest = list(zip(self._events(passes, segment), passes["rule"].tolist(), strict=True))
         self._keep([event for event, _ in closest if event.action == "log"])
@@ -317,7 +336,9 @@ class EventLog:
         names, events = segment.everyone.names, []
         times = self.plan.time(segment.began + detections["time"]).tolist()
         fields = (detections[name].tolist() for name in (DETECTION.names or ())[1:])
-        for time, number, first, second, distance, speed, x, v in zip(times, *fields, strict=True):
+        for time, number, first, second, distance, speed, _, x, v in zip(
+            times, *fields, strict=True
+        ):
             rule = self.plan.rules[number]
             if rule.center == ANY_PAIR and self._rank(segment, number, second) < self._rank(
                 segment, number, first

@@ -80,7 +80,10 @@ class Forces:
                     each._replace(source=source, acts_on=acts_on, rows=rows[rows >= 0])
                 )
         switches = [t for each in scheduled for t in each.window if t > elapsed]
-        renewals = [elapsed + each.force.longest_segment for each in self.acting]
+        lengths = (
+            each.force.longest_segment(elapsed - max(each.window[0], 0)) for each in self.acting
+        )
+        renewals = [max(elapsed + length, np.nextafter(elapsed, np.inf)) for length in lengths]
         self.next_switch = min(switches + renewals, default=np.inf)
         self.is_anchored = any(each.force.is_anchored for each in self.acting)
         self.changes_masses = any(each.force.mass_after for each in self.acting)

@@ -31,6 +31,10 @@ class Repeats:
         """The constructor's arguments, as JSON values."""
         return [[(*key, t) for key, t in own.items()] for own in (self._roots, self._contacts)]
 
+    @property
+    def has_roots(self) -> bool:
+        return bool(self._roots)
+
     def note_root(self, plan: Plan, number: int, bodies: Iterable[int], until: float) -> None:
         """Also for the rules that share the root: a burn can make a pericentre an apocentre."""
         measures = [
@@ -71,8 +75,8 @@ class Repeats:
         """Which of those detections are repeats."""
         repeats = np.zeros(len(found), bool)
         latest = max(self._roots.values(), default=-np.inf) if not self._contacts else np.inf
-        for k in np.flatnonzero(segment.began + found["time"] <= latest):
-            time, number, first, second, distance, speed, x, v = found[k].item()
+        for k in np.flatnonzero((segment.began + found["time"] <= latest) & ~found["is_new"]):
+            time, number, first, second, distance, speed, _, x, v = found[k].item()
             elapsed, rule = segment.began + time, number - len(plan.rules)
             if not plan.rules[number].trigger.is_contact:
                 bodies = [first, second][: 1 + (second < len(segment.everyone))]

@@ -171,7 +171,8 @@ class Segment:
             work += _WORK_PER_DEVIATION * len(gm)
         if paths:
             bodies = self.columns, self._column_of, self.bodies.radii
-            keys = plan.time(self.began), not settings.solver.is_exact
+            start = plan.time(self.began)
+            keys = start, start != settings.time.start, not settings.solver.is_exact
             self._detection = Detection(
                 plan.rules, *bodies, *keys, system, paths, follow, stepper.trace
             )
