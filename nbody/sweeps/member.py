@@ -173,7 +173,10 @@ def _orbits(job: Job, scenario: Resolved, last: Frames) -> list[list[float]]:
             center = center_of(body, gm, start.positions, start.velocities)
         else:
             center = given[given != body]
-        if len(center):
+        if len(center) == 1:  # the usual case, at a tenth of the cost
+            orbit[0] = G * (masses[center[0]] + masses[body])
+            orbit[1:] = states[body] - states[center[0]]
+        elif len(center):
             orbit[0] = G * (masses[center].sum() + masses[body])
             orbit[1:] = states[body] - barycenter(masses[center], states[center])
     return list(orbits.tolist())
