@@ -16,7 +16,7 @@ import numpy as np
 from nbody.arrays import Array, Indices
 from nbody.core.evaluation import term
 from nbody.core.instructions import call_at
-from nbody.core.jit import helper, inline
+from nbody.core.jit import inline
 from nbody.core.parts import Call, Parameters, Part
 from nbody.core.simd import Pack, components, fma, norm, store, vector, xyz
 from nbody.core.system import (
@@ -115,7 +115,8 @@ class _Differences(Part):
     row_of: Indices
     is_joint: bool  # if not, it has one row, which each body takes in turn
     sample: Sample
-    middle: Array  # the results at the trial state itself
+    paths: Array  # [row, derivative, axis], from the position to the snap
+    values: Array  # [point, row, axis]; the first point is the trial state itself
 
 
 def call(force: Acting, system: System, function: Any, rate: float) -> Call:
@@ -125,69 +126,98 @@ def call(force: Acting, system: System, function: Any, rate: float) -> Call:
     # Of one type whatever the force and the method, so that this is compiled once.
     plain = replace(force, p=Parameters(Acting, {}), terms=(0,))
     given = function.address, rate, rows, row_of, is_joint
-    tables = new_sample(len(rows)), np.zeros((len(rows), 3))
-    return term(_add_differences, _Differences(plain, len(force.terms), *given, *tables), system)
-
-
-@helper
-def _evaluate(part: _Differences, system: System, s: float, nudged: int) -> None:
-    """That long after the trial. If `nudged` is 1, 2 or 3, so is the time, position or velocity."""
-    force, bodies, sample = part.force, system.bodies, part.sample
-    for row in range(len(part.rows)):
-        i, like = part.rows[row], xyz(0.0, 0.0, 0.0)
-        x = relative(bodies, POSITION, i, force.source, like)
-        x = x + relative(bodies, SHIFT, i, force.source, like)
-        v, mass = relative(bodies, TRIAL_VELOCITY, i, force.source, like), force.masses[0, i]
-        if s:
-            # The path need only be right in the derivatives that the force's own depend on.
-            a = relative(bodies, TRIAL_ACCELERATION, i, force.source, like)
-            jerk = relative(bodies, TRIAL_JERK, i, force.source, like) if part.terms > 2 else like
-            snap = relative(bodies, TRIAL_SNAP, i, force.source, like) if part.terms > 3 else like
-            x = x + s * (v + (s / 2) * (a + (s / 3) * (jerk + (s / 4) * snap)))
-            v = v + s * (a + (s / 2) * (jerk + (s / 3) * snap))
-            m = force.masses
-            mass += s * (m[1, i] + (s / 2) * (m[2, i] + (s / 3) * m[3, i]))
-        x, v = (1 - _NUDGE * (nudged == 2)) * x, (1 - _NUDGE * (nudged == 3)) * v
-        sample.masses[row] = mass
-        for axis in range(3):
-            sample.positions[row, axis] = components(x)[axis]
-            sample.velocities[row, axis] = components(v)[axis]
-    t = (1 - _NUDGE * (nudged == 1)) * (force.start + trial_time(system)) + s
-    call_at(part.function, 0.0, (sample, t))
+    tables = (
+        new_sample(len(rows)),
+        np.zeros((len(rows), 5, 3)),
+        np.zeros((2 * MOST_TERMS + 1, len(rows), 3)),
+    )
+    part = _Differences(plain, len(force.terms), *given, *tables)
+    return term(_add_differences, part, system)
 
 
 @inline
-def _row(results: Array, row: int) -> Pack:
-    return xyz(results[row, 0], results[row, 1], results[row, 2])
+def _row(table: Array, row: int) -> Pack:
+    return xyz(table[row, 0], table[row, 1], table[row, 2])
 
 
-@helper
+@inline
+def _put(table: Array, row: int, a: Pack) -> None:
+    table[row, 0], table[row, 1], table[row, 2] = components(a)
+
+
+@inline
+def _note_paths(part: _Differences, system: System) -> None:
+    """They need only be right in the derivatives that the force's own depend on."""
+    bodies, source, like = system.bodies, part.force.source, xyz(0.0, 0.0, 0.0)
+    for row in range(len(part.rows)):
+        i, path = part.rows[row], part.paths[row]
+        x = relative(bodies, POSITION, i, source, like)
+        _put(path, 0, x + relative(bodies, SHIFT, i, source, like))
+        _put(path, 1, relative(bodies, TRIAL_VELOCITY, i, source, like))
+        _put(path, 2, relative(bodies, TRIAL_ACCELERATION, i, source, like))
+        if part.terms > 2:
+            _put(path, 3, relative(bodies, TRIAL_JERK, i, source, like))
+        if part.terms > 3:
+            _put(path, 4, relative(bodies, TRIAL_SNAP, i, source, like))
+
+
+@inline
+def _evaluate(part: _Differences, t: float, s: float, nudged: int, values: Array) -> None:
+    """That long after the trial. If `nudged` is 1, 2 or 3, so is the time, position or velocity."""
+    sample, m, half, third = part.sample, part.force.masses, s / 2, s * (1 / 3)
+    for row in range(len(part.rows)):
+        i, path = part.rows[row], part.paths[row]
+        x, v, mass = _row(path, 0), _row(path, 1), m[0, i]
+        if s:
+            a = along_x = along_v = _row(path, 2)
+            if part.terms > 2:
+                jerk, snap = _row(path, 3), _row(path, 4)
+                along_x = a + third * (jerk + (s / 4) * snap)
+                along_v = a + half * (jerk + third * snap)
+            x, v = x + s * (v + half * along_x), v + s * along_v
+            if part.is_joint:
+                mass += s * (m[1, i] + half * (m[2, i] + third * m[3, i]))
+        elif nudged:
+            x, v = (1 - _NUDGE * (nudged == 2)) * x, (1 - _NUDGE * (nudged == 3)) * v
+        sample.masses[row] = mass
+        _put(sample.positions, row, x)
+        _put(sample.velocities, row, v)
+    call_at(part.function, 0.0, (sample, (1 - _NUDGE * (nudged == 1)) * t + s))
+    for row in range(len(part.rows)):
+        _put(values, row, _row(sample.results, row))
+
+
+@inline
 def _add_block(part: _Differences, system: System, first: int, stop: int) -> None:
     """For bodies whose steps are equally long."""
-    force, count, results = part.force, part.terms, part.sample.results
+    force, count, values = part.force, part.terms, part.values
     interval = abs(system.bodies[TRIAL_INTERVAL, system.order[first]])
-    spacing = min(interval, force.fixed_step) / _POINTS_PER_STEP
+    spacing, t = (
+        min(interval, force.fixed_step) / _POINTS_PER_STEP,
+        force.start + trial_time(system),
+    )
     more = 3 if force.is_probed else 2 * count if count > 1 and spacing else 0
+    _note_paths(part, system)
     for k in range(more + 1):
         point = 0 if force.is_probed or not k else k - count - (k <= count)
-        _evaluate(part, system, point * spacing, k if force.is_probed else 0)
-        for i in system.order[first:stop]:
-            if not force.acts_on[i]:
-                continue
-            row = part.row_of[i]
-            change, scale = _row(results, row) - _row(part.middle, row), 1.0
-            if not k:
-                for axis in range(3):
-                    part.middle[row, axis] = results[row, axis]
-                add_acceleration(force, i, _row(results, row))
-                add_rate(force, system, i, part.rate**2)
-            elif force.is_probed:
-                v = relative(system.bodies, TRIAL_VELOCITY, i, force.source, change)
-                add_probe(force, i, norm(change) / _NUDGE, 0.0 if k < 3 or part.rate else norm(v))
-            for n in range(1, count if point else 0):
-                scale /= spacing
-                weight = scale * _STENCILS[count, n, count + point]
-                store(force.added, 3 * n, i, fma(weight, change, vector(force.added, 3 * n, i)))
+        _evaluate(part, t, point * spacing, k if force.is_probed else 0, values[k])
+    for slot in range(first, stop):
+        i = system.order[slot]
+        if not force.acts_on[i]:
+            continue
+        row, scale = part.row_of[i], 1.0
+        middle = _row(values[0], row)
+        add_acceleration(force, i, middle)
+        add_rate(force, system, i, part.rate**2)
+        for k in range(1, 4 if force.is_probed else 0):
+            speed = 0.0 if k < 3 or part.rate else norm(_row(part.paths[row], 1))
+            add_probe(force, i, norm(_row(values[k], row) - middle) / _NUDGE, speed)
+        for n in range(1, count if more and not force.is_probed else 0):
+            total, scale = xyz(0.0, 0.0, 0.0), scale / spacing
+            for k in range(1, more + 1):
+                weight = _STENCILS[count, n, k - (k <= count)]
+                total = fma(weight, _row(values[k], row) - middle, total)
+            store(force.added, 3 * n, i, fma(scale, total, vector(force.added, 3 * n, i)))
 
 
 def _add_differences(part: _Differences, system: System, first: int, stop: int) -> None:
