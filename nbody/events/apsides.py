@@ -23,6 +23,7 @@ class _Turning(Trigger):
 class Approach(_Turning):
     example: ClassVar = {"distance": 2}
     is_of_pairs = is_least_distance = True
+    marker = "o"
 
     distance: Annotated[Positive, measured(LENGTH)]
 
@@ -38,7 +39,7 @@ class Approach(_Turning):
 
 class _Apsis(_Turning):
     def with_defaults(self, start: Conditions) -> Self:
-        """The heaviest body that is not itself watched; if all are, the heaviest."""
+        """The heaviest body that is not among its `bodies`; if all are, the heaviest."""
         in_a_galaxy = any(force.is_potential for force in start.forces)
         if self.around is not None or in_a_galaxy or not start.bodies.masses.any():
             return self
@@ -49,8 +50,11 @@ class _Apsis(_Turning):
 
 class Pericenter(_Apsis):
     is_least_distance = True
+    marker = "v"
 
 
 class Apocenter(_Apsis):
+    marker = "^"
+
     def crossings(self, direction: float) -> tuple[bool, bool]:
         return False, True

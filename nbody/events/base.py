@@ -34,6 +34,7 @@ class Trigger(Clause):
     is_least_distance: ClassVar[bool] = False  # which a pair that touches has reached
     is_state: ClassVar[bool] = False  # it counts for a body that starts on its far side
     has_distance: ClassVar[bool] = False  # that is worth a place in a run's summary
+    marker: ClassVar[str] = "+"  # Matplotlib's, for a plot
 
     # A static method written with `nbody.algebra`: (p, contact, x, v) -> its value; its slope, or
     # zero if it cannot turn back within a step; and its round-off. `p` has the `parameters` by

@@ -16,6 +16,7 @@ _WIDEST_GROUP = 1e-3
 class Escape(Trigger):
     example: ClassVar = {"distance": 9}
     is_about_barycenter = is_state = True
+    marker = ">"
 
     distance: Annotated[Positive, measured(LENGTH)]
 

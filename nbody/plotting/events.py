@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from nbody.events import KINDS
 from nbody.plotting.style import theme_of
 from nbody.storage.records import Event
 
@@ -16,10 +17,7 @@ _MARKERS = {
     "halt": "D",
     "terminal_velocity": "v",
     "arrival": "*",
-    "approach": "o",
-    "escape": ">",
-    "pericenter": "v",
-    "apocenter": "^",
+    **{name: kind.marker for name, kind in KINDS.items()},
 }
 # More of a kind than this would hide the picture.
 _MOST_MARKS = 300

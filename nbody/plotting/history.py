@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from nbody.arrays import Array
 from nbody.errors import CannotPlot
+from nbody.events import KINDS
 from nbody.modes.uniform.geometry import up_axis
 from nbody.plotting.curves import (
     draw_curve,
@@ -24,7 +25,7 @@ from nbody.storage.records import Event
 
 _MOST_BODIES_IN_PAIRS = 5
 # The second body of any other event is only what it is around.
-_MUTUAL = ("collision", "approach")
+_MUTUAL = {"collision", *(name for name, kind in KINDS.items() if kind.is_of_pairs)}
 
 
 class _Curve(NamedTuple):
