@@ -72,6 +72,10 @@ class Clause(Section):
         if not self.covers(start.bodies.names).any():
             yield "bodies", f"{self.why_empty}, {self.center!r}"
 
+    def cautions(self, start: Conditions) -> Iterator[Fault]:
+        """Where a key that was left out may not mean what the user expects. Before its defaults."""
+        yield from ()
+
     def prepare(self, bodies: Bodies, time: float) -> None:
         """Before a run of those bodies. Raises ValueError if it turns out to be unfit."""
 

@@ -48,6 +48,8 @@ def _with_defaults(settings: Settings, start: Conditions, document: Document) ->
                 found = [
                     f for f in entries[number].faults(start) if not is_open or f[0] != "bodies"
                 ]
+                for own, cause in () if found else entry.cautions(start):
+                    warn_of(document.problem((key, number, own), cause))
                 if key == "forces":
                     start = start._replace(forces=[*start.forces, entries[number]])
             problems += (document.problem((key, number, own), cause) for own, cause in found)
