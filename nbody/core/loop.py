@@ -4,6 +4,7 @@ import math
 from enum import IntEnum
 from typing import Any
 
+from nbody.core.error_estimate import Estimate
 from nbody.core.evaluation import Sum, evaluate
 from nbody.core.frames import FILLED, WANTED, FrameBuffer, record_trial
 from nbody.core.jit import Kernel, inline
@@ -40,13 +41,14 @@ class Loop(Part):
     # Then clears `unsearched`, unless the log has no room for them.
     detect: list[Call]
     is_detecting: bool
-    note_frame: list[Call]  # (frame)
+    note_frame: list[Call]  # (frame), while the trial is the method's own
+    estimate: Estimate
     potential: Sum
     frames: FrameBuffer
     work_per_body: int  # of an evaluation, with the search for events
 
     def saved(self) -> tuple[Any, ...]:
-        return self.system, self.method, self.plan_step, self.detect
+        return self.system, self.method, self.detect, self.estimate, self.note_frame
 
 
 @inline
@@ -116,11 +118,11 @@ def advance(loop: Loop) -> int:
         if not is_finite:
             return Status.NOT_FINITE.value
         if is_for_frame:
+            run(loop.note_frame, system, frames.progress[FILLED])
             run(method.show, system, 1)
             evaluate(loop.potential, system, 0, count)
             record_trial(frames, loop.potential.sums, system)
             run(method.show, system, 0)
-            run(loop.note_frame, system, frames.progress[FILLED])
             clock.evaluations, work = evaluations, work + count * loop.work_per_body
             if is_halt:
                 return Status.HALTED.value
@@ -134,6 +136,8 @@ def advance(loop: Loop) -> int:
                     return Status.EVENTS_FILLED.value
                 continue
         run(method.accept_step, system)
+        if clock.steps >= loop.estimate.sampling[0].due:
+            run(method.estimate, system, loop.estimate)
         _move(system, active)
         clock.time, clock.time_carry = two_sum(clock.time, clock.step + clock.time_carry)
         clock.steps += 1

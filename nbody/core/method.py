@@ -10,12 +10,14 @@ import numpy as np
 from nbody.arrays import Flags
 from nbody.bodies import Bodies
 from nbody.core.dense_output import Paths
+from nbody.core.error_estimate import Estimate, sample_step
 from nbody.core.evaluation import Sum, Summation, evaluate
 from nbody.core.jit import inline
 from nbody.core.parts import Call, Part, run
 from nbody.core.quantities import Quantity
 from nbody.core.simd import new_table
 from nbody.core.system import System
+from nbody.core.work import Stages
 
 # Of a kick that depends on the velocity that it leads to. Each pass gains the ratio of the step to
 # the force's damping time.
@@ -31,6 +33,7 @@ class Stepper(Part):
     # (paths): write those of the clock's `unsearched` bodies, for the steps that they begin now.
     trace: list[Call]
     foresees: bool  # it can trace a step before trying it. If not, the trial is that step
+    estimate: list[Call]  # (estimate): add the errors of the step that has just been accepted
     settle: list[Call] = field(default_factory=list)  # once they have moved
     # (1): put the true bodies in the trial for a frame, if others stand in for them. (0): undo it.
     show: list[Call] = field(default_factory=list)
@@ -53,23 +56,32 @@ class Setup:
 
     settings: Any  # the scenario's, with every choice made
     bodies: Bodies  # in the order of the system's columns
-    eta: float  # with a fixed step, the one at which to want steps, so as to warn of it
+    eta: float  # with a fixed step, the one at which to want steps, for the estimate of errors
     system: System
     gravity: Summation
     forces: Callable[[Quantity, int], tuple[list[Call], list[Call]]]  # a Sum's terms and `refine`
     paths: Paths | None  # if anything needs the dense output
+    estimate: Estimate
+    stages: Stages
 
     def sum(self, kind: type[Quantity], terms: int = 0, has_gravity: bool = True) -> Sum:
-        """`terms` are the most that the method evaluates, for a quantity that has none."""
+        """`terms` of the forces' accelerations are found, if the quantity itself has fewer."""
         quantity = kind(new_table(kind.rows, len(self.bodies)))
-        forces, refine = self.forces(quantity, kind.terms or terms)
+        forces, refine = self.forces(quantity, max(kind.terms, terms))
         gravity = [self.gravity.term(quantity, self.system)] if has_gravity else []
         return Sum(quantity.sums, gravity + forces, refine)
 
     def stepper(
-        self, method: Part, start: Any, try_step: Any, accept_step: Any, trace: Any, foresees: bool
+        self,
+        method: Part,
+        start: Any,
+        try_step: Any,
+        accept_step: Any,
+        trace: Any,
+        foresees: bool,
+        errors: Part | None,
     ) -> Stepper:
-        """From the functions of a method's part."""
+        """From the functions of a method's part. Unless it is exact, `errors` has a `motion_of`."""
         call = partial(Call, is_brief=not self.settings.method.has_own_steps)
         return Stepper(
             [call(start, method, self.system)],
@@ -77,6 +89,7 @@ class Setup:
             [call(accept_step, method, self.system)],
             [Call(trace, method, self.system, self.paths)] if self.paths else [],
             foresees,
+            [Call(sample_step, errors, self.system, self.estimate)] if errors else [],
         )
 
 

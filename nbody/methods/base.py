@@ -3,8 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
+
+from nbody.arrays import Array
 from nbody.bodies import Bodies
 from nbody.keys.section import Fault
 
@@ -13,14 +16,6 @@ if TYPE_CHECKING:
 
 # Up to here a shared step is as fast as block steps, and it conserves momentum to round-off.
 _MOST_BODIES_ON_A_SHARED_STEP = 16
-
-
-class Overruled(NamedTuple):
-    """The shortest step that a body wanted, where a fixed one was taken."""
-
-    step: float
-    time: float
-    name: str
 
 
 @dataclass(frozen=True)
@@ -42,6 +37,7 @@ class Method(ABC):
     family: ClassVar = ""  # what messages call the methods of its class, if not by name
     has_own_steps: ClassVar = False  # so takes neither a fixed step nor block steps
     needs_exact_solver: ClassVar = ""  # why, if so
+    advice: ClassVar = ""  # where a body's path is not to be trusted
 
     @abstractmethod
     def build(self, setup: "Setup") -> "Stepper":
@@ -72,6 +68,10 @@ class Method(ABC):
         """Whether its adaptive steps must read the same backward in time."""
         return False
 
+    def quadrature(self) -> Array:
+        """For ∫ P dt over a step: the weights of hⁿ⁺¹ P⁽ⁿ⁾ at its start, and at its end."""
+        return np.full((2, 1), 0.5)
+
     def variants(self) -> dict[str, dict[str, Any]]:
         """The keys of `integrator` for each `name:variant` of `compare`. None is to be varied."""
         fixed = {} if self.has_own_steps else {"fixed": {"dt": None}}
@@ -85,14 +85,9 @@ class Method(ABC):
         """Whether it follows those bodies to round-off with any step."""
         return False
 
-    def warnings(
-        self, settings: Any, bodies: Bodies, direction: float, trouble: Overruled | None
-    ) -> list[str] | None:
-        """Its own reasons to distrust a run, in place of the general ones about long steps.
-
-        `trouble` is where a fixed step was far too long, if anywhere.
-        """
-        return None
+    def warnings(self, settings: Any, bodies: Bodies, direction: float) -> list[str]:
+        """Its own reasons to distrust a run of those bodies, whatever the step."""
+        return []
 
     def impasse(self, bodies: Bodies) -> str | None:
         """Why it cannot go on with the bodies that events have left."""

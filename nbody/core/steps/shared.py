@@ -11,23 +11,12 @@ from nbody.core.system import WANTED_STEP, System
 
 _GREATEST_GROWTH = 2.0  # from one step to the next
 
-SHORTEST_WANTED = np.dtype([("step", "f8"), ("time", "f8"), ("body", "i8")])
-
 
 class SharedStep(Part):
     fixed: float  # or zero, for the shortest step that any body wants
     is_symmetric: bool
     is_own: bool  # the method has found the whole of its next step already
-    shortest: Any  # one SHORTEST_WANTED record, in an array: what a fixed step has overruled
-
-    def saved(self) -> tuple[Any, ...]:
-        return (self.shortest,)
-
-
-def shared_step(fixed: float | None, is_symmetric: bool, is_own: bool) -> SharedStep:
-    shortest = np.zeros(1, SHORTEST_WANTED)
-    shortest["step"] = np.inf
-    return SharedStep(float(fixed or 0), is_symmetric, is_own, shortest)
+    sampling: Any  # that of the estimate of errors, which must see what a fixed step overrules
 
 
 @inline
@@ -59,9 +48,9 @@ def _symmetric_step(system: System, shortest: float) -> float:
 def plan_shared_step(steps: SharedStep, system: System) -> None:
     clock, wanted = system.clock[0], _shortest_wanted_step(system)
     if steps.fixed:
-        clock.step, shortest = steps.fixed, steps.shortest[0]
-        if wanted < shortest.step:
-            shortest.step, shortest.time, shortest.body = wanted, clock.time, clock.culprit
+        clock.step = steps.fixed
+        if wanted < steps.sampling[0].alarm:
+            steps.sampling[0].due = 0
     elif steps.is_own:
         clock.step = wanted
     elif wanted == np.inf:

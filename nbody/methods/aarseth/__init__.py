@@ -2,7 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from nbody.arrays import Array
 from nbody.methods.base import Method
+from nbody.methods.hermite.weights import two_point_rule
 
 if TYPE_CHECKING:
     from nbody.core.method import Setup, Stepper
@@ -15,6 +17,9 @@ class Aarseth(Method):
         from nbody.methods.aarseth import kernel
 
         return kernel.stepper(setup)
+
+    def quadrature(self) -> Array:
+        return two_point_rule(2)
 
 
 AARSETH = Aarseth("aarseth", 4, default_eta=0.01, coarsest_eta=0.4, fair_step=0.02)

@@ -8,6 +8,7 @@ corrector integrates that addition. As in Aarseth's codes, the start uses exact 
 from typing import Any
 
 from nbody.core.dense_output import Paths
+from nbody.core.error_estimate import ErrorTerms
 from nbody.core.evaluation import Sum
 from nbody.core.jit import inline
 from nbody.core.method import Setup, Stepper, evaluate_forces
@@ -28,9 +29,11 @@ from nbody.methods.series import (
     want_pairwise_steps,
     want_step,
 )
+from nbody.methods.series_errors import SeriesErrors
 
 # A third difference is a₃ − 3a₂ + 3a₁ − a₀.
 _NOISE_GAIN = 8.0
+_ERROR_TERMS = ErrorTerms(4, 0.2, 0.1, 0.1, 6, 1.0)
 
 
 class Aarseth(Part):
@@ -47,9 +50,11 @@ def stepper(setup: Setup) -> Stepper:
     ages = new_table(2, len(setup.bodies))
     # Derivatives are differences over no time at all; but zero would give 0/0 in a step of none.
     ages[:] = 1e-300
-    sums = setup.sum(StepToAcceleration), setup.sum(StepToCrackle)
+    terms = 2 if setup.stages.add_power else 1  # their work needs the forces' jerk
+    sums = setup.sum(StepToAcceleration, terms), setup.sum(StepToCrackle)
     method = Aarseth(new_series(setup, 4, 4, _NOISE_GAIN), *sums, ages)
-    return setup.stepper(method, _start, _try_step, _accept_step, _trace, foresees=True)
+    errors = SeriesErrors(_ERROR_TERMS, method.series.derivatives, method.forces.sums)
+    return setup.stepper(method, _start, _try_step, _accept_step, _trace, True, errors)
 
 
 def _start(method: Aarseth, system: System) -> None:
@@ -74,7 +79,7 @@ def _addition(method: Aarseth, h: Pack, system: System, slot: int) -> tuple[Pack
 
 
 def _try_step(method: Aarseth, system: System, active: int) -> None:
-    predict(method.series, 1, system, active)
+    predict(method.series, 2, system, active)
     evaluate_forces(method.forces, system, active)
     bodies, lanes = system.bodies, method.series.lanes
     for slot in range(0, active, len(lanes)):

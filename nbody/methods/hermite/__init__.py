@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from nbody.arrays import Array
 from nbody.bodies import Bodies
 from nbody.keys.section import Fault
 from nbody.keys.values import Switch
 from nbody.methods.base import Method
+from nbody.methods.hermite.weights import two_point_rule
 
 if TYPE_CHECKING:
     from nbody.core.method import Setup, Stepper
@@ -57,6 +59,9 @@ class Hermite(Method):
 
     def is_symmetric(self, integrator: Any) -> bool:
         return bool(integrator.symmetric)
+
+    def quadrature(self) -> Array:
+        return two_point_rule(self.order // 2)
 
     def variants(self) -> dict[str, dict[str, Any]]:
         return super().variants() | {"symmetric": {"eta": None, "symmetric": True}}

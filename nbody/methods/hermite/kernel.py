@@ -26,6 +26,7 @@ from nbody.core.system import (
     VELOCITY_CARRY,
     System,
 )
+from nbody.methods.hermite.errors import error_terms
 from nbody.methods.hermite.weights import Weights, weights
 from nbody.methods.series import (
     Series,
@@ -41,6 +42,7 @@ from nbody.methods.series import (
     want_pairwise_steps,
     want_step,
 )
+from nbody.methods.series_errors import SeriesErrors
 
 _MOST_ITERATIONS = 10
 _FIRST_PASSES = 2  # added in a body's first step; each gains two orders
@@ -75,7 +77,10 @@ def hermite(setup: Setup, order: int) -> Hermite:
 
 
 def stepper(setup: Setup, method: Hermite) -> Stepper:
-    return setup.stepper(method, _start, _try_step, _accept_step, _trace, foresees=True)
+    order, is_in_step = len(method.series.terms), setup.system.is_in_step
+    terms = error_terms(order, method.passes, method.is_symmetric, is_in_step)
+    errors = SeriesErrors(terms, method.series.derivatives, method.forces.sums)
+    return setup.stepper(method, _start, _try_step, _accept_step, _trace, True, errors)
 
 
 def _start(method: Hermite, system: System) -> None:

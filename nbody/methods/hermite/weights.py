@@ -26,6 +26,11 @@ def _quadrature(k: int) -> np.ndarray:
     return np.array([perm(k, n + 1) / (perm(2 * k, n + 1) * factorial(n + 1)) for n in range(k)])
 
 
+def two_point_rule(k: int) -> np.ndarray:
+    """Its weights at the start, and at the end."""
+    return np.array([_quadrature(k), _quadrature(k) * (-1) ** np.arange(k)])
+
+
 @cache
 def weights(k: int, is_symmetric: bool) -> Weights:
     # The position is the exact integral of the polynomial through both ends, which is the next

@@ -7,6 +7,9 @@ two-body orbit exactly but for the time, even through a collision, and extrapola
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from nbody.arrays import Array
 from nbody.bodies import Bodies
 from nbody.keys.section import Fault
 from nbody.methods.base import Method
@@ -23,6 +26,9 @@ class Regularized(Method):
         from nbody.methods.regularized import kernel
 
         return kernel.stepper(setup)
+
+    def quadrature(self) -> Array:
+        return np.zeros((2, 1))  # all of it is from the stages
 
     def faults(self, settings: Any, bodies: Bodies) -> Iterator[Fault]:
         if settings.integrator.dt or settings.integrator.steps == "block":

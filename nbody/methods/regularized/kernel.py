@@ -14,7 +14,7 @@ from nbody.core.dense_output import CLOCK, Paths, begin_path, follow_clock, set_
 from nbody.core.evaluation import Sum, evaluate
 from nbody.core.jit import helper, implements, inline
 from nbody.core.method import Setup, Stepper
-from nbody.core.parts import Call, Part
+from nbody.core.parts import Call, Part, run
 from nbody.core.quantities import StepToAcceleration
 from nbody.core.simd import Table, dot, new_table, store, vector, xyz
 from nbody.core.steps import FIRST_FREE_STEP
@@ -29,6 +29,8 @@ from nbody.core.system import (
     WANTED_STEP,
     System,
 )
+from nbody.core.work import DONE, INNER, Stages
+from nbody.methods.regularized import errors
 from nbody.methods.regularized.extrapolation import (
     EVALUATIONS,
     Extrapolation,
@@ -46,9 +48,11 @@ from nbody.methods.regularized.leapfrog import (
     CHANGE_ROWS,
     MEAN_VELOCITY,
     OUTSIDE,
+    POWER,
     SOURCES,
     STATE_ROWS,
     TIME,
+    WORK,
     Few,
     V,
     X,
@@ -81,6 +85,7 @@ class Regularized(Part):
     next: Array
     forces: Sum  # without gravity, which it sums itself
     step: list[Call]
+    stages: Stages
 
     def saved(self) -> tuple[Any, ...]:
         return self.state, self.change, self.next
@@ -90,6 +95,7 @@ class _World(NamedTuple):
     forces: Sum
     step: list[Call]
     system: System
+    stages: Stages
     lead: float  # of the state's time zero, over the clock
 
 
@@ -98,11 +104,13 @@ def stepper(setup: Setup) -> Stepper:
     state, scratch, change = (new_table(r, len(gm)) for r in (STATE_ROWS, STATE_ROWS, CHANGE_ROWS))
     solver = new_extrapolation(new_few(gm), min(_TOLERANCE * (2 * min(eta, 9)) ** 11, 0.01))
     forces = setup.sum(StepToAcceleration, has_gravity=False)
-    step = step_call(solver, _World(forces, [], setup.system, 0.0))
+    step = step_call(solver, _World(forces, [], setup.system, setup.stages, 0.0))
     # Bodies that can touch are followed only as far as their paths can be searched.
     instant = 0.0 if setup.settings.collisions.can_touch(setup.bodies) else _INSTANT
-    method = Regularized(solver, eta, instant, state, scratch, change, np.zeros(3), forces, step)
-    calls = setup.stepper(method, _start, _try_step, _accept_step, _trace, foresees=True)
+    tables = state, scratch, change, np.zeros(3)
+    method = Regularized(solver, eta, instant, *tables, forces, step, setup.stages)
+    rule = errors.ToleranceErrors(errors.TERMS, errors.true_error(solver.tolerance))
+    calls = setup.stepper(method, _start, _try_step, _accept_step, _trace, True, rule)
     for each in calls.start, calls.accept_step:
         each.append(Call(_plan, method, setup.system))
     return calls
@@ -110,7 +118,7 @@ def stepper(setup: Setup) -> Stepper:
 
 @inline
 def _world(method: Regularized, system: System, lead: float) -> _World:
-    return _World(method.forces, method.step, system, lead)
+    return _World(method.forces, method.step, system, method.stages, lead)
 
 
 @inline
@@ -121,6 +129,12 @@ def _publish(bodies: Table, state: Table, change: Table, count: int) -> None:
         store(bodies, SHIFT, i, vector(state, CARRY + X, i) + vector(change, X, i))
         store(bodies, VELOCITY, i, vector(state, V, i))
         store(bodies, KICK, i, vector(state, CARRY + V, i) + vector(change, V, i))
+
+
+@inline
+def _report_work(table: Table, state: Table, change: Table, count: int) -> None:
+    for i in range(count):
+        table[INNER, i] = (state[WORK, i] - table[DONE, i]) + change[WORK, i]
 
 
 @implements(has_outside, _World)
@@ -138,7 +152,9 @@ def _find_outside(world: _World, few: Few, state: Table, change: Table) -> float
         store(bodies, TRIAL_VELOCITY, i, vector(few.work, MEAN_VELOCITY, i))
     clear(sums, count)
     evaluate(world.forces, system, 0, count)
+    run(world.stages.add_power, system, 0.0, 1.0)
     for i in range(count):
+        few.work[POWER, i] = world.stages.table[INNER, i]
         store(few.work, OUTSIDE, i, vector(sums, 0, i))
         fastest = max(fastest, sums[3, i])
     return math.sqrt(math.sqrt(fastest))
@@ -198,6 +214,7 @@ def _try_step(method: Regularized, system: System, active: int) -> None:
     clock.evaluations += int(method.next[_TRIES]) * EVALUATIONS * active
     if not clock.is_for_frame:
         _publish(system.bodies, method.state, method.change, active)
+        _report_work(method.stages.table, method.state, method.change, active)
         return
     copy_columns(method.state, method.scratch, active)
     world, time = _world(method, system, 0.0), clock.direction * clock.trial
@@ -205,6 +222,7 @@ def _try_step(method: Regularized, system: System, active: int) -> None:
     clear(solver.change, active)
     solver.change[X, 0] = 0.0 if has_arrived else np.nan
     _publish(system.bodies, method.scratch, solver.change, active)
+    _report_work(method.stages.table, method.scratch, solver.change, active)
 
 
 def _accept_step(method: Regularized, system: System) -> None:

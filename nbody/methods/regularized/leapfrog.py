@@ -17,9 +17,9 @@ from nbody.core.parts import Part
 from nbody.core.simd import Pack, Table, dot, fma, new_table, store, vector
 from nbody.core.system import between, two_sum
 
-# Rows of a state or of a change in it. Column 0 of the last two has the time and B.
-X, V, TIME, BINDING = 0, 3, 6, 7
-CHANGE_ROWS = 8
+# Rows of a state or of a change in it. Column 0 of TIME and BINDING has the time and B.
+X, V, TIME, BINDING, WORK = 0, 3, 6, 7, 8
+CHANGE_ROWS = 9
 # A state is the sum of two such sets. Separations subtract each set by itself, so a close pair is
 # in relative coordinates wherever it is.
 CARRY = CHANGE_ROWS
@@ -32,6 +32,7 @@ MEAN_VELOCITY = 0
 OUTSIDE = 3  # the acceleration from anything but the bodies themselves
 _GRAVITY = 6
 _IMBALANCE = 9  # dB/dt = Σ this · v
+POWER = 12  # of the outside forces, if their work is counted
 _LEAST_SHARE = 0.01
 
 
@@ -66,7 +67,7 @@ use_first = inline(_use_first)
 def new_few(gm: Array) -> Few:
     count = len(gm)
     few = Few(
-        gm.copy(), np.zeros(2, np.int64), np.zeros(count), np.zeros(count), new_table(12, count)
+        gm.copy(), np.zeros(2, np.int64), np.zeros(count), np.zeros(count), new_table(13, count)
     )
     _use_first(few, count)
     return few
@@ -184,6 +185,7 @@ def _kick(few: Few, world: Any, state: Table, change: Table, h: float, offset: f
         outside = vector(work, OUTSIDE, i)
         store(change, V, i, fma(dt, vector(work, _GRAVITY, i) + outside, vector(change, V, i)))
         imbalance = fma(-few.weights[i], outside, vector(work, _IMBALANCE, i))
+        change[WORK, i] += dt * work[POWER, i]
         change[BINDING, 0] += dt * dot(imbalance, vector(work, MEAN_VELOCITY, i))
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from nbody.arrays import Array
 from nbody.methods.base import Method
 from nbody.methods.runge_kutta.tableaus import Tableau, butcher, leapfrogs
 
@@ -20,6 +21,10 @@ class Tabulated(Method):
         from nbody.methods.runge_kutta import kernel
 
         return kernel.stepper(setup, self.tableau)
+
+    def quadrature(self) -> Array:
+        weights = self.tableau.velocity[-1]
+        return np.array([[weights[0]], [weights[-1] * self.tableau.ends_on_a_stage]])
 
 
 def tabulated(name: str, tableau: Tableau, **keys: Any) -> Tabulated:

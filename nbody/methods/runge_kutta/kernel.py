@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from nbody.core.dense_output import Paths, trace_trial
 from nbody.core.evaluation import Sum
 from nbody.core.jit import inline
@@ -14,7 +12,7 @@ from nbody.core.method import (
     evaluate_forces,
     follow_velocities,
 )
-from nbody.core.parts import Part
+from nbody.core.parts import Call, Part, run
 from nbody.core.quantities import StepToAcceleration
 from nbody.core.simd import (
     FEW_LANES,
@@ -38,25 +36,28 @@ from nbody.core.system import (
     WANTED_STEP,
     System,
 )
+from nbody.methods.runge_kutta.errors import error_rule
 from nbody.methods.runge_kutta.tableaus import Tableau
 
 
 class RungeKutta(Part):
     tableau: Tableau
-    eta: float  # it wants that share of the fly-by time, which only serves to warn
-    ends_on_a_stage: bool  # then the next step's first acceleration is known
+    eta: float  # it wants that share of the fly-by time, for the estimate of errors
+    ends_on_a_stage: bool
     stages: Table  # each stage's acceleration
     forces: Sum
+    add_power: list[Call]
 
     def saved(self) -> tuple[Any, ...]:
         return (self.stages[:3],)
 
 
 def stepper(setup: Setup, tableau: Tableau) -> Stepper:
-    ends_on_a_stage = bool(tableau.nodes[-2] == 1 and np.array_equal(*tableau.position[-2:]))
     tables = new_table(3 * len(tableau.nodes), len(setup.bodies)), setup.sum(StepToAcceleration)
-    method = RungeKutta(tableau, float(setup.eta), ends_on_a_stage, *tables)
-    return setup.stepper(method, _start, _try_step, _accept_step, _trace, foresees=False)
+    add_power = setup.stages.add_power if len(tableau.nodes) > 2 + tableau.ends_on_a_stage else []
+    method = RungeKutta(tableau, float(setup.eta), tableau.ends_on_a_stage, *tables, add_power)
+    errors = error_rule(tableau, method.forces.sums)
+    return setup.stepper(method, _start, _try_step, _accept_step, _trace, False, errors)
 
 
 @inline
@@ -118,6 +119,8 @@ def _try_step(method: RungeKutta, system: System, active: int) -> None:
             evaluate_forces(method.forces, system, active)
             if system.has_forces and row < last and tableau.velocity[row, row]:
                 _solve_stage(method, system, h * tableau.velocity[row, row])
+            if system.has_forces and row < last - method.ends_on_a_stage:
+                run(method.add_power, system, 1.0 * (row > 1), h * tableau.velocity[last, row])
             for i in range(0, active, len(lanes)):
                 store(method.stages, 3 * row, i, vectors(method.forces.sums, 0, i, lanes))
 

@@ -21,6 +21,11 @@ class Tableau(NamedTuple):
     # A diagonal entry makes a stage implicit, but only if the force depends on velocity.
     velocity: Array
 
+    @property
+    def ends_on_a_stage(self) -> bool:
+        """Then the next step's first acceleration is known."""
+        return bool(self.nodes[-2] == 1 and np.array_equal(*self.position[-2:]))
+
 
 def butcher(order: int, rows: list[list[float]]) -> Tableau:
     """From the matrix of a Runge-Kutta method, with its weights as the last row."""

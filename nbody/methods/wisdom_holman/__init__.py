@@ -9,7 +9,7 @@ from nbody.bodies import Bodies
 from nbody.bodies.timescales import pericenter_times
 from nbody.keys.section import Fault
 from nbody.keys.values import Switch
-from nbody.methods.base import Method, Overruled
+from nbody.methods.base import Method
 
 if TYPE_CHECKING:
     from nbody.core.method import Setup, Stepper
@@ -20,6 +20,7 @@ _DOMINANT = 0.9
 
 class WisdomHolman(Method):
     keys: ClassVar = {"correctors": Switch}
+    advice = "wisdom_holman suits neither moons nor close encounters."
 
     def build(self, setup: "Setup") -> "Stepper":
         from nbody.methods.wisdom_holman import kernel
@@ -51,28 +52,12 @@ class WisdomHolman(Method):
         is_pure = not (settings.gravity.softening or settings.forces)
         return bool(is_pure and (sources == 1 or sources == len(bodies) == 2))
 
-    def warnings(
-        self, settings: Any, bodies: Bodies, direction: float, trouble: Overruled | None
-    ) -> list[str]:
-        times, dt = pericenter_times(bodies, settings.gravity.G, direction), settings.integrator.dt
-        shortest, inner = times.min(), bodies.names[times.argmin()]
-        if shortest == 0 and not settings.has_events(bodies):
-            return [f"{inner!r} falls straight to the centre, where {self.name} lets it bounce."]
-        if self.is_exact(settings, bodies):
+    def warnings(self, settings: Any, bodies: Bodies, direction: float) -> list[str]:
+        times = pericenter_times(bodies, settings.gravity.G, direction)
+        if times.min() > 0 or settings.has_events(bodies):
             return []
-        if dt > self.coarsest_eta * shortest:
-            return [
-                f"the step of {dt:g} is too long for the innermost orbit, that of {inner!r}. "
-                f"Lower `integrator.dt` to about {self.fair_step * shortest:.2g}."
-            ]
-        if trouble:
-            center = bodies.names[bodies.masses.argmax()]
-            return [
-                f"{trouble.name!r} has a close encounter or companion near t = "
-                f"{trouble.time:.10g}, but {self.name} needs nearly Keplerian orbits about the "
-                f"heaviest body, {center!r}. Use an adaptive method such as hermite8."
-            ]
-        return []
+        name = bodies.names[times.argmin()]
+        return [f"{name!r} falls straight to the centre, where {self.name} lets it bounce."]
 
     def impasse(self, bodies: Bodies) -> str | None:
         cause = f"no body with mass is left for {self.name}'s orbits to go around; use hermite4"

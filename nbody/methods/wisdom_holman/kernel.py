@@ -51,6 +51,7 @@ from nbody.core.system import (
     WANTED_STEP,
     System,
 )
+from nbody.methods.wisdom_holman import errors
 
 # Rows of a Jacobi state, which has the system's columns.
 _POSITION = 0
@@ -66,8 +67,6 @@ _SHARE = 1  # its own share of that
 # rest at (1, 1, 1), where nothing acts.
 _ORBITS = 2
 
-# Beyond this share of the Kepler acceleration, the perturbation is not small.
-_STRONG = 0.1
 # The series of ((x/2) coth(x/2) − 1)/x in odd powers of x, the generator of the corrector.
 _CORRECTOR_SERIES = (1 / 12, -1 / 720, 1 / 30240, -1 / 1209600, 1 / 47900160)
 
@@ -81,7 +80,7 @@ class Hierarchy(NamedTuple):
 
 class WisdomHolman(Part):
     step: float
-    eta: float  # it wants that share of the fly-by time, which only serves to warn
+    eta: float  # it wants that share of the fly-by time, for the estimate of errors
     is_keplerian: bool  # nothing disturbs the orbits
     hierarchy: Hierarchy
     corrector: Array  # [stage, drift or kick], in steps
@@ -105,7 +104,10 @@ def stepper(setup: Setup, is_keplerian: bool) -> Stepper:
     forces = setup.sum(StepToAcceleration)
     numbers = float(integrator.dt), float(setup.eta), is_keplerian
     method = WisdomHolman(*numbers, hierarchy, corrector, kept, trial, forces, last)
-    return setup.stepper(method, _start, _try_step, _accept_step, _trace, foresees=False)
+    orbits = kept, hierarchy.constants[_INNER_GM], int(hierarchy.sources[0])
+    rule = errors.MapErrors(errors.TERMS, *orbits, errors.CORRECTED if corrects else math.inf)
+    functions = _start, _try_step, _accept_step, _trace
+    return setup.stepper(method, *functions, False, None if is_keplerian else rule)
 
 
 def _hierarchy(gm: Array, inside_out: NDArray[np.int64]) -> Hierarchy:
@@ -275,10 +277,7 @@ def _keep(method: WisdomHolman, system: System) -> None:
         store(method.kept, _PERTURBATION, i, a)
         store(method.accelerations, 0, i, vectors(method.forces.sums, 0, i, lanes))
         rates = scalars(constants, _ORBITS, i, lanes) * scalars(method.forces.sums, 3, i, lanes)
-        strong, r2 = _STRONG * scalars(constants, _INNER_GM, i, lanes), dot(x, x)
-        wanted = method.eta / sqrt(sqrt(rates))
-        wanted = if_less(strong * strong, dot(a, a) * (r2 * r2), 0.0, wanted)
-        store(system.bodies, WANTED_STEP, i, wanted)
+        store(system.bodies, WANTED_STEP, i, method.eta / sqrt(sqrt(rates)))
 
 
 def _start(method: WisdomHolman, system: System) -> None:

@@ -1,6 +1,7 @@
 """Energy, momentum and angular momentum, and how far the integration has let them stray."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,10 +10,13 @@ from nbody.algebra import cross
 from nbody.arrays import Array, squared
 from nbody.bodies import Bodies
 from nbody.modes.nbody.segment import Segment, States
+from nbody.modes.nbody.work import has_test_orbits
 
 # Below this fraction of K + |U|, the energy counts as zero and is no scale for its own error.
 _ZERO_ENERGY = 1e-5
 _NEAR_COLLISION = 1e-6
+# The quantities. The last is the energy less the work that forces have done.
+_ENERGY, _MOMENTUM, _SPIN, _BALANCE = range(4)
 
 
 class Conserved(NamedTuple):
@@ -36,7 +40,12 @@ class Ledger:
 
     @classmethod
     def blank(cls, bodies: Bodies) -> Self:
-        return cls(float(bodies.masses.sum()) or 1.0, np.zeros((3, 1, 3)), np.zeros(1))
+        return cls(float(bodies.masses.sum()) or 1.0, np.zeros((4, 1, 3)), np.zeros(1))
+
+    def restart(self, drifts: Array, energy_scales: Array) -> None:
+        """From a checkpoint, which may have only the first quantities."""
+        self.drifts, self.energy_scales = np.zeros((4, *drifts.shape[1:])), energy_scales
+        self.drifts[: len(drifts)] = drifts
 
     def make_room(self, segment: Segment) -> None:
         """For bodies that are new, or newly massless."""
@@ -62,10 +71,7 @@ class Conservation:
         masses, forces = segment.bodies.masses, segment.forces.acting
         self._weights = masses / ledger.mass
         on_masses = [each for each in forces if each.acts_on[masses > 0].any()]
-        is_still = not on_masses and not (
-            segment.forces.is_anchored and segment.bodies.velocities[masses > 0].any()
-        )
-        self._has_test_orbits = np.count_nonzero(masses) <= 1 and not masses.all() and is_still
+        self._has_test_orbits = has_test_orbits(segment.bodies, segment.forces)
 
         # For each quantity, the groups in which the forces conserve it.
         total = np.array([len(ledger.energy_scales) - 1])
@@ -75,14 +81,18 @@ class Conservation:
                 : all(each.force.reacts for each in on_masses) and bool(masses.any() or not forces)
             ],
             total[: not on_masses],
+            total[: bool(segment.work)],
         ]
         if self._has_test_orbits:
-            self._keeps_energy, self._keeps_spin = masses == 0, masses == 0
+            self._keeps_energy = (masses == 0) & (not segment.forces.changes_masses)
+            self._keeps_spin = masses == 0
             for each in forces:
                 self._keeps_energy &= ~each.acts_on | bool(each.force.energy)
                 self._keeps_spin &= ~each.acts_on
-            self._groups[0] = segment.columns[self._keeps_energy]
-            self._groups[2] = segment.columns[self._keeps_spin]
+            self._is_worked_on = (masses == 0) & ~self._keeps_energy
+            self._groups[_ENERGY] = segment.columns[self._keeps_energy]
+            self._groups[_SPIN] = segment.columns[self._keeps_spin]
+            self._groups[_BALANCE] = segment.columns[self._is_worked_on]
         # The worst that is left of groups that this segment does not follow.
         self._floors = [
             np.delete(_length(drifts), groups).max(initial=0) if len(groups) < len(drifts) else 0
@@ -95,9 +105,11 @@ class Conservation:
         own = 0.5 * (squared(states.velocities) + states.potentials) + added
         errors = [
             np.maximum(_length(drifts).max(1), floor) if drifts.shape[1] else None
-            for drifts, floor in zip(self._drifts(states, added), self._floors, strict=True)
+            for drifts, floor in zip(self._drifts(states, added), self._floors, strict=False)
         ]
-        return (own * states.masses).sum(1), errors
+        of_energy = [each for each in errors[::_BALANCE] if each is not None]
+        worst = np.maximum(reduce(np.maximum, of_energy), max(self._floors[::_BALANCE]))
+        return (own * states.masses).sum(1), [worst, errors[_MOMENTUM], errors[_SPIN]]
 
     def drifts_until(self, states: States) -> Array:
         """The ledger's, with this segment's up to the last of those states."""
@@ -105,7 +117,7 @@ class Conservation:
             self._ledger.drifts.copy(),
             self._drifts(states, self._force_energies(states)),
         )
-        for entries, groups, own in zip(total, self._groups, drifts, strict=True):
+        for entries, groups, own in zip(total, self._groups, drifts, strict=False):
             entries[groups, : own.shape[2]] = own[-1]
         return total
 
@@ -117,9 +129,7 @@ class Conservation:
         now, ledger = self._conserved(states, added), self._ledger
         if not self.first:
             self.first = [Conserved(c.value[:1], c.size[:1]) for c in now]
-            energy, size = np.abs(self.first[0].value[0, :, 0]), self.first[0].size[0]
-            known = ledger.energy_scales[self._groups[0]]
-            scale = np.where(energy > _ZERO_ENERGY * size, energy, size)
+            known, scale = ledger.energy_scales[self._groups[0]], _scale_of(self.first[_ENERGY])
             ledger.energy_scales[self._groups[0]] = np.where(known > 0, known, scale)
         scales = [np.maximum(c.size, first.size) for c, first in zip(now, self.first, strict=True)]
         # A fixed potential has no natural zero, so its energy is no scale either.
@@ -127,11 +137,16 @@ class Conservation:
             scales[0] = ledger.energy_scales[self._groups[0]]
             # In the instant of a near collision, the energy is lost in its terms' round-off.
             scales[0] = np.maximum(scales[0], _NEAR_COLLISION * now[0].size)
+        if self._segment.work:
+            # Forces may add far more energy than there was at first.
+            most = self._worked_on(Conserved(states.work[..., 1:2], states.work[..., 1])).size
+            scale = np.maximum(_scale_of(self.first[_BALANCE]), most)
+            scales[_BALANCE] = np.maximum(scale, _NEAR_COLLISION * now[_BALANCE].size)
         return [
             (c.value - first.value) / np.where(scale > 0, scale, 1.0)[..., None]
             + earlier[groups, : c.value.shape[2]]
             for c, first, scale, earlier, groups in zip(
-                now, self.first, scales, ledger.drifts, self._groups, strict=True
+                now, self.first, scales, ledger.drifts, self._groups, strict=False
             )
         ]
 
@@ -151,11 +166,28 @@ class Conservation:
         ):
             positions = positions - positions[:, [self._segment.bodies.masses.argmax()]]
         spin = Conserved(cross(positions, velocities), _length(positions) * speeds)
-        momentum = self._total(Conserved(velocities, speeds), 1)
+        momentum = self._total(Conserved(velocities, speeds), _MOMENTUM)
+        balance = [self._balance(states)] if self._segment.work else []
         if self._has_test_orbits:
             energy = Conserved(*(array[:, self._keeps_energy] for array in energy))
-            return [energy, momentum, Conserved(*(array[:, self._keeps_spin] for array in spin))]
-        return [self._total(energy, 0), momentum, self._total(spin, 2)]
+            spin = Conserved(*(array[:, self._keeps_spin] for array in spin))
+            return [energy, momentum, spin, *balance]
+        return [self._total(energy, _ENERGY), momentum, self._total(spin, _SPIN), *balance]
+
+    def _balance(self, states: States) -> Conserved:
+        """A change of mass counts as a force, so this is with the masses that there were."""
+        velocities, (done, _, potential) = states.own_velocities, np.moveaxis(states.work, -1, 0)
+        if self._segment.work and self._segment.work.is_barycentric:
+            mean = np.einsum("b,fbc->fc", self._weights / self._weights.sum(), velocities)
+            velocities = velocities - mean[:, None]
+        kinetic, share = 0.5 * squared(velocities), 1.0 if self._has_test_orbits else 0.5
+        energy = kinetic + share * potential - done
+        return self._worked_on(Conserved(energy[..., None], kinetic - share * potential))
+
+    def _worked_on(self, per_unit_mass: Conserved) -> Conserved:
+        if self._has_test_orbits:
+            return Conserved(*(array[:, self._is_worked_on] for array in per_unit_mass))
+        return self._total(per_unit_mass, _BALANCE)
 
     def _total(self, per_unit_mass: Conserved, quantity: int) -> Conserved:
         weights, kept = self._weights, np.s_[:, : len(self._groups[quantity])]
@@ -163,6 +195,11 @@ class Conservation:
             np.einsum("b,fbc->fc", weights, per_unit_mass.value)[:, None][kept],
             np.einsum("b,fb->f", weights, per_unit_mass.size)[:, None][kept],
         )
+
+
+def _scale_of(first: Conserved) -> Array:
+    energy, size = np.abs(first.value[0, :, 0]), first.size[0]
+    return np.where(energy > _ZERO_ENERGY * size, energy, size)
 
 
 def _length(vectors: Array) -> Array:

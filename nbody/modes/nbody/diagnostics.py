@@ -1,57 +1,76 @@
 """Says why a run that went on is not to be trusted, and what to change."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from nbody.bodies import Bodies
-from nbody.methods import CHEAPEST, DEFAULT, METHODS
-from nbody.methods.base import Overruled
-from nbody.modes.nbody.settings import Integrator, Settings
+from nbody.methods import CHEAPEST, DEFAULT
+from nbody.modes.nbody.path_errors import PathError, cluster_members
+from nbody.modes.nbody.segment import Plan
+from nbody.modes.nbody.settings import Settings
 from nbody.solvers.base import LARGE_FORCE_ERROR
 from nbody.storage.records import TOO_MANY_EVENTS
 
 _LARGE_ENERGY_ERROR = 1e-4
+# Among a few bodies it must last, since one that passes with a pericentre leaves no trace.
+_LASTING_ENERGY_ERROR = 5e-4
 _ENERGY_ERROR_TO_AIM_FOR = 1e-6
+_PATH_ERROR_TO_AIM_FOR = 1e-3
 # A first-order method that needs a step shorter than this share of its own is the wrong method.
 _LEAST_SHRINKING = 1e-3
 # The tree's forces and its potential are both approximate, so no step keeps its energy much
 # better than its forces. Up to this many times their error is expected.
 _ENERGY_PER_FORCE_ERROR = 5
-# A fixed step is too long if the method, at this share of its coarsest eta, wants less than this
-# share of it. Methods make sure that round-off is not the reason before they ask for so little.
-FIXED_STEP_ALARM = 0.5
-# Where no energy error can show it, a fixed step is too long this many times sooner.
-_BLIND_MARGIN = 4
+# Of a method's coarsest eta: the most that a body should turn in a fixed step.
+_FAIR_ANGLE = 0.3
+# A planet and its moon have much the same estimate. Of those this close, the lightest is named.
+_ALIKE = 0.1
+_MOST_NAMED = 3
 
 
-def of_steps(
-    settings: Settings,
-    bodies: Bodies,
-    direction: float,
-    span: float,
-    energy_error: float,
-    force_error: float,
-    overruled: Overruled,
-) -> list[str]:
-    """Reasons to distrust the steps of a run. The energy is blind to massless bodies."""
-    integrator, found = settings.integrator, []
+class Errors(NamedTuple):
+    """Of a run so far."""
+
+    paths: Sequence[PathError]
+    largest_energy: float
+    mean_energy: float  # over the frames
+    force: float  # NaN without the tree
+
+
+def of_steps(plan: Plan, bodies: Bodies, span: float, errors: Errors) -> list[str]:
+    """One warning at most, whose advice is for the worst of its causes."""
+    settings, causes, shrinking = plan.settings, [], 1.0
+    order, advice = settings.method.order, list[str]()
+    if errors.paths:
+        worst = max(errors.paths)
+        causes.append(_untrusted(errors.paths, plan, bodies))
+        shrinking = (_PATH_ERROR_TO_AIM_FOR / worst.error) ** (1 / order)
+        if settings.integrator.dt and (widest := max(each.angle for each in errors.paths)):
+            fair = _FAIR_ANGLE * settings.method.coarsest_eta / widest
+            # An estimate that has run away says less than the angle does.
+            shrinking = min(max(shrinking, min(fair, 1) * _LEAST_SHRINKING ** (2 / order)), fair)
+        advice.append(settings.method.advice)
     # Without the tree the force error is NaN, which `fmax` passes over.
-    expected = np.minimum(_ENERGY_PER_FORCE_ERROR * force_error, LARGE_FORCE_ERROR)
-    if energy_error > np.fmax(_LARGE_ENERGY_ERROR, expected):
+    expected = np.minimum(_ENERGY_PER_FORCE_ERROR * errors.force, LARGE_FORCE_ERROR)
+    if errors.largest_energy > np.fmax(_LARGE_ENERGY_ERROR, expected) and (
+        causes
+        or errors.mean_energy > _LASTING_ENERGY_ERROR
+        or cluster_members(plan.bodies, settings.gravity.G).any()
+    ):
+        ending = "" if causes else ", so the results are not reliable"
+        causes.append(f"the energy error reached {errors.largest_energy:.1e}{ending}")
         aim = np.fmax(_ENERGY_ERROR_TO_AIM_FOR, expected / _ENERGY_PER_FORCE_ERROR)
-        found.append(_large_energy_error(energy_error, aim, settings, span))
-    if found:
-        advice = [settings.solver.advice] * (force_error > _LARGE_ENERGY_ERROR)
+        shrinking = min(shrinking, (aim / min(errors.largest_energy, 1.0)) ** (1 / order))
+        advice.append(settings.solver.advice * (errors.force > _LARGE_ENERGY_ERROR))
         advice += dict.fromkeys(force.advice for force in settings.forces)
-        found[0] = " ".join(filter(None, [found[0], *advice]))
-    margin = _BLIND_MARGIN if settings.forces and not energy_error else 1
-    is_too_long = overruled.step < margin * FIXED_STEP_ALARM * min(integrator.dt or 0, span)
-    own = settings.method.warnings(settings, bodies, direction, overruled if is_too_long else None)
-    if own is not None:
-        return own + found
-    if is_too_long:
-        return found or [_long_fixed_step(overruled, settings)]
-    is_coarse = (integrator.eta or 0) > METHODS[integrator.method].coarsest_eta
-    return found or ([_coarse_eta(integrator)] if is_coarse else [])
+    if not causes:
+        return []
+    better = _shorter_steps(shrinking, settings, span)
+    if not settings.gravity.softening and cluster_members(plan.bodies, settings.gravity.G).any():
+        better += "; if bodies nearly collide, set `gravity.softening`"
+    return [" ".join(filter(None, [f"{', and '.join(causes)}. {better}.", *advice]))]
 
 
 def of_events(hops: int, is_cut_short: bool) -> list[str]:
@@ -62,44 +81,40 @@ def of_events(hops: int, is_cut_short: bool) -> list[str]:
     return [resting] * (hops > 0) + [TOO_MANY_EVENTS] * is_cut_short
 
 
-def _or_adapt(settings: Settings) -> str:
-    if not settings.solver.is_exact:
-        return ""
-    if settings.method.default_eta:
-        return ", or remove it to get adaptive steps"
-    return f", or use the adaptive {DEFAULT.name}"
+def _untrusted(paths: Sequence[PathError], plan: Plan, bodies: Bodies) -> str:
+    largest, heaviest = max(paths).error, int(bodies.masses.argmax())
+    first = min(
+        (each for each in paths if each.error >= _ALIKE * largest),
+        key=lambda each: (bodies.masses[each.body], -each.error),
+    )
+    # The heaviest body only mirrors the others.
+    rest = [each.body for each in sorted(paths)[::-1] if each.body not in (first.body, heaviest)]
+    names = [repr(bodies.names[body]) for body in rest[: _MOST_NAMED - 1]]
+    names += [f"{len(rest) - len(names):,} more"] * (len(rest) > len(names))
+    also = f" (nor {', '.join(names)})" if names else ""
+    size = f"{float(f'{first.error:.1g}'):.0%} of" if first.error < 0.5 else "as much as"
+    text = (
+        f"the path of {bodies.names[first.body]!r} is not to be trusted{also}: it may be off by "
+        f"{size} the size of its orbit"
+    )
+    if plan.settings.integrator.dt and first.angle > plan.settings.method.coarsest_eta / 2:
+        text += f". The step is too long to follow it near t = {plan.time(first.elapsed):.6g}"
+    return text
 
 
-def _large_energy_error(error: float, aim: float, settings: Settings, span: float) -> str:
-    integrator = settings.integrator
-    order = METHODS[integrator.method].order
-    key, value = ("dt", integrator.dt) if integrator.dt else ("eta", integrator.eta)
-    shrinking = (aim / min(error, 1.0)) ** (1 / order)
-    better = shrinking * (min(integrator.dt, span) if integrator.dt else value or 0)
-    advice = f"Lower `integrator.{key}` from {value:g} to about {float(f'{better:.1g}'):g}"
-    if order == 1 and shrinking < _LEAST_SHRINKING:
+def _shorter_steps(shrinking: float, settings: Settings, span: float) -> str:
+    integrator, method = settings.integrator, settings.method
+    if method.order == 1 and shrinking < _LEAST_SHRINKING:
         higher = f"{DEFAULT.name} without a `dt`" if settings.solver.is_exact else CHEAPEST.name
-        advice = (
-            f"{integrator.method} is of first order, so ten times the steps only divide its error "
-            f"by ten. Use {higher}"
+        return (
+            f"{method.name} is of first order, so ten times the steps only divide its error by "
+            f"ten. Use {higher}"
         )
-    elif integrator.dt:
-        advice += _or_adapt(settings)
-    if not settings.gravity.softening:
-        advice += "; if bodies nearly collide, set `gravity.softening`"
-    return f"the energy error reached {error:.1e}, so the results are not reliable. {advice}."
-
-
-def _long_fixed_step(overruled: Overruled, settings: Settings) -> str:
-    (wanted, time, name), dt = overruled, settings.integrator.dt
-    return (
-        f"the fixed step of {dt:g} is too long to follow {name!r} near t = {time:.10g}. "
-        f"Lower `integrator.dt` to {wanted / 5:.1g} or less{_or_adapt(settings)}."
-    )
-
-
-def _coarse_eta(integrator: Integrator) -> str:
-    return (
-        f"an `integrator.eta` of {integrator.eta:g} gives steps too long to follow an orbit. "
-        f"Lower it toward the default, {METHODS[integrator.method].default_eta:g}."
-    )
+    key, value = ("dt", integrator.dt) if integrator.dt else ("eta", integrator.eta or 0)
+    better = shrinking * (min(value, span) if integrator.dt else min(value, method.coarsest_eta))
+    advice = f"Lower `integrator.{key}` from {value:g} to about {float(f'{better:.1g}'):g}"
+    if not (integrator.dt and settings.solver.is_exact):
+        return advice
+    if method.default_eta:
+        return f"{advice}, or remove it to get adaptive steps"
+    return f"{advice}, or use the adaptive {DEFAULT.name}"

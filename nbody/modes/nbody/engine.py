@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,14 +11,14 @@ from nbody.arrays import Array
 from nbody.bodies import Bodies
 from nbody.core.loop import COLLAPSE, Status
 from nbody.errors import IntegrationError
-from nbody.methods.base import Overruled
 from nbody.modes import checkpoints
 from nbody.modes.actions import ActionError, Caller, Halt
 from nbody.modes.engine import PhysicalState
-from nbody.modes.nbody import diagnostics, failures
+from nbody.modes.nbody import diagnostics, failures, path_errors
 from nbody.modes.nbody.collisions import MutableBodies
 from nbody.modes.nbody.conservation import Conservation, Conserved, Ledger
 from nbody.modes.nbody.event_log import EventLog
+from nbody.modes.nbody.path_errors import PathError
 from nbody.modes.nbody.segment import Segment, States, plan_run
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule
@@ -38,10 +38,11 @@ class Counters:
     body_steps: int = 0
     evaluations: int = 0
     idle_segments: int = 0
-    # The shortest step that a fixed one has overruled, when, and for which body.
-    overruled: tuple[float, float, int] = (np.inf, 0.0, 0)
+    lost_paths: list[PathError] = field(default_factory=list)  # of bodies that are gone
     latest_frame: float = -np.inf
     largest_energy_error: float = 0.0
+    summed_energy_error: float = 0.0
+    frames: int = 0  # in that sum
     largest_force_error: float = np.nan
     next_sample: int = 0  # of the force error, at the first frame after that many steps
 
@@ -205,10 +206,11 @@ class Integration:
             is_finite = np.isfinite(energy + measured + states.positions.sum((1, 2)))
         if not is_finite.all():
             raise failures.too_large(float(times[is_finite.argmin()]))
-        if errors[0] is not None:
-            self._counters.largest_energy_error = float(
-                errors[0].max(initial=self._counters.largest_energy_error)
-            )
+        counters, of_energy = self._counters, errors[0]
+        assert of_energy is not None
+        counters.largest_energy_error = float(of_energy.max(initial=counters.largest_energy_error))
+        counters.summed_energy_error += float(of_energy.sum())
+        counters.frames += count
         self._sample_forces()
         positions, velocities, masses = states.positions, states.velocities, states.masses
         if not segment.is_in_order:
@@ -261,7 +263,8 @@ class Integration:
         counters.steps += int(segment.clock["steps"]) + (halt > 0)
         counters.body_steps += int(segment.clock["body_steps"]) + (halt > 0) * len(segment.bodies)
         counters.evaluations += int(segment.clock["evaluations"])
-        counters.overruled = self._overruled()
+        lost = path_errors.path_errors(segment, self.settings.gravity.G)
+        counters.lost_paths += (each for each in lost if not state.is_present(each.body))
         is_idle = elapsed - segment.began <= 4 * COLLAPSE * elapsed
         counters.idle_segments = counters.idle_segments + 1 if is_idle else 0
         escaped = segment.escaped(halt, states.positions[-1], states.velocities[-1])
@@ -272,6 +275,7 @@ class Integration:
             self._plan_again(bodies)
         # MEGNO's deviation cannot follow what a user's function does.
         self._begin_segment(bodies, elapsed, None if state.edited else segment)
+        path_errors.hand_over(segment, self._segment)
         self._event_log.begin(self._segment, outside)
 
     def _impasse(self) -> IntegrationError | None:
@@ -283,13 +287,6 @@ class Integration:
             return IntegrationError(self._plan.time(segment.began), (), cause)
         return None
 
-    def _overruled(self) -> tuple[float, float, int]:
-        if not self.settings.integrator.dt:
-            return self._counters.overruled
-        wanted, elapsed, column = self._segment.steps.shortest[0].item()
-        own = wanted, self._segment.began + elapsed, int(self._segment.columns[column])
-        return min(own, self._counters.overruled)
-
     def state(self) -> dict[str, Any]:
         first = self._conservation.first
         return {
@@ -297,7 +294,7 @@ class Integration:
             **{
                 f"first {k} {key}": a for k, c in enumerate(first) for key, a in c._asdict().items()
             },
-            "has_first": bool(first),
+            "firsts": len(first),
             "bodies": _table_of(self.bodies),
             "planned": None if self._plan.bodies is self._start else _table_of(self._plan.bodies),
             "added": self.bodies.names[len(self._start) :],
@@ -313,7 +310,8 @@ class Integration:
     def restore(self, state: dict[str, Any], events: Sequence[Event]) -> None:
         (began, reached, self.wall_time), self.is_stopped = state["times"], state["is_stopped"]
         counters, names = state["counters"], self._start.names + tuple(state["added"])
-        self._counters = Counters(**{**counters, "overruled": tuple(counters["overruled"])})
+        lost = [PathError(*each) for each in counters["lost_paths"]]
+        self._counters = Counters(**{**counters, "lost_paths": lost})
         self._ledger.drifts, self._ledger.energy_scales = state["drifts"], state["energy_scales"]
         self._event_log.events, self._event_log.pending = list(events), state["pending"]
         self._event_log.restore(state["event_log"])
@@ -324,7 +322,7 @@ class Integration:
         checkpoints.fill(self._segment.loop, state)
         self._conservation.first = [
             Conserved(state[f"first {k} value"], state[f"first {k} size"])
-            for k in range(3 * state["has_first"])
+            for k in range(state["firsts"])
         ]
 
     def physical_state(self) -> PhysicalState | None:
@@ -368,7 +366,7 @@ class Integration:
             largest_force_error=state.force_error,
         )
         self.wall_time = state.wall_time
-        self._ledger.drifts, self._ledger.energy_scales = state.drifts, state.energy_scales
+        self._ledger.restart(state.drifts, state.energy_scales)
         self._event_log.events, self._event_log.overlap = [*events, *state.imminent], state.overlap
         traits = {"radius": state.radius}
         bodies = Bodies(tuple(state.names), state.mass, state.position, state.velocity, traits)
@@ -378,19 +376,15 @@ class Integration:
 
     def warnings(self) -> list[str]:
         plan, counters, event_log = self._plan, self._counters, self._event_log
-        wanted, elapsed, body = self._overruled()
-        overruled = Overruled(wanted, plan.time(elapsed), self.bodies.names[body])
-        span = max(counters.latest_frame, 0.0)
+        settings, span = plan.settings, max(counters.latest_frame, 0.0)
+        paths = counters.lost_paths + path_errors.path_errors(self._segment, settings.gravity.G)
+        if settings.integrator.dt and self.steps == 1:
+            paths = paths or path_errors.of_partial_step(self._segment, span, settings.method.order)
+        mean = counters.summed_energy_error / max(counters.frames, 1)
+        errors = diagnostics.Errors(paths, counters.largest_energy_error, mean, self.force_error)
         return [
-            *diagnostics.of_steps(
-                plan.settings,
-                self._start,
-                plan.direction,
-                span,
-                counters.largest_energy_error,
-                counters.largest_force_error,
-                overruled,
-            ),
+            *settings.method.warnings(settings, self._start, plan.direction),
+            *diagnostics.of_steps(plan, self.bodies, span, errors),
             *plan.settings.solver.warnings(vars(plan.settings.gravity), self.force_error),
             *diagnostics.of_events(event_log.resting, event_log.is_cut_short),
         ]

@@ -88,7 +88,7 @@ class Forces:
         self.is_anchored = any(each.force.is_anchored for each in self.acting)
         self.changes_masses = any(each.force.mass_after for each in self.acting)
         if self.acting:
-            self._added = new_table(kernel.ADDED_ROWS, len(bodies))
+            self.added = new_table(kernel.ADDED_ROWS, len(bodies))
             self._trial_masses = new_table(kernel.MOST_TERMS, len(bodies))
             self._trial_masses[0, : len(bodies)] = bodies.masses
 
@@ -108,7 +108,7 @@ class Forces:
         calls = [call for force, part in parts for call in force.calls(part, system)]
         if changing := [part for force, part in parts if force.mass_after]:
             calls[:0] = mass_calls(changing, self._masses, gravity.G, gravity.softening, system)
-        return kernel.sum_calls(calls, self._added, quantity.sums, system)
+        return kernel.sum_calls(calls, self.added, quantity.sums, system)
 
     def _part(self, each: Scheduled, terms: int, is_probed: bool) -> Acting:
         force, dt = each.force, self._settings.integrator.dt
@@ -122,7 +122,7 @@ class Forces:
             is_probed,
             _CAUTIOUS_RATE * (force.has_unknown_rate and not dt),
             self._trial_masses,
-            self._added,
+            self.added,
             self._start,
             float(dt or np.inf),
         )

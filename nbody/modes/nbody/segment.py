@@ -12,6 +12,7 @@ from nbody.arrays import Array
 from nbody.bodies import Bodies
 from nbody.bodies.timescales import shortest_timescale
 from nbody.core.dense_output import new_paths
+from nbody.core.error_estimate import new_estimate
 from nbody.core.evaluation import Summation
 from nbody.core.frames import FILLED, WANTED, frame_buffer
 from nbody.core.loop import COLLAPSE, Loop, Status, advance
@@ -19,14 +20,13 @@ from nbody.core.method import Setup
 from nbody.core.parts import Call
 from nbody.core.quantities import Potential
 from nbody.core.steps.block import block_steps, plan_block_step
-from nbody.core.steps.shared import plan_shared_step, shared_step
+from nbody.core.steps.shared import SharedStep, plan_shared_step
 from nbody.core.system import new_system
 from nbody.core.threads import start_threads, thread_count, using_threads
 from nbody.core.variational import advance_tangent, new_tangent, note_growth
 from nbody.errors import IntegrationError, ScenarioError
-from nbody.modes.nbody import chaos, failures
+from nbody.modes.nbody import chaos, failures, work
 from nbody.modes.nbody.detection import DETECTION, Detection, Rule, rules_of
-from nbody.modes.nbody.diagnostics import FIXED_STEP_ALARM
 from nbody.modes.nbody.forces import Forces, Scheduled, schedule_forces
 from nbody.modes.nbody.settings import Settings
 from nbody.scenario.resolve import Resolved
@@ -35,7 +35,8 @@ from nbody.scenario.schedule import Schedule
 # Enough to take in a close encounter that passes, as well as the steps on either side of it.
 _STEPS_TO_JUDGE_A_STALL = 100_000
 _STALLED = len(Status)
-
+# With a fixed step, methods still say what they want, at this share of their coarsest eta.
+_FIXED_STEP_ETA = 0.5
 
 # Of one body's step, in pairs of gravity.
 _WORK_PER_DEVIATION = 100
@@ -102,6 +103,9 @@ class States(NamedTuple):
     own_velocities: Array
     potentials: Array
     masses: Array
+    # If the forces' work is counted, per unit mass: what they have done, the most that it has been,
+    # and the potentials of the masses that the segment began with. [frame, body, 3]
+    work: Array
 
 
 class Segment:
@@ -137,6 +141,7 @@ class Segment:
         self.clock["direction"], self.clock["halt"] = plan.direction, self.switch - began
         self._buffer = frame_buffer(len(bodies), plan.frames)
         self._kernel: Callable[[Loop], int] | None = None
+        self.work = work.work_for(settings, bodies, forces, self.capacity)
         self.loop = self._build_loop(gm[columns])
         if settings.megno and before:
             chaos.hand_over(before._tangent, before.columns, self._tangent, columns)
@@ -148,27 +153,32 @@ class Segment:
         method, integrator, paths = settings.method, settings.integrator, None
         if plan.rules or settings.megno:
             paths = new_paths(len(gm), method.order, -self._origin, -plan.direction * self._drift)
-        eta = integrator.eta or FIXED_STEP_ALARM * method.coarsest_eta
+        eta = integrator.eta or _FIXED_STEP_ETA * method.coarsest_eta
         forces = partial(self.forces.calls, system)
-        setup = Setup(settings, self.bodies, eta, system, plan.gravity, forces, paths)
-        stepper, work = method.build(setup), plan.gravity.work_per_body
+        softening, weighs = settings.gravity.softening, settings.solver.is_exact and integrator.dt
+        estimate = new_estimate(len(gm), eta, self.began, softening, bool(weighs))
+        parts = plan.gravity, forces, paths, estimate, work.stages_of(self.work, system)
+        setup = Setup(settings, self.bodies, eta, system, *parts)
+        stepper, cost = method.build(setup), plan.gravity.work_per_body
 
-        self.steps = shared_step(
-            integrator.dt, method.is_symmetric(integrator), method.has_own_steps
-        )
         if system.is_in_step:
-            plan_step = Call(plan_shared_step, self.steps, system)
+            kinds = method.is_symmetric(integrator), method.has_own_steps
+            steps = SharedStep(float(integrator.dt or 0), *kinds, estimate.sampling)
+            plan_step = Call(plan_shared_step, steps, system)
         else:
             plan_step = Call(plan_block_step, block_steps(system), system)
 
         follow, note_frame, self._detection = [], [], None
+        if self.work:
+            stepper, note_work = work.counting(self.work, stepper, system)
+            note_frame.append(note_work)
         if settings.megno:
             self._tangent = new_tangent(
                 gm, settings.gravity.softening, plan.timescale, self.capacity
             )
             follow.append(Call(advance_tangent, self._tangent, system, paths))
             note_frame.append(Call(note_growth, self._tangent, system, 0))
-            work += _WORK_PER_DEVIATION * len(gm)
+            cost += _WORK_PER_DEVIATION * len(gm)
         if paths:
             bodies = self.columns, self._column_of, self.bodies.radii
             start = plan.time(self.began)
@@ -176,7 +186,7 @@ class Segment:
             self._detection = Detection(
                 plan.rules, *bodies, *keys, system, paths, follow, stepper.trace
             )
-            work += _WORK_PER_RULE * len(plan.rules) + len(gm) // 4
+            cost += _WORK_PER_RULE * len(plan.rules) + len(gm) // 4
         detect = [self._detection.call()] if self._detection else []
         potential = setup.sum(Potential)
         return Loop(
@@ -186,9 +196,10 @@ class Segment:
             detect,
             bool(detect),
             note_frame,
+            estimate,
             potential,
             self._buffer,
-            work,
+            cost,
         )
 
     def indicators(self, count: int) -> tuple[Array, Array]:
@@ -243,8 +254,12 @@ class Segment:
             x += dx
             v += dv
             masses = self.forces.masses(self._plan.direction * elapsed)
-            self.forces.correct_potentials(buffer.potentials[:count], x, masses)
-            return States(elapsed, positions, velocities, x, v, buffer.potentials[:count], masses)
+            potentials, done = buffer.potentials[:count], elapsed[:, None, None][..., :0]
+            if self.work:
+                gm = self._plan.settings.gravity.G * bodies.masses
+                done = np.stack([*self.work.log[:, :count] / np.where(gm, gm, 1), potentials], -1)
+            self.forces.correct_potentials(potentials, x, masses)
+            return States(elapsed, positions, velocities, x, v, potentials, masses, done)
 
     def detections(self) -> NDArray[np.void]:
         """The events found since the last call. Some may lie beyond the halt."""

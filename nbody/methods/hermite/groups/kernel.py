@@ -62,6 +62,7 @@ def stepper(setup: Setup, method: hermite.Hermite, default_eta: float) -> Steppe
         accept_step=alone.accept_step,
         trace=alone.trace + share,
         foresees=True,
+        estimate=alone.estimate,
         settle=[Call(_settle, grouped, system)],
         show=[show],
         deferred=[move, show, tides, *share],

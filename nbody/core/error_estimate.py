@@ -1,0 +1,195 @@
+"""A running estimate of each body's error in position, as a share of the size of its orbit.
+
+In a step a body turns by an angle θ at a speed u, both of the fastest motion that it takes part in.
+A method of order p then misplaces it along its orbit by about θᵖ⁺¹, and changes the orbit's energy
+by some higher power of θ times u². An error in the energy is one in the period, and so by Kepler's
+third law adds 3/2 δE/E to the phase in each further radian. The virial theorem gives E as ⟨u²⟩.
+
+The errors are added as if none cancelled. That is good to a factor of ten or so, and needs only a
+sample of the steps. It knows nothing of chaos, and nothing of it acts back on the bodies.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nbody.core.jit import helper, inline, operation
+from nbody.core.parts import Part
+from nbody.core.simd import Pack, Table, dot, new_table, norm, vector
+from nbody.core.system import (
+    GM,
+    KICK,
+    POSITION,
+    SHIFT,
+    STEP_BEGAN,
+    VELOCITY,
+    WANTED_STEP,
+    System,
+    between,
+)
+
+# Rows of Estimate.table.
+PHASE = 0  # the estimate itself
+ENERGY = 1  # δE, per unit mass
+TIME = 2  # that the samples stand for
+VIRIAL = 3  # ∫ u² dt
+WIDEST = 4  # the largest θ of a step that mattered
+WIDEST_AT = 5  # the run's elapsed time then
+ROWS = 6
+
+SAMPLING = np.dtype(
+    [
+        ("due", "i8"),  # the number of the next step to sample
+        ("regular", "i8"),  # that of the next in the regular series
+        ("stride", "i8"),  # how many steps that one stands for
+        ("alarm", "f8"),  # a body that wants a fixed step shorter than this is sampled at once
+        ("shortest", "f8"),  # of all steps wanted so far
+        ("usual", "f8"),  # a running mean of each regular sample's shortest
+    ]
+)
+# The stride grows with the run up to this, and varies so as not to keep time with an orbit.
+_STRIDE, _RAMP = 96, 16
+# Beyond this θ, a passing body is weighed by its mass.
+_FAST = 0.2
+_MATTERS = 1e-6  # of an orbit, in one step
+_STEEP = 8  # near a method's limit, its error grows by that many more powers of θ
+
+
+class ErrorTerms(NamedTuple):
+    """A method's error in one step, on a Kepler orbit."""
+
+    order: int
+    phase: float  # times θᵖ⁺¹
+    offset: float  # times θᵖ u²: a symplectic method keeps an energy that far from the true one
+    drift: float  # times θ to the `drift_power`, and u²
+    drift_power: int
+    limit: float  # the θ at which a step no longer follows the motion at all
+
+
+class Motion(NamedTuple):
+    """Of one body, in the step that it has just taken."""
+
+    angle: float  # θ
+    speed: float  # u
+    change: float  # h |Δa|, of the acceleration that the method approximates: on an orbit, u θ²
+    share: float  # of the usual error that is left, in a step that is short enough
+
+
+class Estimate(Part):
+    table: Table
+    sampling: Any  # one SAMPLING record, in an array
+    eta: float  # at which the method wants steps
+    began: float  # the run's elapsed time when the clock reads zero
+    softening_squared: float
+    weighs_fly_bys: bool  # they are among the reasons for a wanted step, whatever their mass
+
+    def saved(self) -> tuple[Any, ...]:
+        return self.table, self.sampling
+
+
+def new_estimate(
+    count: int, eta: float, began: float, softening: float, weighs_fly_bys: bool
+) -> Estimate:
+    sampling = np.array([(0, 0, 1, np.inf, np.inf, 0.0)], SAMPLING)
+    numbers = float(eta), float(began), float(softening) ** 2
+    return Estimate(new_table(ROWS, count), sampling, *numbers, weighs_fly_bys)
+
+
+@operation
+def motion_of(rule: Any, estimate: Estimate, system: System, slot: int, h: float) -> Motion:
+    """Of body `order[slot]`, whose step is accepted but which has yet to move. The `rule` is a
+    method's own part, and has its ErrorTerms as `terms`."""
+    raise NotImplementedError
+
+
+@inline
+def wanted_angle(estimate: Estimate, system: System, i: int, h: float) -> float:
+    return float(h * estimate.eta / system.bodies[WANTED_STEP, i])
+
+
+@helper
+def weighed(
+    estimate: Estimate, system: System, i: int, h: float, angle: float, change: float, center: int
+) -> float:
+    """The `change`; or where fly-bys have set the angle, theirs alone, which a light body makes
+    small and one that passed unseen within the step large. The `center` is no fly-by."""
+    if not (estimate.weighs_fly_bys and angle > _FAST):
+        return change
+    bodies, total = system.bodies, 0.0
+    for j in range(system.sources):
+        x, moved = between(bodies, POSITION, i, j), between(bodies, SHIFT, i, j)
+        path2 = dot(moved, moved)
+        if j == i or not path2:
+            continue
+        nearest = x + min(max(-dot(x, moved) / path2, 0.0), 1.0) * moved
+        r2 = dot(nearest, nearest) + estimate.softening_squared
+        if 4 * path2 > min(angle, 1.0) ** 2 * r2:
+            if j == center:
+                return change
+            own = math.sqrt(path2 / r2)
+            total += h * bodies[GM, j] / r2 * min(own, 2 / own)
+    return total or change
+
+
+@inline
+def whole_motion(
+    estimate: Estimate, system: System, i: int, h: float, stated: float, a: Pack, change: float
+) -> Motion:
+    """For a method that approximates all of the acceleration `a`. The `stated` angle is that of the
+    fly-bys and of the forces' own rates."""
+    # A user's force may state none. Each of these shows it, but where its divisor passes zero.
+    moved = norm(vector(system.bodies, SHIFT, i))
+    seen = min(math.sqrt(h * change / moved), change / (h * norm(a))) if change else 0.0
+    angle = max(stated, 0.5 * seen)
+    change = weighed(estimate, system, i, h, angle, change, -1)
+    v = vector(system.bodies, VELOCITY, i)
+    fastest = max(norm(v), norm(v + vector(system.bodies, KICK, i)))
+    return Motion(angle, min(change / min(angle, 1.0) ** 2, fastest), change, 1.0)
+
+
+@inline
+def _add(rule: Any, estimate: Estimate, system: System, slot: int, steps: int) -> None:
+    table, terms, clock, i = estimate.table, rule.terms, system.clock[0], system.order[slot]
+    h = clock.step + (0.0 if system.is_in_step else clock.time - system.bodies[STEP_BEGAN, i])
+    angle, speed, change, share = motion_of(rule, estimate, system, slot, h)
+    if not (angle > 0 and speed > 0):
+        return
+    is_first, theta = table[TIME, i] == 0, min(angle, terms.limit)
+    table[TIME, i] += steps * h
+    table[VIRIAL, i] += steps * h * speed * speed
+    mean = math.sqrt(table[VIRIAL, i] / table[TIME, i])
+
+    lost = (theta / terms.limit) ** (terms.order + _STEEP)
+    kick = steps * change * (share * terms.drift * theta ** (terms.drift_power - 2) + lost)
+    if is_first:
+        kick += change * share * terms.offset * theta ** (terms.order - 2)
+    slip = change * (share * terms.phase * theta ** (terms.order - 1) + lost) / max(speed, mean)
+    # A slight deflection, or the slow turn of a body that escapes, is no part of an orbit.
+    turn = theta * min(2 * speed / mean, 1.0) ** 2
+    table[PHASE, i] += steps * (slip + 1.5 * turn * table[ENERGY, i] / mean**2)
+    table[ENERGY, i] += kick * (speed + mean)
+    if slip > _MATTERS and angle > table[WIDEST, i]:
+        table[WIDEST, i], table[WIDEST_AT, i] = angle, estimate.began + clock.time
+
+
+def sample_step(rule: Any, system: System, estimate: Estimate) -> None:
+    clock, sampling = system.clock[0], estimate.sampling[0]
+    is_regular, shortest = clock.steps >= sampling.regular, math.inf
+    for slot in range(clock.active):
+        wanted = system.bodies[WANTED_STEP, system.order[slot]]
+        shortest = min(shortest, wanted)
+        # A step that would have been sampled anyway stands for no other.
+        if sampling.due < sampling.regular and wanted < sampling.alarm:
+            _add(rule, estimate, system, slot, 1)
+        elif is_regular:
+            _add(rule, estimate, system, slot, sampling.stride)
+    if is_regular:
+        sampling.usual = 0.9 * sampling.usual + 0.1 * shortest
+        longest = min(clock.steps // _RAMP, 2 * _STRIDE)
+        sampling.stride = 1 + int(longest * (clock.steps * 0.6180339887498949 % 1.0))
+        sampling.regular = clock.steps + sampling.stride
+    sampling.due, sampling.shortest = sampling.regular, min(sampling.shortest, shortest)
+    # So the series misses no new record, no brief pericentre, and no step of over a radian.
+    brief = min(2 * sampling.shortest, 0.08 * sampling.usual)
+    sampling.alarm = max(0.9 * sampling.shortest, brief, clock.step * estimate.eta)

@@ -1,0 +1,66 @@
+"""Which bodies the running estimate of errors says are not to be trusted."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nbody.arrays import Flags
+from nbody.bodies import Bodies
+from nbody.core.error_estimate import ENERGY, PHASE, TIME, VIRIAL, WIDEST, WIDEST_AT
+from nbody.core.system import WANTED_STEP
+from nbody.modes.nbody.segment import Segment
+from nbody.modes.nbody.survey import is_cluster
+
+# Of the size of an orbit. It lies between 1e-4 and 0.1 by more than the estimate's own error.
+LARGE_PATH_ERROR = 0.02
+# A body with less than this share of the median mass is no star of a cluster, but a guest in it.
+_LIGHT = 1e-3
+# Bodies do not disturb each other if their speeds are this many times the escape speed.
+_UNBOUND = 30
+
+
+class PathError(NamedTuple):
+    error: float
+    body: int  # of the run
+    angle: float  # the most that it turned in one step
+    elapsed: float  # when it did
+
+
+def hand_over(old: Segment, new: Segment) -> None:
+    """The bodies that are left keep their estimates."""
+    _, before, after = np.intersect1d(old.columns, new.columns, True, return_indices=True)
+    new.loop.estimate.table[:, after] = old.loop.estimate.table[:, before]
+
+
+def cluster_members(bodies: Bodies, G: float) -> Flags:
+    """Their paths are chaotic, so that only their statistics can be right."""
+    masses = bodies.masses
+    if not is_cluster(bodies):
+        return np.zeros(len(bodies), bool)
+    are_members: Flags = masses > _LIGHT * np.median(masses[masses > 0])
+    size, speed = (
+        np.median(np.linalg.norm(own - np.median(own, 0), axis=1))
+        for own in (bodies.positions[are_members], bodies.velocities[are_members])
+    )
+    return are_members & bool(size * speed**2 < _UNBOUND**2 * G * masses.sum())
+
+
+def path_errors(segment: Segment, G: float) -> list[PathError]:
+    """Those that are large. A cluster's member needs only to keep its orbit's energy."""
+    table = segment.loop.estimate.table[:, : len(segment.columns)]
+    if not table[PHASE].max() > LARGE_PATH_ERROR:
+        return []
+    with np.errstate(all="ignore"):
+        of_energy = LARGE_PATH_ERROR * table[ENERGY] * table[TIME] / table[VIRIAL]
+    errors = np.where(cluster_members(segment.bodies, G), of_energy, table[PHASE])
+    found = np.flatnonzero(errors > LARGE_PATH_ERROR)
+    own = errors[found], segment.columns[found], table[WIDEST, found], table[WIDEST_AT, found]
+    return list(map(PathError, *(each.tolist() for each in own)))
+
+
+def of_partial_step(segment: Segment, span: float, order: int) -> list[PathError]:
+    """Of a run that is shorter than its fixed step, so that none has been sampled."""
+    estimate, count = segment.loop.estimate, len(segment.columns)
+    angles = span * estimate.eta / segment.loop.system.bodies[WANTED_STEP, :count]
+    found = np.flatnonzero(angles > order / 2) if segment.loop.method.estimate else ()
+    return [PathError(1.0, int(segment.columns[k]), float(angles[k]), 0.0) for k in found]

@@ -1,0 +1,64 @@
+"""Where the balance of energy needs the work that forces do, and how that joins a method."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from nbody.arrays import Array
+from nbody.bodies import Bodies
+from nbody.core.method import Stepper
+from nbody.core.parts import Call
+from nbody.core.system import System
+from nbody.core.work import (
+    Stages,
+    Work,
+    add_power,
+    add_work,
+    begin_work,
+    new_work,
+    no_stages,
+    note_work,
+)
+from nbody.modes.nbody.forces import Forces
+from nbody.modes.nbody.settings import Settings
+
+
+def has_test_orbits(bodies: Bodies, forces: Forces) -> bool:
+    """Whether massless bodies go round one that stays still, or round none."""
+    has_mass = bodies.masses > 0
+    if np.count_nonzero(has_mass) > 1 or has_mass.all():
+        return False
+    pushes = (each for each in forces.acting if not each.force.mass_after)
+    is_pushed = any(each.acts_on[has_mass].any() for each in pushes)
+    return not (is_pushed or (forces.is_anchored and bodies.velocities[has_mass].any()))
+
+
+def work_for(settings: Settings, bodies: Bodies, forces: Forces, frames: int) -> Work | None:
+    """None where the forces' own energies tell all."""
+    if not forces.acting:
+        return None
+    is_followed = (bodies.masses > 0) | has_test_orbits(bodies, forces)
+    acting = [each.force for each in forces.acting if each.acts_on[is_followed].any()]
+    attract = np.count_nonzero(settings.gravity.G * bodies.masses) > 1
+    is_barycentric = bool(attract and any(force.is_anchored for force in acting))
+    if all(force.energy for force in acting) and not is_barycentric:
+        return None
+    weights: Array = settings.method.quadrature()
+    return new_work(forces.added, weights, is_barycentric, len(bodies), frames)
+
+
+def stages_of(work: Work | None, system: System) -> Stages:
+    if not work:
+        return no_stages(len(system.order))
+    return Stages(work.table, [Call(add_power, work, system, 0.0, 0.0)])
+
+
+def counting(work: Work, stepper: Stepper, system: System) -> tuple[Stepper, Call]:
+    """The stepper with the calls that count it; and the call for each frame."""
+    begin, add = Call(begin_work, work, system), Call(add_work, work, system, is_brief=True)
+    return replace(
+        stepper,
+        start=[*stepper.start, begin],
+        accept_step=[add, *stepper.accept_step],
+        settle=stepper.settle + [begin] * (not system.is_in_step),
+    ), Call(note_work, work, system, 0)
