@@ -103,7 +103,7 @@ def test_an_unsoftened_cluster_on_a_fixed_step_warns_and_quotes_its_error():
 def test_following_the_advice_ends_the_warning():
     with pytest.warns(nbody.AccuracyWarning, match="integrator.eta") as caught:
         nbody.simulate(kepler(0.9, 100, 0.1, integrator={"eta": 0.4}))
-    advised = float(str(caught[0].message).split("to about ")[1].split(";")[0])
+    advised = float(str(caught[0].message).split("to about ")[1].rstrip("."))
     run = nbody.simulate(kepler(0.9, 100, 0.1, integrator={"eta": advised}))
     assert run.energy_error.max() < 1e-5
 
@@ -118,7 +118,7 @@ def test_a_lone_stars_test_particles_are_checked_by_their_own_energy():
 
 @pytest.mark.parametrize(
     ("integrator", "message"),
-    [({"dt": 0.05}, "too long to follow 'Spacecraft'"), ({"eta": 0.6}, "eta")],
+    [({"dt": 0.05}, "'Spacecraft'.* too long to follow"), ({"eta": 0.6}, "eta")],
 )
 def test_steps_too_long_for_a_massless_body_warn_though_the_energy_is_kept(integrator, message):
     with pytest.warns(nbody.AccuracyWarning, match=message):

@@ -11,14 +11,15 @@ from nbody.core.error_estimate import (
     wanted_angle,
     weighed,
 )
-from nbody.core.jit import implements
+from nbody.core.jit import implements, inline
 from nbody.core.parts import Part
 from nbody.core.simd import Table, dot, norm, vector
-from nbody.core.system import System
+from nbody.core.system import GM, POSITION, System, between
 
 TERMS = ErrorTerms(2, 0.3, 0.1, 0.0, 4, 2.0)
 # With correctors the error has a second factor of the perturbation's share, times about this.
 CORRECTED = 10.0
+_FAINT = 3e-4  # a moon's planet has more than this share in its acceleration
 
 
 class MapErrors(Part):
@@ -29,15 +30,28 @@ class MapErrors(Part):
     corrected: float  # or infinity
 
 
+@inline
+def _is_in_a_hill_sphere(system: System, i: int, center: int, tide: float) -> bool:
+    """Then the Kepler orbit is no help, and the motion that counts is about the other body."""
+    for j in range(system.sources):
+        r = norm(between(system.bodies, POSITION, i, j))
+        if j != i and j != center and system.bodies[GM, j] > 3 * tide * r * r * r:
+            return True
+    return False
+
+
 @implements(motion_of, MapErrors)
 def _motion(rule: MapErrors, estimate: Estimate, system: System, i: int, h: float) -> Motion:
     if i == rule.center:
         return Motion(0.0, 0.0, 0.0, 0.0)
     x, v, a = vector(rule.jacobi, 0, i), vector(rule.jacobi, 3, i), vector(rule.jacobi, 6, i)
     r2, gm = dot(x, x), rule.inner_gm[i]
-    angle = max(wanted_angle(estimate, system, i, h), h * math.sqrt(gm / (r2 * math.sqrt(r2))))
+    tide = gm / (r2 * math.sqrt(r2))
+    angle = max(wanted_angle(estimate, system, i, h), h * math.sqrt(tide))
     theta = min(angle, 1.0)
     change = weighed(estimate, system, i, h, angle, h * norm(a) * theta, rule.center)
+    if norm(a) * r2 > _FAINT * gm and _is_in_a_hill_sphere(system, i, rule.center, tide):
+        return Motion(angle, change / theta**2, change, 1.0)
     # An encounter's own timescale says how strong it is.
     strength = max(norm(a) * r2 / gm, change * h / (norm(x) * theta**3))
     speed = min(norm(v), gm / (norm(x) * norm(v)))

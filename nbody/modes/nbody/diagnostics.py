@@ -82,13 +82,12 @@ def of_events(hops: int, is_cut_short: bool) -> list[str]:
 
 
 def _untrusted(paths: Sequence[PathError], plan: Plan, bodies: Bodies) -> str:
-    largest, heaviest = max(paths).error, int(bodies.masses.argmax())
+    largest = max(paths).error
     first = min(
         (each for each in paths if each.error >= _ALIKE * largest),
         key=lambda each: (bodies.masses[each.body], -each.error),
     )
-    # The heaviest body only mirrors the others.
-    rest = [each.body for each in sorted(paths)[::-1] if each.body not in (first.body, heaviest)]
+    rest = [each.body for each in sorted(paths)[::-1] if each.body != first.body]
     names = [repr(bodies.names[body]) for body in rest[: _MOST_NAMED - 1]]
     names += [f"{len(rest) - len(names):,} more"] * (len(rest) > len(names))
     also = f" (nor {', '.join(names)})" if names else ""

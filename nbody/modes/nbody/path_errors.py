@@ -6,7 +6,7 @@ import numpy as np
 
 from nbody.arrays import Flags
 from nbody.bodies import Bodies
-from nbody.core.error_estimate import ENERGY, PHASE, TIME, VIRIAL, WIDEST, WIDEST_AT
+from nbody.core.error_estimate import PHASE, WIDEST, WIDEST_AT
 from nbody.core.system import WANTED_STEP
 from nbody.modes.nbody.segment import Segment
 from nbody.modes.nbody.survey import is_cluster
@@ -46,13 +46,15 @@ def cluster_members(bodies: Bodies, G: float) -> Flags:
 
 
 def path_errors(segment: Segment, G: float) -> list[PathError]:
-    """Those that are large. A cluster's member needs only to keep its orbit's energy."""
+    """Those that are large. The total energy speaks for the members of a cluster."""
     table = segment.loop.estimate.table[:, : len(segment.columns)]
     if not table[PHASE].max() > LARGE_PATH_ERROR:
         return []
-    with np.errstate(all="ignore"):
-        of_energy = LARGE_PATH_ERROR * table[ENERGY] * table[TIME] / table[VIRIAL]
-    errors = np.where(cluster_members(segment.bodies, G), of_energy, table[PHASE])
+    errors = np.where(cluster_members(segment.bodies, G), 0.0, table[PHASE])
+    # Left to itself, the heaviest body only mirrors the others, and on a smaller scale.
+    heaviest, acting = segment.bodies.masses.argmax(), segment.forces.acting
+    if not any(each.acts_on[heaviest] for each in acting):
+        errors[heaviest] = 0.0
     found = np.flatnonzero(errors > LARGE_PATH_ERROR)
     own = errors[found], segment.columns[found], table[WIDEST, found], table[WIDEST_AT, found]
     return list(map(PathError, *(each.tolist() for each in own)))
