@@ -116,7 +116,7 @@ def advance(loop: Loop) -> int:
         if not is_finite:
             return Status.NOT_FINITE.value
         if is_for_frame:
-            run(method.show, system, 1)
+            run(method.show, system, 1 + is_halt)
             evaluate(loop.potential, system, 0, count)
             record_trial(frames, loop.potential.sums, system)
             run(method.show, system, 0)

@@ -33,6 +33,7 @@ class Stepper(Part):
     foresees: bool  # it can trace a step before trying it. If not, the trial is that step
     settle: list[Call] = field(default_factory=list)  # once they have moved
     # (1): put the true bodies in the trial for a frame, if others stand in for them. (0): undo it.
+    # (2): as (1), for the frame of a halt.
     show: list[Call] = field(default_factory=list)
     # Compiled only once it sets the clock's `needs_code`.
     deferred: list[Call] = field(default_factory=list)

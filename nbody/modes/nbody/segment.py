@@ -261,6 +261,17 @@ class Segment:
         v = direction * (velocities - self._drift)
         return self._converted(self._detection.holding(elapsed, x, v))
 
+    @property
+    def event_step(self) -> float:
+        """Beside which two events are at nearly one time."""
+        return self._detection.step if self._detection else float(self.clock["step"])
+
+    def halt_at(self, time: float, found: NDArray[np.void]) -> None:
+        """For those detections, if any."""
+        self.clock["halt"] = time
+        if self._detection:
+            self._detection.halt_at(found)
+
     def accelerations(self, bodies: list[int]) -> Array:
         """Of those bodies of the run, at the halt."""
         assert self._detection
