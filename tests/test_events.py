@@ -201,10 +201,6 @@ def test_events_reach_the_file_the_summary_and_the_plot(cli):
         ({"events": [{"kind": "approach", "bodies": "Star", "distance": 1}]}, "at least two"),
         ({"collisions": "merged"}, "did you mean 'merge'"),
         ({"collisions": {"outcome": "merge", "restitution": 0.5}}, "needs `outcome: bounce`"),
-        (
-            {"events": APSIDES, "integrator": {"method": "wisdom_holman", "dt": 2}},
-            "too long to find",
-        ),
     ],
 )
 def test_faults(keys, message):

@@ -6,9 +6,10 @@ import numpy as np
 
 from nbody.arrays import Flags, Indices
 from nbody.core.dense_output import Paths, begin_path
+from nbody.core.jit import inline
 from nbody.core.parts import Call, Part, run
-from nbody.core.system import STEP, STEP_BEGAN, System
-from nbody.events.search.log import RULE_NUMBER, TIME, Log
+from nbody.core.system import GM, STEP, STEP_BEGAN, System
+from nbody.events.search.log import FIRST, RULE_NUMBER, SECOND, TIME, Log
 
 
 class Sought(NamedTuple):
@@ -36,10 +37,23 @@ class Detector(Part):
         return self.paths, self.before, self.searches
 
 
+@inline
+def _halt(paths: Paths, system: System, time: float, i: int, j: int) -> None:
+    clock = system.clock[0]
+    if time <= clock.halt:
+        if j < len(system.order) and system.bodies[GM, j] < system.bodies[GM, i]:
+            i, j = j, i
+        clock.halt, paths.halts[i], paths.partners[i] = time, time, j
+
+
 def detect(detector: Detector, system: System) -> None:
     clock, paths, log, bodies = system.clock[0], detector.paths, detector.log, system.bodies
     run(detector.before, system, paths)
     end = clock.time + (clock.step + clock.time_carry)
+    run(paths.screen, system)
+    if paths.notes[0].is_clear:
+        paths.notes[0].skipped, clock.unsearched = end, 0
+        return
     for slot in range(clock.unsearched):
         i = system.order[slot]
         own_end = end if system.is_in_step else bodies[STEP_BEGAN, i] + bodies[STEP, i]
@@ -52,5 +66,6 @@ def detect(detector: Detector, system: System) -> None:
         return
     for column in range(logged, log.used[0]):
         if detector.halts[np.int64(log.table[RULE_NUMBER, column])]:
-            clock.halt = min(clock.halt, log.table[TIME, column])
+            first, second = np.int64(log.table[FIRST, column]), np.int64(log.table[SECOND, column])
+            _halt(paths, system, log.table[TIME, column], first, second)
     clock.unsearched = 0

@@ -13,7 +13,15 @@ from typing import Any
 import numpy as np
 
 from nbody.arrays import Array, Indices
-from nbody.core.dense_output import CLOCK, END, ORIGIN, Paths, relative_state, state_at
+from nbody.core.dense_output import (
+    CLOCK,
+    END,
+    ORIGIN,
+    Paths,
+    relative_state,
+    state_at,
+    straight_until,
+)
 from nbody.core.instructions import call_at
 from nbody.core.jit import helper
 from nbody.core.parts import Call, Part
@@ -115,6 +123,15 @@ def _pass_to(
     place.sign = math.copysign(1.0, value) if value else place.sign
 
 
+@helper
+def _longest_piece(search: _Search, paths: Paths, t: float) -> float:
+    """Or whole orbits could pass between two samples."""
+    until = math.inf
+    for i in search.rows:
+        until = min(until, straight_until(paths, i, t))
+    return until - t
+
+
 def _search(search: _Search, system: System, paths: Paths, log: Log) -> None:
     clock, places, end = system.clock[0], search.places, math.inf
     for i in search.rows:
@@ -123,16 +140,19 @@ def _search(search: _Search, system: System, paths: Paths, log: Log) -> None:
     places[0 if is_again else 1] = places[1 if is_again else 0]
     place = places[0]
     place.clock, step = clock.time, end - place.until
-    shortest = max(_SHORTEST_PIECE[0] * min(step, clock.shortest_step), _SHORTEST_PIECE[1] * step)
+    finest = max(_SHORTEST_PIECE[0] * min(step, clock.shortest_step), _SHORTEST_PIECE[1] * step)
     if not clock.time:
         if search.goes_on:  # a root between two segments is in neither, so look back a little
-            failed, before = clock.failed_rule, _value(search, system, paths, -_LOOK_BACK * step)
+            back = _LOOK_BACK * min(step, _longest_piece(search, paths, 0.0))
+            failed, before = clock.failed_rule, _value(search, system, paths, -back)
             clock.failed_rule, place.sign = failed, 0.0 if math.isnan(before) else np.sign(before)
         first = _value(search, system, paths, 0.0)
         place.start = abs(first)
         _pass_to(search, system, paths, log, 0.0, first)
     while place.until < end and not clock.failed_rule:
-        place.piece = max(place.piece, shortest)
+        longest = _longest_piece(search, paths, place.until)
+        shortest = min(finest, max(_SHORTEST_PIECE[0] * longest, 1e-15 * place.until))
+        place.piece = min(max(place.piece, shortest), longest)
         high = place.until + place.piece
         high = high if place.until < high < end else end
         middle, length = place.until + (high - place.until) / 2, high - place.until

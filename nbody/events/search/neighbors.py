@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nbody.arrays import Array
-from nbody.core.dense_output import END, START, Paths, bound_terms, duration, term
+from nbody.core.dense_output import END, START, STRAY, Paths, bound_terms, duration, term
 from nbody.core.jit import inline
 from nbody.core.parts import Call, Part
 from nbody.core.simd import (
@@ -85,6 +85,7 @@ def _enter(neighbors: Neighbors, paths: Paths, i: int) -> None:
     half_way = (h / 2) * term(paths, i, 1)
     # With room for the rounding of a long path.
     margin = neighbors.reach[i] + bend * h * h + 1e-14 * norm(half_way)
+    margin += paths.table[STRAY, paths.latest[i]]
     center, radius = term(paths, i, 0) + half_way, norm(half_way) + margin
 
     count, (x, y, z) = 0, components(center)

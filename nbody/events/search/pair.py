@@ -3,7 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
-from nbody.core.dense_output import END, Paths, relative_state
+from nbody.core.dense_output import END, Paths, relative_state, straight_until
 from nbody.core.instructions import call_at
 from nbody.core.jit import helper, inline
 from nbody.core.simd import components, dot, norm
@@ -62,7 +62,12 @@ def _is_deep(paths: Paths, pair: Pair, now: float, end: float) -> bool:
     return bool(pair.contact - norm(x) > _DEEP * max(pair.contact, norm(v) * (end - now)))
 
 
-@inline
+@helper
+def _straight_until(paths: Paths, pair: Pair, t: float, end: float) -> float:
+    return min(end, straight_until(paths, pair.first, t), straight_until(paths, pair.second, t))
+
+
+@helper
 def _pieces(paths: Paths, pair: Pair, now: float, end: float) -> int:
     """So many that the relative motion is nearly straight in each, with one turn at most."""
     _, before = relative_state(paths, pair.first, pair.second, now)
@@ -81,15 +86,21 @@ def search_pair(log: Log, paths: Paths, rule: Any, pair: Pair, now: float) -> No
     end = min(
         paths.table[END, paths.latest[pair.first]], paths.table[END, paths.latest[pair.second]]
     )
+    begin, stop = now, _straight_until(paths, pair, now, end)
     value, slope, noise = _read(paths, rule, pair, now)
-    is_inside = rule.lets_pass and now > 0 and value < 0 and _is_deep(paths, pair, now, end)
+    is_inside = rule.lets_pass and now > 0 and value < 0 and _is_deep(paths, pair, now, stop)
     overlaps = rule.is_contact and value < -2 * TOUCHING * pair.contact**2
     if overlaps and not (rule.lets_part or is_inside):
         _record(log, paths, rule, pair, now)
-        return
-    pieces, piece, low = _pieces(paths, pair, now, end), 1, now
-    while piece <= pieces:
-        high = end if piece == pieces else now + (end - now) * piece / pieces
+        if not rule.lets_pass:
+            return
+        is_inside = True
+    pieces, piece, low = _pieces(paths, pair, now, stop), 1, now
+    while piece <= pieces or stop < end:
+        if piece > pieces:
+            begin, stop = stop, _straight_until(paths, pair, stop, end)
+            pieces, piece = _pieces(paths, pair, begin, stop), 1
+        high = stop if piece == pieces else begin + (stop - begin) * piece / pieces
         next_value, next_slope, next_noise = _read(paths, rule, pair, high)
         if (slope < 0 < next_slope or slope > 0 > next_slope) and low < high:
             # Stop where the function turns, or a graze would go unseen.
@@ -102,7 +113,9 @@ def search_pair(log: Log, paths: Paths, rule: Any, pair: Pair, now: float) -> No
             if next_value < 0 and is_closing and (value > 0 or not is_inside):
                 t = _bisect(paths, rule, pair, 0, 1.0, low, high) if value > 0 else low
                 _record(log, paths, rule, pair, t)
-                return
+                if not rule.lets_pass:
+                    return
+                is_inside = True  # they may go on, and meet again in this step
         else:
             rises = rule.rising and value < -noise and next_value >= -next_noise
             if rises or (rule.falling and value > noise and next_value <= next_noise):

@@ -66,6 +66,15 @@ class _Search(Part):
         return (self.find,)
 
 
+def reach_of(rules: Sequence[Rule], covers: Flags, radii: Array) -> Array:
+    """By body: no event between any two is at over the sum of theirs."""
+    reach = np.zeros(len(radii))
+    for rule, covered in zip(rules, covers, strict=True):
+        if rule.center == ANY_PAIR:
+            reach = np.maximum(reach, radii if rule.is_contact else covered * (rule.within / 2))
+    return reach
+
+
 def rule_search(
     rules: Sequence[Rule],
     covers: Flags,
@@ -75,10 +84,7 @@ def rule_search(
     may_sweep: bool,
 ) -> Call:
     """If it `may_sweep`, all bodies share each step, and there may be very many."""
-    count, reach = len(radii), np.zeros(len(radii))
-    for rule, covered in zip(rules, covers, strict=True):
-        if rule.center == ANY_PAIR:
-            reach = np.maximum(reach, radii if rule.is_contact else covered * (rule.within / 2))
+    count, reach = len(radii), reach_of(rules, covers, radii)
     is_waiting, found = np.zeros(count + 2, bool), np.zeros(count + 1, np.int64)
     begin, find, order = list[Call](), list[Call](), system.order
     if may_sweep and np.count_nonzero(reach) > _MOST_WITHOUT_A_TREE:

@@ -9,7 +9,7 @@ travel together, as in a disc. A cell keeps the range of each coordinate of each
 import numpy as np
 
 from nbody.arrays import Array, Flags, Indices
-from nbody.core.dense_output import Paths, bound_terms, duration, term
+from nbody.core.dense_output import STRAY, Paths, bound_terms, duration, term
 from nbody.core.jit import inline
 from nbody.core.morton import FIRST, NEXT, STOP, Cells, divide, most_cells, new_cells
 from nbody.core.parts import Call, Part
@@ -55,6 +55,7 @@ def _bound(swept: Swept, system: System, paths: Paths) -> None:
         points = x, x + (h / 2) * v, x + h * (v + h * term(paths, i, 2))
         # With room for rounding.
         margin = reach[i] + rest * h * h * h + 1e-14 * (norm(x) + h * norm(v))
+        margin += paths.table[STRAY, paths.latest[i]]
         for k in range(_HIGH):
             place = component(points[k // 3], k % 3)
             swept.corners[i, k], swept.corners[i, _HIGH + k] = place - margin, place + margin

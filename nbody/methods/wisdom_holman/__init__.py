@@ -31,16 +31,6 @@ class WisdomHolman(Method):
             yield "method", f"{self.name} follows orbits, but nothing here has gravity"
         elif settings.gravity.softening:
             yield "method", f"{self.name} follows Kepler orbits, so it takes no softening"
-        elif settings.has_events(bodies) and (settings.integrator.dt or 0) > (
-            self.coarsest_eta * settings.timescale(bodies)
-        ):
-            # It follows a Kepler orbit with any step, but events are found on a polynomial.
-            cause = (
-                "is too long to find events and collisions inside a step; lower it to about "
-                f"{settings.fair_step(bodies):g}, or do without `events` and set "
-                "`collisions: ignore`"
-            )
-            yield "dt", cause
 
     def is_compared_unasked(self, bodies: Bodies) -> bool:
         return bool(bodies.masses.max() > _DOMINANT * bodies.masses.sum())

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from nbody.arrays import Array
 from nbody.bodies.timescales import inside_out
-from nbody.core.dense_output import Paths, trace_trial
 from nbody.core.evaluation import Sum
 from nbody.core.jit import helper, inline
 from nbody.core.kepler import kepler_step, short_kepler_steps
@@ -42,7 +41,6 @@ from nbody.core.simd import (
     vectors,
 )
 from nbody.core.system import (
-    GM,
     KICK,
     POSITION,
     SHIFT,
@@ -51,6 +49,8 @@ from nbody.core.system import (
     WANTED_STEP,
     System,
 )
+from nbody.methods.wisdom_holman.arcs import with_arcs
+from nbody.methods.wisdom_holman.bounds import BOUND_ROWS, Step
 
 # Rows of a Jacobi state, which has the system's columns.
 _POSITION = 0
@@ -88,10 +88,9 @@ class WisdomHolman(Part):
     kept: Table
     trial: Table
     forces: Sum
-    accelerations: Table  # at the start of the step
 
     def saved(self) -> tuple[Any, ...]:
-        return self.kept, self.accelerations
+        return (self.kept,)
 
 
 def stepper(setup: Setup, is_keplerian: bool) -> Stepper:
@@ -99,13 +98,18 @@ def stepper(setup: Setup, is_keplerian: bool) -> Stepper:
     hierarchy = _hierarchy(G * bodies.masses, inside_out(bodies, G))
     corrects = integrator.correctors is not False and not is_keplerian
     corrector = _corrector() if corrects else np.zeros((0, 2))
-    kept, trial, last = (
-        new_table(rows, len(bodies)) for rows in (2 * _BARYCENTER, 2 * _BARYCENTER, 3)
-    )
+    kept, trial = (new_table(2 * _BARYCENTER, len(bodies)) for _ in range(2))
     forces = setup.sum(StepToAcceleration)
     numbers = float(integrator.dt), float(setup.eta), is_keplerian
-    method = WisdomHolman(*numbers, hierarchy, corrector, kept, trial, forces, last)
-    return setup.stepper(method, _start, _try_step, _accept_step, _trace, foresees=False)
+    method = WisdomHolman(*numbers, hierarchy, corrector, kept, trial, forces)
+    calls = setup.stepper(method, _start, _try_step, _accept_step, None, foresees=False)
+    if not (paths := setup.paths):
+        return calls
+    orbits = hierarchy.sources, hierarchy.shell, hierarchy.constants
+    correction, bounds = _CORRECTOR_SERIES[0] * corrects, new_table(BOUND_ROWS, len(bodies))
+    step = Step(*orbits, kept, trial, correction, bounds, paths.reach, paths.notes)
+    barycenter = kept[_BARYCENTER:], trial[_BARYCENTER:]
+    return with_arcs(calls, step, barycenter, is_keplerian, setup.system, paths)
 
 
 def _hierarchy(gm: Array, inside_out: NDArray[np.int64]) -> Hierarchy:
@@ -273,7 +277,6 @@ def _keep(method: WisdomHolman, system: System) -> None:
         store(method.kept, _POSITION, i, x)
         store(method.kept, _VELOCITY, i, vectors(trial, _VELOCITY, i, lanes))
         store(method.kept, _PERTURBATION, i, a)
-        store(method.accelerations, 0, i, vectors(method.forces.sums, 0, i, lanes))
         rates = scalars(constants, _ORBITS, i, lanes) * scalars(method.forces.sums, 3, i, lanes)
         strong, r2 = _STRONG * scalars(constants, _INNER_GM, i, lanes), dot(x, x)
         wanted = method.eta / sqrt(sqrt(rates))
@@ -303,25 +306,6 @@ def _try_step(method: WisdomHolman, system: System, active: int) -> None:
     if converts:
         _convert(method, system, state, h, 1.0)
     _from_jacobi(method, system, _VELOCITY)
-
-
-@inline
-def _kepler_accelerations(method: WisdomHolman, system: System, state: Table, to: Table) -> None:
-    """Of undisturbed bodies, whose steps evaluate none."""
-    center = method.hierarchy.sources[0]
-    for i in range(len(system.order)):
-        if i != center:
-            x = vector(state, _POSITION, i)
-            field = x / (dot(x, x) * math.sqrt(dot(x, x)))
-            store(to, 0, i, -system.bodies[GM, center] * field)
-            store(to, 0, center, system.bodies[GM, i] * field)
-
-
-def _trace(method: WisdomHolman, system: System, paths: Paths) -> None:
-    if method.is_keplerian:
-        _kepler_accelerations(method, system, method.kept, method.accelerations)
-        _kepler_accelerations(method, system, method.trial, method.forces.sums)
-    trace_trial(paths, system, method.accelerations, method.forces.sums)
 
 
 def _accept_step(method: WisdomHolman, system: System) -> None:

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from nbody.arrays import Array, Flags, Indices
 from nbody.bodies import Bodies
-from nbody.core.dense_output import BARYCENTER, CLOCK, END, ORIGIN, START, TERMS, Paths
+from nbody.core.dense_output import BARYCENTER, CLOCK, END, ORIGIN, START, TERMS, Paths, add_arcs
 from nbody.core.parts import Call, Parameters
-from nbody.core.system import System
+from nbody.core.system import GM, System
 from nbody.events.base import Trigger
 from nbody.events.search import log
 from nbody.events.search import rules as pairs
@@ -82,7 +82,7 @@ class Detection:
         before: list[Call],
         trace: list[Call],
     ) -> None:
-        self._system, self._paths = system, paths
+        self._system, self._paths, self._column_of = system, paths, column_of
         self._of_pairs: list[tuple[Rule, pairs.Rule, Parameters]] = []
         searches: list[Call] = []
         for number, rule in enumerate(rules):
@@ -103,12 +103,27 @@ class Detection:
         if self._of_pairs:
             covers = np.array([rule.covers for rule, _, _ in self._of_pairs])
             records = [own for _, own, _ in self._of_pairs]
+            if not (searches or before) and all(own.center == ANY_PAIR for own in records):
+                paths.reach[:] = pairs.reach_of(records, covers, radii)
             searches.append(pairs.rule_search(records, covers, radii, system, paths, may_sweep))
         halts = np.array([rule.trigger.action != "log" for rule in rules], bool)
         self._detector = Detector(paths, log.new_log(_LOG_SIZE), halts, before, trace, searches)
 
     def call(self) -> Call:
         return Call(detect, self._detector, self._system)
+
+    @property
+    def step(self) -> float:
+        """Or if arcs turn more than a radian in it, the time in which they may turn one."""
+        return float(min(self._system.clock[0]["step"], self._paths.notes[0]["timescale"]))
+
+    def halt_at(self, found: NDArray[np.void]) -> None:
+        """Tell the kernel which pairs, of the run's bodies, set off the next halt."""
+        gm, count = self._system.bodies[GM], len(self._system.order)
+        for time, first, second in found[["time", "first", "second"]].tolist():
+            i, j = self._column_of[[first, second]]
+            i, j = (j, i) if j < count and gm[j] < gm[i] else (i, j)
+            self._paths.halts[i], self._paths.partners[i] = time, j
 
     def make_room(self) -> bool:
         """If the log is too small for even one step's events. Returns whether it was."""
@@ -167,4 +182,9 @@ class Detection:
         at = np.interp(time, polyval(grid - table[START, -1], terms[:, 0, -1]), grid) - table[START]
         first, second = (polyval(at, polyder(terms, n), tensor=False).T for n in (1, 2))
         pace, change = first[-1, 0], second[-1, 0]
-        return np.asarray((second[:-1] - first[:-1] * change / pace) / pace**2)
+        found: Array = (second[:-1] - first[:-1] * change / pace) / pace**2
+        for row, i in enumerate(columns if self._paths.arcs else ()):
+            self._paths.added[:] = 0
+            add_arcs.compiled_for(self._paths, i, time)(self._paths, i, time)
+            found[row] += self._paths.added[6:9, 0]
+        return found

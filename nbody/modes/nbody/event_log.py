@@ -110,12 +110,12 @@ class EventLog:
 
     def _travel(self, segment: Segment, time: float) -> NDArray[np.float64]:
         """How far each pending one's body moves from that time until it; infinite if not soon."""
-        late, soon = self.pending["time"] - time, _OVERLAP_STEPS * float(segment.clock["step"])
+        late, soon = self.pending["time"] - time, _OVERLAP_STEPS * segment.event_step
         return np.where(late <= soon, late * self.pending["speed"], np.inf)
 
     def _is_near(self, segment: Segment, time: float) -> Flags:
         """For each pending one, whether a segment begun at that time might miss it."""
-        pending, overlap = self.pending, _OVERLAP_STEPS * float(segment.clock["step"])
+        pending, overlap = self.pending, _OVERLAP_STEPS * segment.event_step
         is_own = np.array([not rule.trigger.event_function for rule in self.plan.rules], bool)
         is_near: Flags = np.where(
             is_own.take(pending["rule"]),
@@ -128,14 +128,14 @@ class EventLog:
         """Events to log that a segment begun at that time might miss; and its overlap."""
         near = self.pending[self._is_near(segment, time) & ~self._acts]
         near = np.sort(near, order=["time", "rule", "first", "second"])
-        overlap = _OVERLAP_STEPS * float(segment.clock["step"]) if time else self.overlap
+        overlap = _OVERLAP_STEPS * segment.event_step if time else self.overlap
         return self._events(self._new(near, segment), segment), overlap
 
     def _new(self, found: NDArray[np.void], segment: Segment) -> NDArray[np.void]:
         """Without those that the segment before has reported."""
         began = self.plan.time(segment.began)
         if self._earlier and not segment.began:
-            self.overlap = self.overlap or _OVERLAP_STEPS * float(segment.clock["step"])
+            self.overlap = self.overlap or _OVERLAP_STEPS * segment.event_step
 
         def is_near(event: Event) -> bool:
             return bool(abs(event.time - began) <= 2 * self.overlap)
@@ -186,11 +186,11 @@ class EventLog:
     def go_on(self, segment: Segment) -> None:
         """With the same segment, after a halt that has changed nothing."""
         next_halt = self.pending["time"][self._acts].min(initial=segment.switch - segment.began)
-        segment.clock["halt"] = next_halt
+        segment.halt_at(next_halt, self.pending[self._acts & (self.pending["time"] == next_halt)])
 
     def close(self, segment: Segment, state: MutableBodies) -> None:
         """After a halt that ends the segment."""
-        self.overlap = _OVERLAP_STEPS * float(segment.clock["step"])
+        self.overlap = _OVERLAP_STEPS * segment.event_step
         self._repeats.forget(state, segment.began + float(segment.clock["halt"]))
 
     def _act(self, segment: Segment, state: MutableBodies, call: Call) -> bool:
@@ -219,7 +219,7 @@ class EventLog:
                 if self._call(trigger.action, event, state, call)[0] == "stop":
                     return True
                 step, now = (
-                    float(segment.clock["step"]),
+                    segment.event_step,
                     segment.began + float(segment.clock["halt"]),
                 )
                 delay = np.inf
