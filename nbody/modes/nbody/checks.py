@@ -53,6 +53,8 @@ def _with_defaults(settings: Settings, start: Conditions, document: Document) ->
                 if key == "forces":
                     start = start._replace(forces=[*start.forces, entries[number]])
             problems += (document.problem((key, number, own), cause) for own, cause in found)
+    for own, cause in settings.collisions.unknown_names(bodies.names, any(map(callable, actions))):
+        problems.append(document.problem(("collisions", own), cause))
     refuse(problems)
     return lists
 

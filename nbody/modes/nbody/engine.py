@@ -393,6 +393,7 @@ class Integration:
             ),
             *plan.settings.solver.warnings(vars(plan.settings.gravity), self.force_error),
             *diagnostics.of_events(event_log.resting, event_log.is_cut_short),
+            *event_log.warnings(),
         ]
 
 

@@ -68,7 +68,9 @@ class NBody(Mode):
         acting = [event for event in settings.events if event.action != "log"]
         stopping: Keys = {"events": [e.model_copy(update={"action": "stop"}) for e in acting]}
         if settings.collisions.outcome != "ignore":
-            stopping["collisions"] = Collisions(outcome="stop")
+            stopping["collisions"] = settings.collisions.model_copy(
+                update={"outcome": "stop", "restitution": None}
+            )
         return stopping, {"events": [], "collisions": Collisions(outcome="ignore")}
 
     def solution(

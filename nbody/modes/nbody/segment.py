@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nbody.arrays import Array
+from nbody.arrays import Array, Indices
 from nbody.bodies import Bodies
 from nbody.bodies.timescales import shortest_timescale
 from nbody.core.dense_output import new_paths
@@ -271,6 +271,10 @@ class Segment:
         self.clock["halt"] = time
         if self._detection:
             self._detection.halt_at(found)
+
+    def count_as_escaped(self, rules: Indices, bodies: Indices) -> None:
+        if self._detection:
+            self._detection.count_as_beyond(rules, bodies)
 
     def accelerations(self, bodies: list[int]) -> Array:
         """Of those bodies of the run, at the halt."""

@@ -25,7 +25,7 @@ def kinds_and_sizes(settings: Any, names: tuple[str, ...]) -> tuple[NDArray[np.i
         else:
             is_alone |= force.involves(names)
     for trigger in settings.events:
-        is_alone |= selected([trigger.around or ""], names)
+        is_alone |= selected([trigger.center or ""], names)
         if trigger.widest_group:
             traits.append(covered := trigger.covers(names))
             widest[covered] = np.minimum(widest[covered], trigger.widest_group)
