@@ -266,3 +266,55 @@ def test_a_small_ball_on_a_planet_bounces_back_to_its_height(radius):
     run = run_of(earth, dropped, end=12, units="si", collisions="bounce")
     assert len(run.events) == 1
     assert run.positions[run.times > 5, 1, 0].max() - 6.371e6 == pytest.approx(100, abs=0.01)
+
+
+def clones(count):
+    """They overlap all the way, and reach the planet from t = 0.85."""
+    x = np.random.default_rng(0).uniform(-0.01, 0, (count, 3)) * [1, 0, 0]
+    names = [f"clone{k}" for k in range(count)]
+    return ball(x, [1, 0], 0, 0.05, name=names), ball([1, 0], [0, 0], name="Planet")
+
+
+@pytest.mark.parametrize("count", [2, 2000])
+def test_massless_bodies_that_overlap_stop_the_run_and_say_why(count):
+    with pytest.warns(nbody.AccuracyWarning, match="massless 'clone.* overlap.*ignore_among"):
+        run = run_of(*clones(count), **FREE)
+    assert (run.status, run.times[-1]) == ("stopped", 0)
+    assert len({name for event in run.events for name in event.bodies}) == count
+    assert len(run.events) < 5 * count
+
+
+def test_a_heap_that_overlaps_merges_into_one():
+    run = run_of(clones(300)[0], collisions="merge", **FREE)
+    assert np.count_nonzero(~np.isnan(run.positions[-1, :, 0])) == 1
+
+
+@pytest.mark.parametrize("outcome", ["merge", "bounce"])
+def test_clones_pass_through_each_other_and_hit_a_planet(outcome):
+    bodies, collisions = clones(20), {"outcome": outcome, "ignore_among": "clone*"}
+    bodies[0]["radius"] = 1e-3  # they still overlap, but a merger hardly grows the planet
+    run = run_of(*bodies, collisions=collisions, **FREE)
+    assert all("Planet" in event.bodies for event in run.events)
+    expected = np.sort(0.899 - bodies[0]["position"][:, 0])
+    assert [event.time for event in run.events] == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("others", [0, 600])
+def test_thousands_of_clones_meet_only_other_bodies(others):
+    crowd = [ball([[k, 9] for k in range(others)], [0, 0], 1e-9)] * bool(others)
+    dust = ball([0.5, 0], [0, 0], 0, 0, name="Dust")
+    keys = {"gravity": {"solver": "tree", "G": 1e-12}, "integrator": {"dt": 0.1}}
+    bodies = clones(5000)
+    run = run_of(*bodies, dust, *crowd, collisions={"ignore_among": "clone*"}, **keys)
+    (event,) = run.events
+    assert event.bodies[1] == "Dust"
+    assert event.time == pytest.approx(0.45 - bodies[0]["position"][:, 0].max(), abs=1e-9)
+
+
+def test_clones_still_approach_each_other():
+    bodies = ball([[-1, 0], [1, 0.1]], [[1, 0], [-1, 0]], 0, name=["clone1", "clone2"])
+    keys = {"collisions": {"ignore_among": "clone*"}, **FREE}
+    (event,) = run_of(bodies, events=[{"kind": "approach", "distance": 1}], **keys).events
+    assert (event.kind, event.time, event.distance) == ("approach", pytest.approx(1), 0.1)
+    with pytest.raises(nbody.ScenarioError, match=r"collisions.ignore_among: no body is named"):
+        run_of(bodies, collisions={"ignore_among": "clown*"})

@@ -254,3 +254,29 @@ def test_stepping_by_hand_repeats_no_event():
     sim.add(far)
     sim.advance_to(11)
     assert len(sim.events) == 1
+
+
+def test_a_scenario_has_the_positions_as_given_and_a_simulation_the_centred_ones():
+    scenario = nbody.Scenario(kepler(0.5, mass=0.2, center=True))
+    assert scenario.positions[:, 0].tolist() == [0, 0.5]
+    for centred in nbody.Simulation(scenario).positions, nbody.simulate(scenario).positions[0]:
+        assert centred[:, 0] == pytest.approx([-0.1, 0.4])
+
+
+def test_retrograde_longitudes_are_converted_as_the_page_for_rebound_says():
+    node, peri, anomaly = 40, 70, 25
+    pomega, longitude = node - peri, node - peri - anomaly
+    own = {"peri_longitude": 2 * node - pomega, "mean_longitude": 2 * node - longitude}
+    positions = [
+        nbody.Scenario(
+            {
+                "bodies": [
+                    {"mass": 1},
+                    {"mass": 0, "orbit": {"a": 1, "e": 0.3, "i": 150, "node": node, **angles}},
+                ],
+                "time": {"end": 1},
+            }
+        ).positions
+        for angles in (own, {"peri": peri, "mean_anomaly": anomaly})
+    ]
+    assert positions[0] == pytest.approx(positions[1], abs=1e-14)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 from systems import plain_accelerations, times_of
+from test_resume import assert_extends
 
 import nbody
 
@@ -222,3 +223,45 @@ def test_two_bodies_on_crossing_orbits_meet(dt):
     orbit = {"a": [1, 1], "i": [0, 90], "pericenter_time": [1, 1]}
     run = run_of([{"mass": 1}, {"mass": 0, "radius": 1e-4, "orbit": orbit}], dt, 3)
     assert times_of(run, "collision") == pytest.approx([1 - np.arcsin(2e-4 / 2**0.5)], abs=1e-10)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_steps_that_are_passed_over_hold_no_event(seed):
+    """An event about one body has every step searched, so it shows what the others would find."""
+    rng, bodies = np.random.default_rng(seed), planets(seed)
+    bodies[0]["radius"], bodies[1]["radius"] = 0.03, 0.02
+    bodies[1]["mass"] = [*10 ** rng.uniform(-9, -5, 3), 0.03]
+    events = [{"kind": "approach", "distance": 0.25}]
+    keys = {"dt": 10 ** rng.uniform(-2, -0.5), "end": 300 * (-1) ** seed, "collisions": "merge"}
+    run = run_of(bodies, events=events, **keys)
+    never = {"kind": "escape", "distance": 1e99}
+    searched = run_of(bodies, events=[*events, never], **keys)
+    assert [e.bodies for e in run.events] == [e.bodies for e in searched.events] != []
+    assert [e.time for e in run.events] == pytest.approx([e.time for e in searched.events])
+
+
+@pytest.mark.parametrize("dt", [0.05, 2.5])
+def test_a_run_is_resumed_inside_a_step_to_the_same_bits(dt):
+    bodies = planets(0)
+    bodies[0]["radius"] = 0.3
+    integrator = {"method": "wisdom_holman", "dt": dt}
+    keys = {"integrator": integrator, "time": {"end": 12}, "output": {"every": 0.5}}
+    scenario = {"bodies": bodies, "collisions": "bounce", "events": APSIDES, **keys}
+    assert times_of(assert_extends(scenario, 0.7, 1.1, 4.3, 4.4, 9), "collision")
+
+
+@pytest.mark.parametrize("dt", [0.01, 0.3, 3])
+def test_a_start_at_pericentre_is_no_event(dt):
+    bodies = [*comet(a=1, e=0.3), {"mass": 1e-3, "orbit": {"a": 9, "mean_anomaly": 50}}]
+    run = run_of(bodies, dt, 7, events=[APSIDES[0] | {"bodies": "Comet"}])
+    assert times_of(run, "pericenter") == pytest.approx([2 * np.pi], abs=1e-3)
+
+
+def test_the_planets_with_their_radii_take_the_usual_step():
+    names = ["Sun", "Mercury", "Venus", "Earth", "Mars", "Jupiter", "Saturn", "Uranus", "Neptune"]
+    bodies = [{"model": "solar_system", "include": names}]
+    run, points = (
+        run_of(bodies, "5 day", 100, units="solar", collisions=c) for c in ("stop", "ignore")
+    )
+    assert run.status == "finished"
+    assert np.array_equal(run.positions, points.positions)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar, Self
 
+import numpy as np
+
 from nbody.algebra import Pack, dot, sqrt
 from nbody.events.base import ROUND_OFF, Trigger
 from nbody.keys.clause import Conditions
@@ -10,6 +12,11 @@ from nbody.keys.section import Fault, measured
 from nbody.keys.selection import selected
 from nbody.keys.units import LENGTH
 from nbody.keys.values import Positive
+
+# Of the bodies that are checked for being satellites, and of the heaviest, which may have some.
+_MOST_SATELLITES, _MOST_HOSTS = 1000, 100
+# A host is this many times heavier than its satellite, and its tide this many times the centre's.
+_DOMINANCE = 3
 
 
 class _Turning(Trigger):
@@ -46,6 +53,34 @@ class _Apsis(_Turning):
         others = start.bodies.masses * ~selected(self.bodies, start.bodies.names)
         around = start.bodies.names[others.argmax()] if others.any() else start.heaviest
         return self.model_copy(update={"around": around})
+
+    def cautions(self, start: Conditions) -> Iterator[Fault]:
+        """If a body is a satellite of another than the one that it is measured from."""
+        if self.around is not None:
+            return
+        bodies, filled = start.bodies, self.with_defaults(start)
+        own = np.flatnonzero(filled.covers(bodies.names))[:_MOST_SATELLITES, None]
+        hosts, masses = np.argsort(-bodies.masses, kind="stable")[:_MOST_HOSTS], bodies.masses
+        r, v = (
+            np.linalg.norm(a[own] - a[hosts], axis=-1)
+            for a in (bodies.positions, bodies.velocities)
+        )
+        with np.errstate(all="ignore"):
+            is_host = masses[hosts] > _DOMINANCE * masses[own]
+            is_host &= v * v * r < 2 * start.G * (masses[hosts] + masses[own])
+            tides = np.where(is_host, masses[hosts] / r**3, 0)
+            if filled.around is not None:
+                center = start.column(filled.around)
+                far = np.linalg.norm(bodies.positions[own] - bodies.positions[center], axis=-1)
+                tides[tides <= _DOMINANCE * masses[center] / far**3] = 0
+        for k in np.flatnonzero(tides.any(1))[:1]:
+            name, host = bodies.names[own[k, 0]], bodies.names[hosts[tides[k].argmax()]]
+            point = "the origin" if filled.around is None else repr(filled.around)
+            cause = (
+                f"is not given, so distances are measured from {point}, though {name!r} orbits "
+                f"{host!r}. Name the body that you mean"
+            )
+            yield "around", cause
 
 
 class Pericenter(_Apsis):

@@ -8,7 +8,10 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
+import numpy as np
+
 from nbody.algebra import Pack
+from nbody.arrays import Flags
 from nbody.keys.clause import Clause
 from nbody.keys.functions import function_or
 from nbody.keys.values import Name, one_of
@@ -49,8 +52,15 @@ class Trigger(Clause):
         return True, False
 
     def searches(self, sought: "Sought") -> list["Call"]:
-        """Its own kernel, if it has no `event_function`."""
+        """Its own kernel, if it has no `event_function`.
+
+        If it `is_state`, that kernel's part has `beyond` and `count_as_beyond`, as a cluster's has.
+        """
         return []
+
+    def passing(self, names: tuple[str, ...]) -> Flags:
+        """The bodies that do not set it off with each other."""
+        return np.zeros(len(names), bool)
 
     def may_repeat(self, first: Any, second: Any) -> bool:
         """Whether two such events, a moment apart and at nearly one place, are both real."""

@@ -1,20 +1,24 @@
 """The key `collisions`, and the contact of two bodies' surfaces as an event."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any, Self
 
 from pydantic import model_validator
 
 from nbody.algebra import Pack, dot
+from nbody.arrays import Flags
 from nbody.bodies import Bodies
 from nbody.events.base import Trigger
 from nbody.keys.functions import function_or
-from nbody.keys.section import Section, fault_in
+from nbody.keys.section import Fault, Section, fault_in
+from nbody.keys.selection import Selection, selected, unmatched
 from nbody.keys.values import Share
 
 
 class Collisions(Section):
     outcome: Annotated[Any, *function_or("stop", "merge", "bounce", "ignore")] = "stop"
     restitution: Share | None = None
+    ignore_among: Selection | None = None
 
     @model_validator(mode="after")
     def _bounces(self) -> Self:
@@ -22,15 +26,27 @@ class Collisions(Section):
             raise fault_in("restitution", "needs `outcome: bounce`")
         return self
 
+    def unknown_names(self, names: tuple[str, ...], is_open: bool) -> Iterator[Fault]:
+        """If it `is_open`, a pattern need not match any."""
+        listed = [each for each in self.ignore_among or () if not (is_open and "*" in each)]
+        yield from (("ignore_among", cause) for cause in unmatched(listed, names))
+
     def can_touch(self, bodies: Bodies) -> bool:
         return self.outcome != "ignore" and bool(bodies.radii.any())
 
     def trigger(self) -> "Contact":
-        return Contact.model_construct(kind="collision", action=self.outcome)
+        return Contact.model_construct(
+            kind="collision", action=self.outcome, ignore_among=self.ignore_among
+        )
 
 
 class Contact(Trigger):
     is_of_pairs = is_contact = True
+
+    ignore_among: Selection | None = None
+
+    def passing(self, names: tuple[str, ...]) -> Flags:
+        return selected(self.ignore_among or (), names)
 
     @staticmethod
     def event_function(p: Any, contact: float, x: Pack, v: Pack) -> tuple[Pack, Pack, Pack]:

@@ -23,6 +23,7 @@ class Sought(NamedTuple):
     goes_on: bool  # from another segment
     system: System
     paths: Paths
+    covers: Flags  # by column: the bodies that it watches
 
 
 class Detector(Part):
@@ -38,7 +39,7 @@ class Detector(Part):
 
 
 @inline
-def _halt(paths: Paths, system: System, time: float, i: int, j: int) -> None:
+def _halt(paths: Paths, system: System, time: float, i: np.int64, j: np.int64) -> None:
     clock = system.clock[0]
     if time <= clock.halt:
         if j < len(system.order) and system.bodies[GM, j] < system.bodies[GM, i]:

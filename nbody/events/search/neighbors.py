@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nbody.arrays import Array
+from nbody.arrays import Array, Flags
 from nbody.core.dense_output import END, START, STRAY, Paths, bound_terms, duration, term
 from nbody.core.jit import inline
 from nbody.core.parts import Call, Part
@@ -34,13 +34,15 @@ _MARGIN = 4  # the body's reach, and how far its path strays from a straight lin
 
 
 class Neighbors(Part):
-    """Bodies with any reach have the first columns, since two without need not be compared."""
+    """Two clones need not be compared, nor two bodies without reach. So the others have the first
+    columns, and then come each of those kinds."""
 
     spheres: Table
     reach: Array  # by body: no event of a pair is at over the sum of theirs
     column_of: NDArray[np.int64]
     body_in: NDArray[np.int64]
-    reaching: int  # how many bodies have any
+    clones: int  # the first column of those
+    points: int  # and of the bodies without reach
     found: NDArray[np.int64]
     stop: NDArray[np.int64]  # one number: the columns from there on are known to be empty
 
@@ -49,11 +51,15 @@ class Neighbors(Part):
 
 
 def calls(
-    reach: Array, found: NDArray[np.int64], system: System, paths: Paths
+    reach: Array, is_clone: Flags, found: NDArray[np.int64], system: System, paths: Paths
 ) -> tuple[list[Call], list[Call]]:
-    body_in, spheres = np.argsort(reach == 0, kind="stable"), new_table(5, len(reach))
+    body_in, spheres = (
+        np.argsort(is_clone + 2 * (reach == 0), kind="stable"),
+        new_table(5, len(reach)),
+    )
     spheres[_RADIUS] = np.nan
-    columns = np.argsort(body_in), body_in, int(np.count_nonzero(reach))
+    points = int(np.count_nonzero(reach))
+    columns = np.argsort(body_in), body_in, points - int(is_clone.sum()), points
     neighbors = Neighbors(spheres, reach, *columns, found, np.zeros(1, np.int64))
     return [Call(_withdraw, neighbors, system, paths)], [Call(_enter, neighbors, paths, 0)]
 
@@ -89,8 +95,13 @@ def _enter(neighbors: Neighbors, paths: Paths, i: int) -> None:
     center, radius = term(paths, i, 0) + half_way, norm(half_way) + margin
 
     count, (x, y, z) = 0, components(center)
-    others = min(len(neighbors.reach) if column < neighbors.reaching else neighbors.reaching, stop)
-    for first in range(0, others, len(MANY_LANES)):
+    is_point = column >= neighbors.points
+    others, first = min(neighbors.points if is_point else len(neighbors.reach), stop), 0
+    passed = neighbors.points if column >= neighbors.clones and not is_point else 0
+    while first < others:
+        if neighbors.clones <= first <= passed - len(MANY_LANES):
+            first = passed - passed % len(MANY_LANES)
+            continue
         # As discs, seen from above. Without z, a thousand of them fit the fastest cache.
         dx = scalars(spheres, _CENTER, first, MANY_LANES) - x
         dy = scalars(spheres, _CENTER + 1, first, MANY_LANES) - y
@@ -103,6 +114,7 @@ def _enter(neighbors: Neighbors, paths: Paths, i: int) -> None:
                     count += 1
                     neighbors.found[count] = j
             near, other = near >> 1, other + 1
+        first += len(MANY_LANES)
     store(spheres, _CENTER, column, center)
     spheres[_RADIUS, column], spheres[_MARGIN, column] = radius, margin
     neighbors.found[0], neighbors.stop[0] = count, max(stop, column + 1)

@@ -6,19 +6,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nbody.arrays import Array, Flags, Indices
-from nbody.core.dense_output import Paths
+from nbody.core.dense_output import Paths, relative_state
 from nbody.core.jit import helper, own_function
 from nbody.core.parts import Call, Parameters, Part, address_of, run
-from nbody.core.simd import Pack, xyz
+from nbody.core.simd import Pack, norm, xyz
 from nbody.core.simd.pack import Shape
 from nbody.core.system import System
 from nbody.events.search import neighbors, swept
 from nbody.events.search.log import Log, new_log
-from nbody.events.search.pair import Pair, search_pair
+from nbody.events.search.pair import TOUCHING, Pair, search_pair
 
 ANY_PAIR = -1
 # So few bodies that can meet others are compared with all of them sooner than a tree is built.
 _MOST_WITHOUT_A_TREE = 500
+# A heap that overlaps from the start has very many pairs. Past these, one for each body will do.
+MOST_OVERLAPS = 1000
 _VECTOR = Shape(3).type
 
 
@@ -54,6 +56,7 @@ def addresses(p: Parameters) -> tuple[int, int]:
 class _Search(Part):
     rules: Any  # records
     covers: Flags  # [rule, body]
+    passing: Flags  # the same: two of these have no event together
     radii: Array
     is_waiting: Flags  # by path: new, and yet to be searched
     # Of what picks out the pairs that may meet. The second lists a body's in `found`.
@@ -78,6 +81,7 @@ def reach_of(rules: Sequence[Rule], covers: Flags, radii: Array) -> Array:
 def rule_search(
     rules: Sequence[Rule],
     covers: Flags,
+    passing: Flags,
     radii: Array,
     system: System,
     paths: Paths,
@@ -87,13 +91,25 @@ def rule_search(
     count, reach = len(radii), reach_of(rules, covers, radii)
     is_waiting, found = np.zeros(count + 2, bool), np.zeros(count + 1, np.int64)
     begin, find, order = list[Call](), list[Call](), system.order
-    if may_sweep and np.count_nonzero(reach) > _MOST_WITHOUT_A_TREE:
-        begin, find, order = swept.calls(reach, found, is_waiting, system, paths)
+    # Those that pass through each other, and that no other rule compares, are never paired.
+    of_pairs = [rule.center == ANY_PAIR for rule in rules]
+    is_clone = (passing | ~covers)[of_pairs].all(0) & (reach > 0)
+    if may_sweep and np.count_nonzero(reach[~is_clone]) > _MOST_WITHOUT_A_TREE:
+        begin, find, order = swept.calls(reach, is_clone, found, is_waiting, system, paths)
     elif reach.any():
-        begin, find = neighbors.calls(reach, found, system, paths)
-    tables = np.array(list(map(tuple, rules)), _RULE), covers, radii.copy(), is_waiting
+        begin, find = neighbors.calls(reach, is_clone, found, system, paths)
+    tables = np.array(list(map(tuple, rules)), _RULE), covers, passing, radii.copy(), is_waiting
     return Call(
         _search_paths, _Search(*tables, begin, find, found, order), system, paths, new_log(0)
+    )
+
+
+@helper
+def _ends_at_once(paths: Paths, rule: Any, i: int, j: int, contact: float, now: float) -> bool:
+    """Whether they overlap at the start, so that all that touch them stop the run or merge."""
+    is_final = rule.is_contact and not (rule.lets_part or rule.lets_pass or now)
+    return bool(
+        is_final and norm(relative_state(paths, i, j, now)[0]) < (1 - 2 * TOUCHING) * contact
     )
 
 
@@ -112,10 +128,16 @@ def _search_from(search: _Search, paths: Paths, log: Log, i: int, now: float) ->
                 second = search.found[k + 1]
                 contact = radii[first] + radii[second]
                 is_due = covers[number, second] and (contact > 0 or not rule.is_contact)
+                is_due &= not (search.passing[number, first] and search.passing[number, second])
             else:
                 is_due = covers[number, first] and not search.is_waiting[k if is_center else second]
             if is_due:
+                logged = log.used[0]
                 search_pair(log, paths, rule, Pair(rule.number, first, second, contact), now)
+                if log.used[0] > logged > MOST_OVERLAPS and _ends_at_once(
+                    paths, rule, first, second, contact, now
+                ):
+                    break
     search.is_waiting[i] = False
 
 

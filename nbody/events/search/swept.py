@@ -25,18 +25,21 @@ class Swept(Part):
     corners: Array  # the bounds of each body, widened by its reach
     bounds: Array  # of each cell
     cells: Cells
+    has_others: Flags  # of each cell: than clones, two of which need not be compared
     reach: Array
+    is_clone: Flags
     found: Indices
     is_waiting: Flags
 
 
 def calls(
-    reach: Array, found: Indices, is_waiting: Flags, system: System, paths: Paths
+    reach: Array, is_clone: Flags, found: Indices, is_waiting: Flags, system: System, paths: Paths
 ) -> tuple[list[Call], list[Call], Indices]:
     """And the order in which the bodies must then be searched."""
     count = len(reach)
     tables = np.zeros((count, 2 * _HIGH)), np.zeros((most_cells(count), 2 * _HIGH))
-    swept = Swept(*tables, new_cells(count), reach, found, is_waiting)
+    cells = new_cells(count), np.zeros(most_cells(count), bool)
+    swept = Swept(*tables, *cells, reach, is_clone, found, is_waiting)
     return [Call(_bound, swept, system, paths)], [Call(_near, swept, paths, 0)], swept.cells.order
 
 
@@ -60,16 +63,19 @@ def _bound(swept: Swept, system: System, paths: Paths) -> None:
             place = component(points[k // 3], k % 3)
             swept.corners[i, k], swept.corners[i, _HIGH + k] = place - margin, place + margin
 
-    links, order = swept.cells.links, swept.cells.order
+    links, order, has_others = swept.cells.links, swept.cells.order, swept.has_others
     made = divide(swept.cells, swept.corners, len(reach), len(reach), _MOST_IN_LEAF)
     for cell in range(made - 1, -1, -1):
         bounds = swept.bounds[cell]
         for k in range(_HIGH):
             bounds[k], bounds[_HIGH + k] = np.inf, -np.inf
         if links[cell, NEXT] == cell + 1:
+            has_others[cell] = False
             for slot in range(links[cell, FIRST], links[cell, STOP]):
+                has_others[cell] |= not swept.is_clone[order[slot]]
                 _widen(bounds, swept.corners[order[slot]])
         else:
+            has_others[cell] = has_others[cell + 1] or has_others[links[cell + 1, NEXT]]
             _widen(bounds, swept.bounds[cell + 1])
             _widen(bounds, swept.bounds[links[cell + 1, NEXT]])
 
@@ -99,7 +105,8 @@ def _near(swept: Swept, paths: Paths, i: int) -> None:
     cell = count = 0
     # Bodies are searched in the tree's order, so all are waiting from the first that is.
     while cell < links[0, NEXT] and not is_waiting[order[links[cell, FIRST]]]:
-        if _are_apart(own, swept.bounds[cell]):
+        is_passed = swept.is_clone[i] and not swept.has_others[cell]
+        if is_passed or _are_apart(own, swept.bounds[cell]):
             cell = links[cell, NEXT]
             continue
         if links[cell, NEXT] == cell + 1:

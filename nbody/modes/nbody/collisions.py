@@ -1,6 +1,6 @@
 """What happens to bodies that touch. Each function changes the `state` in place."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Self, TypeAlias
 
@@ -9,6 +9,8 @@ import numpy as np
 from nbody.arrays import Array
 from nbody.bodies import Bodies
 from nbody.events.search.pair import TOUCHING
+from nbody.events.search.rules import MOST_OVERLAPS
+from nbody.keys.selection import selected
 from nbody.storage.records import Event, merged_radius
 
 Pair: TypeAlias = tuple[int, int]
@@ -33,6 +35,7 @@ class MutableBodies:
     radii: Array
     is_changed: bool = False
     edited: set[int] = field(default_factory=set)  # added or set by a user's function
+    ignore_among: Sequence[str] = ()
 
     @classmethod
     def of(cls, bodies: Bodies, time: float) -> Self:
@@ -93,21 +96,32 @@ class MutableBodies:
         )
 
 
-def contacts(state: MutableBodies, known: Iterable[Pair], bodies: Iterable[int] = ()) -> list[Pair]:
-    """The known pairs, and all that touch them or the `bodies`, directly or through others."""
+def contacts(
+    state: MutableBodies, known: Iterable[Pair], bodies: Iterable[int] = (), is_whole: bool = False
+) -> list[Pair]:
+    """The known pairs, and all that touch them or the `bodies`, directly or through others.
+
+    Of very many, only enough to link those bodies, unless the list `is_whole`.
+    """
     pairs = {(min(pair), max(pair)) for pair in known}
-    seen = {body for pair in pairs for body in pair} | set(bodies)
-    waiting = sorted(seen)
+    waiting = sorted({body for pair in pairs for body in pair} | set(bodies))
+    if not waiting:
+        return []
+    is_seen, heaps = np.zeros(len(state.names), bool), np.arange(len(state.names))
+    is_seen[waiting], passing = True, selected(state.ignore_among, state.names)
     while waiting:
         body = waiting.pop()
         reach = (state.radii + state.radii[body]) * (1 + TOUCHING)
         is_touching = np.linalg.norm(state.positions - state.positions[body], axis=1) < reach
-        for other in np.flatnonzero(is_touching).tolist():
-            if other != body:
-                pairs.add((min(body, other), max(body, other)))
-            if other not in seen:
-                seen.add(other)
-                waiting.append(other)
+        is_touching &= ~(passing & passing[body])
+        is_touching[body] = False
+        others = np.flatnonzero(is_touching)
+        if len(pairs) > MOST_OVERLAPS and not is_whole:
+            others = others[heaps[others] != heaps[body]]
+        heaps[np.isin(heaps, heaps[others])] = heaps[body]
+        pairs.update((min(body, other), max(body, other)) for other in others.tolist())
+        waiting += others[~is_seen[others]].tolist()
+        is_seen[others] = True
     return sorted(pairs)
 
 

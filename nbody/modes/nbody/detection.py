@@ -47,6 +47,7 @@ class Rule(NamedTuple):
     center: int  # a body, a point beyond the bodies, or ANY_PAIR
     rows: Indices
     needs: Indices
+    passing: Flags
 
 
 def rules_of(settings: Settings, bodies: Bodies, is_anchored: bool) -> Iterator[Rule]:
@@ -59,9 +60,10 @@ def rules_of(settings: Settings, bodies: Bodies, is_anchored: bool) -> Iterator[
                 trigger,
                 trigger.parameters(settings.gravity.G),
                 trigger.covers(names),
-                center if trigger.around is None else names.index(trigger.around),
+                center if trigger.center is None else names.index(trigger.center),
                 trigger.rows(names) if trigger.has_rows else np.zeros(0, np.int64),
                 np.array([names.index(name) for name in trigger.needs()], np.int64),
+                trigger.passing(names),
             )
 
 
@@ -84,28 +86,34 @@ class Detection:
     ) -> None:
         self._system, self._paths, self._column_of = system, paths, column_of
         self._of_pairs: list[tuple[Rule, pairs.Rule, Parameters]] = []
+        self._own_states: dict[int, tuple[Flags, Any]] = {}  # by rule: whom it covers, and its part
         searches: list[Call] = []
         for number, rule in enumerate(rules):
             trigger, rows = rule.trigger, column_of[rule.rows]
             if (column_of[rule.needs] < 0).any() or not rule.covers[columns].any():
                 continue
             ways = trigger.crossings(system.clock[0]["direction"])
-            searches += trigger.searches(
-                Sought(number, rows[rows >= 0], *ways, start, goes_on, system, paths)
-            )
+            covers = rule.covers[columns]
+            sought = Sought(number, rows[rows >= 0], *ways, start, goes_on, system, paths, covers)
+            searches += (calls := trigger.searches(sought))
+            if calls and trigger.is_state:
+                self._own_states[number] = covers, calls[0].part
             if trigger.event_function:
                 p = Parameters(type(trigger), rule.parameters)
                 center = ANY_PAIR if rule.center == ANY_PAIR else column_of[rule.center]
                 lets_pass = trigger.is_contact and callable(trigger.action)
                 flags = *ways, trigger.is_contact, trigger.action == "bounce", lets_pass
                 own = pairs.Rule(number, *pairs.addresses(p), center, trigger.within, *flags)
-                self._of_pairs.append((rule._replace(covers=rule.covers[columns]), own, p))
+                self._of_pairs.append((rule._replace(covers=covers), own, p))
         if self._of_pairs:
             covers = np.array([rule.covers for rule, _, _ in self._of_pairs])
+            passing = np.array([rule.passing[columns] for rule, _, _ in self._of_pairs])
             records = [own for _, own, _ in self._of_pairs]
             if not (searches or before) and all(own.center == ANY_PAIR for own in records):
                 paths.reach[:] = pairs.reach_of(records, covers, radii)
-            searches.append(pairs.rule_search(records, covers, radii, system, paths, may_sweep))
+            searches.append(
+                pairs.rule_search(records, covers, passing, radii, system, paths, may_sweep)
+            )
         halts = np.array([rule.trigger.action != "log" for rule in rules], bool)
         self._detector = Detector(paths, log.new_log(_LOG_SIZE), halts, before, trace, searches)
 
@@ -144,33 +152,45 @@ class Detection:
         used[0] = 0
         return found
 
-    def holding(self, time: float, positions: Array, velocities: Array) -> NDArray[np.void]:
-        """Every body that is past an event that `is_state`, as if it had just passed it."""
-        found = [np.zeros(0, DETECTION)]
+    def _beyond(
+        self, time: float, positions: Array, velocities: Array
+    ) -> Iterator[tuple[int, int, Flags, Array, Array]]:
+        """For each event that `is_state`: its number, its centre's, who is past it, and the
+        centre's position and velocity."""
+        count = len(positions)
         for rule, own, _ in self._of_pairs:
             if not (rule.trigger.is_state and (function := type(rule.trigger).event_function)):
                 continue
-            if own.center < len(positions):
+            if own.center < count:
                 x, v = positions[own.center], velocities[own.center]
             else:
-                x, v = self._paths.origin[:, 0].reshape(2, 3) * (
-                    own.center == len(positions) + ORIGIN
-                )
+                x, v = self._paths.origin[:, 0].reshape(2, 3) * (own.center == count + ORIGIN)
                 x = x + time * v
-            x, v = positions - x, velocities - v
-            values = function(SimpleNamespace(**rule.parameters), 0.0, x, v)[0][:, 0]
-            past = np.flatnonzero(rule.covers & (values >= 0))
-            new = np.zeros(len(past), DETECTION)
-            new["time"], new["rule"], new["first"], new["second"] = (
-                time,
-                own.number,
-                past,
-                own.center,
+            values = function(
+                SimpleNamespace(**rule.parameters), 0.0, positions - x, velocities - v
             )
-            new["distance"], new["speed"] = (np.linalg.norm(each[past], axis=1) for each in (x, v))
+            yield own.number, own.center, rule.covers & (values[0][:, 0] >= 0), x, v
+        for number, (covers, part) in self._own_states.items():
+            is_past, x, v = part.beyond(time, positions, velocities)
+            yield number, count + ORIGIN, covers & is_past, x, v
+
+    def holding(self, time: float, positions: Array, velocities: Array) -> NDArray[np.void]:
+        """Every body that is past an event that `is_state`, as if it had just passed it."""
+        found = [np.zeros(0, DETECTION)]
+        for number, center, is_past, x, v in self._beyond(time, positions, velocities):
+            new = np.zeros(len(past := np.flatnonzero(is_past)), DETECTION)
+            new["time"], new["rule"], new["first"], new["second"] = time, number, past, center
+            new["distance"] = np.linalg.norm(positions[past] - x, axis=1)
+            new["speed"] = np.linalg.norm(velocities[past] - v, axis=1)
             new["positions"][:, 0], new["velocities"][:, 0] = positions[past], velocities[past]
             found.append(new)
         return np.concatenate(found)
+
+    def count_as_beyond(self, numbers: Indices, bodies: Indices) -> None:
+        """Those of the run's bodies were past those rules' events as the segment before ended."""
+        for number, (_, part) in self._own_states.items():
+            columns = self._column_of[bodies[numbers == number]]
+            part.count_as_beyond(columns[columns >= 0])
 
     def accelerations(self, columns: list[int], time: float) -> Array:
         """On those bodies' latest paths, to a few digits: [body, axis]."""

@@ -59,6 +59,23 @@ class EventLog:
         self.resting, self.is_cut_short, self.overlap, repeats = saved
         self._repeats = Repeats(*repeats)
 
+    def warnings(self) -> list[str]:
+        """If the run stopped at once, for bodies that are most likely meant not to collide."""
+        at_once = list(takewhile(lambda event: event.time == self.plan.start, self.events))
+        masses = dict(
+            zip(self.plan.bodies.names, self.plan.bodies.masses, strict=True) if at_once else ()
+        )
+        for event in at_once:
+            is_massless = not any(masses.get(name, 1) for name in event.bodies)
+            if (event.kind, event.action, is_massless) == ("collision", "stop", True):
+                return [
+                    f"the run stopped at its start, since the massless {event.bodies[0]!r} and "
+                    f"{event.bodies[1]!r} overlap, and bodies with a `radius` collide whatever "
+                    "their mass. To let such bodies pass through each other but still hit the "
+                    "rest, name them, as in `collisions: {ignore_among: clone*}`."
+                ]
+        return []
+
     def escapers(self, found: NDArray[np.void]) -> NDArray[np.int64]:
         """A number for each rule and body, which stays the same when the plan is made again."""
         return np.asarray(((len(self.plan.rules) - found["rule"]) << 40) + found["first"])
@@ -74,6 +91,8 @@ class EventLog:
             found = found[
                 ~(is_known | np.isin(self.escapers(found), () if outside is None else outside))
             ]
+        if outside is not None:
+            segment.count_as_escaped(len(self.plan.rules) - (outside >> 40), outside % (1 << 40))
         self.pending = found[~self._repeats.among(found, self.plan, segment)]
         if self._acts.any():
             segment.clock["halt"] = 0
@@ -196,6 +215,7 @@ class EventLog:
     def _act(self, segment: Segment, state: MutableBodies, call: Call) -> bool:
         touching, others = self._due_at_halt(segment)
         outcome = self.plan.settings.collisions.outcome
+        state.ignore_among = self.plan.settings.collisions.ignore_among or ()
         stops = [event for event, _ in others if event.action == "stop"]
         if outcome == "stop":
             stops += [
@@ -259,7 +279,7 @@ class EventLog:
                 self._collide(segment, state, [pair], action)
             now, new = segment.began + float(segment.clock["halt"]), set(added)
             self._repeats.note_contact(state, pair, gap, self.plan.direction, now)
-            overlaps = collisions.contacts(state, (), added)
+            overlaps = collisions.contacts(state, (), added, is_whole=True)
             self._repeats.note_overlaps((own for own in overlaps if new & set(own)), now)
         return action == "stop"
 
@@ -294,7 +314,7 @@ class EventLog:
     def _collide(
         self, segment: Segment, state: MutableBodies, touching: list[Pair], outcome: str
     ) -> None:
-        if not (pairs := collisions.contacts(state, touching)):
+        if not (pairs := collisions.contacts(state, touching, is_whole=outcome != "merge")):
             return
         if outcome == "merge":
             self._keep(collisions.merge(state, pairs), always=True)
