@@ -56,18 +56,19 @@ def _record(log: Log, paths: Paths, rule: Any, pair: Pair, t: float) -> None:
 
 
 @inline
-def _is_deep(paths: Paths, pair: Pair, now: float, end: float) -> bool:
-    """Whether they overlap by more than the error of a step could make them."""
-    x, v = relative_state(paths, pair.first, pair.second, now)
-    return bool(pair.contact - norm(x) > _DEEP * max(pair.contact, norm(v) * (end - now)))
-
-
-@helper
 def _straight_until(paths: Paths, pair: Pair, t: float, end: float) -> float:
     return min(end, straight_until(paths, pair.first, t), straight_until(paths, pair.second, t))
 
 
-@helper
+@inline
+def _is_deep(paths: Paths, pair: Pair, now: float, end: float) -> bool:
+    """Whether they overlap by more than the error of a step could make them."""
+    x, v = relative_state(paths, pair.first, pair.second, now)
+    travel = norm(v) * (_straight_until(paths, pair, now, end) - now)
+    return bool(pair.contact - norm(x) > _DEEP * max(pair.contact, travel))
+
+
+@inline
 def _pieces(paths: Paths, pair: Pair, now: float, end: float) -> int:
     """So many that the relative motion is nearly straight in each, with one turn at most."""
     _, before = relative_state(paths, pair.first, pair.second, now)
@@ -86,16 +87,16 @@ def search_pair(log: Log, paths: Paths, rule: Any, pair: Pair, now: float) -> No
     end = min(
         paths.table[END, paths.latest[pair.first]], paths.table[END, paths.latest[pair.second]]
     )
-    begin, stop = now, _straight_until(paths, pair, now, end)
     value, slope, noise = _read(paths, rule, pair, now)
-    is_inside = rule.lets_pass and now > 0 and value < 0 and _is_deep(paths, pair, now, stop)
+    is_inside = rule.lets_pass and now > 0 and value < 0 and _is_deep(paths, pair, now, end)
     overlaps = rule.is_contact and value < -2 * TOUCHING * pair.contact**2
     if overlaps and not (rule.lets_part or is_inside):
         _record(log, paths, rule, pair, now)
         if not rule.lets_pass:
             return
         is_inside = True
-    pieces, piece, low = _pieces(paths, pair, now, stop), 1, now
+    begin = low = stop = now
+    pieces, piece = 0, 1
     while piece <= pieces or stop < end:
         if piece > pieces:
             begin, stop = stop, _straight_until(paths, pair, stop, end)

@@ -26,7 +26,7 @@ from nbody.core.simd import (
 )
 from nbody.core.system import POSITION, System, between
 
-# Rows of Step.constants.
+# Rows of Step.constants, which are the map's own.
 INNER_GM, SHARE, ORBITS = range(3)
 # Rows of Step.bounds. The first three are of the Kepler arc.
 NEAREST, FARTHEST, BINDING = range(3)
