@@ -265,3 +265,12 @@ def test_the_planets_with_their_radii_take_the_usual_step():
     )
     assert run.status == "finished"
     assert np.array_equal(run.positions, points.positions)
+
+
+@pytest.mark.parametrize("dt", [0.01, 0.7, 1e9])
+def test_a_fall_from_rest_merges_and_leaves_one_body(dt):
+    bodies = [{"mass": 1, "radius": 0.125, "position": [[0, 0], [1, 0]]}]
+    run = run_of(bodies, dt, 2, collisions="merge")
+    # t = (√(r(1 − r)) + arccos √r)/√(2GM), with r = 1/4.
+    assert times_of(run, "collision") == pytest.approx([(np.sqrt(3) / 4 + np.pi / 3) / 2])
+    assert run.positions[-1, 0] == pytest.approx([0.5, 0, 0])
