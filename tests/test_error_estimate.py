@@ -133,9 +133,7 @@ def test_a_comet_that_drifts_at_the_defaults_is_named():
 
 def test_the_usual_step_for_the_planets_raises_no_alarm():
     eight = "Mercury", "Venus", "Earth", "Mars", "Jupiter", "Saturn", "Uranus", "Neptune"
-    scenario = solar(planets("Sun", *eight), dt="5 day", method="wisdom_holman") | {
-        "collisions": "ignore"
-    }
+    scenario = solar(planets("Sun", *eight), dt="5 day", method="wisdom_holman")
     assert nbody.simulate(scenario).summary["warnings"] == []
 
 

@@ -119,7 +119,7 @@ def advance(loop: Loop) -> int:
             return Status.NOT_FINITE.value
         if is_for_frame:
             run(loop.note_frame, system, frames.progress[FILLED])
-            run(method.show, system, 1)
+            run(method.show, system, 1 + is_halt)
             evaluate(loop.potential, system, 0, count)
             record_trial(frames, loop.potential.sums, system)
             run(method.show, system, 0)

@@ -36,6 +36,7 @@ class Stepper(Part):
     estimate: list[Call]  # (estimate): add the errors of the step that has just been accepted
     settle: list[Call] = field(default_factory=list)  # once they have moved
     # (1): put the true bodies in the trial for a frame, if others stand in for them. (0): undo it.
+    # (2): as (1), for the frame of a halt.
     show: list[Call] = field(default_factory=list)
     # Compiled only once it sets the clock's `needs_code`.
     deferred: list[Call] = field(default_factory=list)

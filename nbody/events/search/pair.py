@@ -3,7 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
-from nbody.core.dense_output import END, Paths, relative_state
+from nbody.core.dense_output import END, Paths, relative_state, straight_until
 from nbody.core.instructions import call_at
 from nbody.core.jit import helper, inline
 from nbody.core.simd import components, dot, norm
@@ -56,10 +56,16 @@ def _record(log: Log, paths: Paths, rule: Any, pair: Pair, t: float) -> None:
 
 
 @inline
+def _straight_until(paths: Paths, pair: Pair, t: float, end: float) -> float:
+    return min(end, straight_until(paths, pair.first, t), straight_until(paths, pair.second, t))
+
+
+@inline
 def _is_deep(paths: Paths, pair: Pair, now: float, end: float) -> bool:
     """Whether they overlap by more than the error of a step could make them."""
     x, v = relative_state(paths, pair.first, pair.second, now)
-    return bool(pair.contact - norm(x) > _DEEP * max(pair.contact, norm(v) * (end - now)))
+    travel = norm(v) * (_straight_until(paths, pair, now, end) - now)
+    return bool(pair.contact - norm(x) > _DEEP * max(pair.contact, travel))
 
 
 @inline
@@ -86,10 +92,16 @@ def search_pair(log: Log, paths: Paths, rule: Any, pair: Pair, now: float) -> No
     overlaps = rule.is_contact and value < -2 * TOUCHING * pair.contact**2
     if overlaps and not (rule.lets_part or is_inside):
         _record(log, paths, rule, pair, now)
-        return
-    pieces, piece, low = _pieces(paths, pair, now, end), 1, now
-    while piece <= pieces:
-        high = end if piece == pieces else now + (end - now) * piece / pieces
+        if not rule.lets_pass:
+            return
+        is_inside = True
+    begin = low = stop = now
+    pieces, piece = 0, 1
+    while piece <= pieces or stop < end:
+        if piece > pieces:
+            begin, stop = stop, _straight_until(paths, pair, stop, end)
+            pieces, piece = _pieces(paths, pair, begin, stop), 1
+        high = stop if piece == pieces else begin + (stop - begin) * piece / pieces
         next_value, next_slope, next_noise = _read(paths, rule, pair, high)
         if (slope < 0 < next_slope or slope > 0 > next_slope) and low < high:
             # Stop where the function turns, or a graze would go unseen.
@@ -102,7 +114,9 @@ def search_pair(log: Log, paths: Paths, rule: Any, pair: Pair, now: float) -> No
             if next_value < 0 and is_closing and (value > 0 or not is_inside):
                 t = _bisect(paths, rule, pair, 0, 1.0, low, high) if value > 0 else low
                 _record(log, paths, rule, pair, t)
-                return
+                if not rule.lets_pass:
+                    return
+                is_inside = True  # they may go on, and meet again in this step
         else:
             rises = rule.rising and value < -noise and next_value >= -next_noise
             if rises or (rule.falling and value > noise and next_value <= next_noise):

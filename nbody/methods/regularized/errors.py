@@ -8,17 +8,17 @@ from nbody.core.parts import Part
 from nbody.core.simd import dot, norm
 from nbody.core.system import GM, POSITION, VELOCITY, System, between
 
-TERMS = ErrorTerms(1, 1.0, 0.0, 1.0, 2, math.inf)
-
-
-def true_error(tolerance: float) -> float:
-    """A step of order 12 does better than its tolerance, unless that is too loose to converge."""
-    return tolerance * (0.2 + 2e5 * tolerance)
+_TERMS = ErrorTerms(1, 1.0, 0.0, 1.0, 2, math.inf)
 
 
 class ToleranceErrors(Part):
     terms: ErrorTerms
-    tolerance: float
+    error: float
+
+
+def error_rule(tolerance: float) -> ToleranceErrors:
+    """A step of order 12 does better than its tolerance, unless that is too loose to converge."""
+    return ToleranceErrors(_TERMS, tolerance * (0.04 + 6e4 * tolerance))
 
 
 @implements(motion_of, ToleranceErrors)
@@ -30,4 +30,4 @@ def _motion(rule: ToleranceErrors, estimate: Estimate, system: System, i: int, h
         if j != i and bodies[GM, j] > tide * norm(x) ** 3:
             tide, v = bodies[GM, j] / norm(x) ** 3, norm(between(bodies, VELOCITY, i, j))
             speed, rate = min(v, tide * dot(x, x) / v), max(math.sqrt(tide), v / norm(x))
-    return Motion(min(h * rate, 1.0), speed, speed, rule.tolerance)
+    return Motion(min(h * rate, 1.0), speed, speed, rule.error)

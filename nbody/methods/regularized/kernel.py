@@ -30,7 +30,7 @@ from nbody.core.system import (
     System,
 )
 from nbody.core.work import DONE, INNER, Stages
-from nbody.methods.regularized import errors
+from nbody.methods.regularized.errors import error_rule
 from nbody.methods.regularized.extrapolation import (
     EVALUATIONS,
     Extrapolation,
@@ -109,7 +109,7 @@ def stepper(setup: Setup) -> Stepper:
     instant = 0.0 if setup.settings.collisions.can_touch(setup.bodies) else _INSTANT
     tables = state, scratch, change, np.zeros(3)
     method = Regularized(solver, eta, instant, *tables, forces, step, setup.stages)
-    rule = errors.ToleranceErrors(errors.TERMS, errors.true_error(solver.tolerance))
+    rule = error_rule(solver.tolerance)
     calls = setup.stepper(method, _start, _try_step, _accept_step, _trace, True, rule)
     for each in calls.start, calls.accept_step:
         each.append(Call(_plan, method, setup.system))

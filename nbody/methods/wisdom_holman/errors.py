@@ -16,9 +16,9 @@ from nbody.core.parts import Part
 from nbody.core.simd import Table, dot, norm, vector
 from nbody.core.system import GM, POSITION, System, between
 
-TERMS = ErrorTerms(2, 0.3, 0.1, 0.0, 4, 2.0)
+_TERMS = ErrorTerms(2, 0.3, 0.1, 0.0, 4, 2.6)
 # With correctors the error has a second factor of the perturbation's share, times about this.
-CORRECTED = 10.0
+_CORRECTED = 10.0
 _FAINT = 3e-4  # a moon's planet has more than this share in its acceleration
 
 
@@ -28,6 +28,10 @@ class MapErrors(Part):
     inner_gm: Array
     center: int
     corrected: float  # or infinity
+
+
+def error_rule(jacobi: Table, inner_gm: Array, center: int, corrects: bool) -> MapErrors:
+    return MapErrors(_TERMS, jacobi, inner_gm, int(center), _CORRECTED if corrects else math.inf)
 
 
 @inline

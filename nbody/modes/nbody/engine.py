@@ -387,6 +387,7 @@ class Integration:
             *diagnostics.of_steps(plan, self.bodies, span, errors),
             *plan.settings.solver.warnings(vars(plan.settings.gravity), self.force_error),
             *diagnostics.of_events(event_log.resting, event_log.is_cut_short),
+            *event_log.warnings(),
         ]
 
 

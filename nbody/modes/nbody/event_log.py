@@ -59,6 +59,23 @@ class EventLog:
         self.resting, self.is_cut_short, self.overlap, repeats = saved
         self._repeats = Repeats(*repeats)
 
+    def warnings(self) -> list[str]:
+        """If the run stopped at once, for bodies that are most likely meant not to collide."""
+        at_once = list(takewhile(lambda event: event.time == self.plan.start, self.events))
+        masses = dict(
+            zip(self.plan.bodies.names, self.plan.bodies.masses, strict=True) if at_once else ()
+        )
+        for event in at_once:
+            is_massless = not any(masses.get(name, 1) for name in event.bodies)
+            if (event.kind, event.action, is_massless) == ("collision", "stop", True):
+                return [
+                    f"the run stopped at its start, since the massless {event.bodies[0]!r} and "
+                    f"{event.bodies[1]!r} overlap, and bodies with a `radius` collide whatever "
+                    "their mass. To let such bodies pass through each other but still hit the "
+                    "rest, name them, as in `collisions: {ignore_among: clone*}`."
+                ]
+        return []
+
     def escapers(self, found: NDArray[np.void]) -> NDArray[np.int64]:
         """A number for each rule and body, which stays the same when the plan is made again."""
         return np.asarray(((len(self.plan.rules) - found["rule"]) << 40) + found["first"])
@@ -74,6 +91,8 @@ class EventLog:
             found = found[
                 ~(is_known | np.isin(self.escapers(found), () if outside is None else outside))
             ]
+        if outside is not None:
+            segment.count_as_escaped(len(self.plan.rules) - (outside >> 40), outside % (1 << 40))
         self.pending = found[~self._repeats.among(found, self.plan, segment)]
         if self._acts.any():
             segment.clock["halt"] = 0
@@ -110,12 +129,12 @@ class EventLog:
 
     def _travel(self, segment: Segment, time: float) -> NDArray[np.float64]:
         """How far each pending one's body moves from that time until it; infinite if not soon."""
-        late, soon = self.pending["time"] - time, _OVERLAP_STEPS * float(segment.clock["step"])
+        late, soon = self.pending["time"] - time, _OVERLAP_STEPS * segment.event_step
         return np.where(late <= soon, late * self.pending["speed"], np.inf)
 
     def _is_near(self, segment: Segment, time: float) -> Flags:
         """For each pending one, whether a segment begun at that time might miss it."""
-        pending, overlap = self.pending, _OVERLAP_STEPS * float(segment.clock["step"])
+        pending, overlap = self.pending, _OVERLAP_STEPS * segment.event_step
         is_own = np.array([not rule.trigger.event_function for rule in self.plan.rules], bool)
         is_near: Flags = np.where(
             is_own.take(pending["rule"]),
@@ -128,14 +147,14 @@ class EventLog:
         """Events to log that a segment begun at that time might miss; and its overlap."""
         near = self.pending[self._is_near(segment, time) & ~self._acts]
         near = np.sort(near, order=["time", "rule", "first", "second"])
-        overlap = _OVERLAP_STEPS * float(segment.clock["step"]) if time else self.overlap
+        overlap = _OVERLAP_STEPS * segment.event_step if time else self.overlap
         return self._events(self._new(near, segment), segment), overlap
 
     def _new(self, found: NDArray[np.void], segment: Segment) -> NDArray[np.void]:
         """Without those that the segment before has reported."""
         began = self.plan.time(segment.began)
         if self._earlier and not segment.began:
-            self.overlap = self.overlap or _OVERLAP_STEPS * float(segment.clock["step"])
+            self.overlap = self.overlap or _OVERLAP_STEPS * segment.event_step
 
         def is_near(event: Event) -> bool:
             return bool(abs(event.time - began) <= 2 * self.overlap)
@@ -186,16 +205,17 @@ class EventLog:
     def go_on(self, segment: Segment) -> None:
         """With the same segment, after a halt that has changed nothing."""
         next_halt = self.pending["time"][self._acts].min(initial=segment.switch - segment.began)
-        segment.clock["halt"] = next_halt
+        segment.halt_at(next_halt, self.pending[self._acts & (self.pending["time"] == next_halt)])
 
     def close(self, segment: Segment, state: MutableBodies) -> None:
         """After a halt that ends the segment."""
-        self.overlap = _OVERLAP_STEPS * float(segment.clock["step"])
+        self.overlap = _OVERLAP_STEPS * segment.event_step
         self._repeats.forget(state, segment.began + float(segment.clock["halt"]))
 
     def _act(self, segment: Segment, state: MutableBodies, call: Call) -> bool:
         touching, others = self._due_at_halt(segment)
         outcome = self.plan.settings.collisions.outcome
+        state.ignore_among = self.plan.settings.collisions.ignore_among or ()
         stops = [event for event, _ in others if event.action == "stop"]
         if outcome == "stop":
             stops += [
@@ -219,7 +239,7 @@ class EventLog:
                 if self._call(trigger.action, event, state, call)[0] == "stop":
                     return True
                 step, now = (
-                    float(segment.clock["step"]),
+                    segment.event_step,
                     segment.began + float(segment.clock["halt"]),
                 )
                 delay = np.inf
@@ -259,7 +279,7 @@ class EventLog:
                 self._collide(segment, state, [pair], action)
             now, new = segment.began + float(segment.clock["halt"]), set(added)
             self._repeats.note_contact(state, pair, gap, self.plan.direction, now)
-            overlaps = collisions.contacts(state, (), added)
+            overlaps = collisions.contacts(state, (), added, is_whole=True)
             self._repeats.note_overlaps((own for own in overlaps if new & set(own)), now)
         return action == "stop"
 
@@ -294,7 +314,7 @@ class EventLog:
     def _collide(
         self, segment: Segment, state: MutableBodies, touching: list[Pair], outcome: str
     ) -> None:
-        if not (pairs := collisions.contacts(state, touching)):
+        if not (pairs := collisions.contacts(state, touching, is_whole=outcome != "merge")):
             return
         if outcome == "merge":
             self._keep(collisions.merge(state, pairs), always=True)

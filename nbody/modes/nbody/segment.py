@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nbody.arrays import Array
+from nbody.arrays import Array, Indices
 from nbody.bodies import Bodies
 from nbody.bodies.timescales import shortest_timescale
 from nbody.core.dense_output import new_paths
@@ -275,6 +275,21 @@ class Segment:
         x = positions - (self._origin + direction * elapsed * self._drift)
         v = direction * (velocities - self._drift)
         return self._converted(self._detection.holding(elapsed, x, v))
+
+    @property
+    def event_step(self) -> float:
+        """Beside which two events are at nearly one time."""
+        return self._detection.step if self._detection else float(self.clock["step"])
+
+    def halt_at(self, time: float, found: NDArray[np.void]) -> None:
+        """For those detections, if any."""
+        self.clock["halt"] = time
+        if self._detection:
+            self._detection.halt_at(found)
+
+    def count_as_escaped(self, rules: Indices, bodies: Indices) -> None:
+        if self._detection:
+            self._detection.count_as_beyond(rules, bodies)
 
     def accelerations(self, bodies: list[int]) -> Array:
         """Of those bodies of the run, at the halt."""
