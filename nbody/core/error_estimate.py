@@ -41,15 +41,16 @@ ROWS = 6
 SAMPLING = np.dtype(
     [
         ("due", "i8"),  # the number of the next step to sample
-        ("regular", "i8"),  # that of the next in the regular series
-        ("stride", "i8"),  # how many steps that one stands for
+        ("stride", "i8"),  # how many steps it stands for
+        ("latest", "i8"),
         ("alarm", "f8"),  # a body that wants a fixed step shorter than this is sampled at once
         ("shortest", "f8"),  # of all steps wanted so far
-        ("usual", "f8"),  # a running mean of each regular sample's shortest
+        ("usual", "f8"),  # a running mean of each due sample's shortest
     ]
 )
 # The stride grows with the run up to this, and varies so as not to keep time with an orbit.
 _STRIDE, _RAMP = 96, 16
+_GOLDEN = (5**0.5 - 1) / 2
 # Beyond this θ, a passing body is weighed by its mass.
 _FAST = 0.2
 _MATTERS = 1e-6  # of an orbit, in one step
@@ -82,23 +83,24 @@ class Estimate(Part):
     eta: float  # at which the method wants steps
     began: float  # the run's elapsed time when the clock reads zero
     softening_squared: float
-    weighs_fly_bys: bool  # they are among the reasons for a wanted step, whatever their mass
+    is_fixed: bool  # the step
+    has_fly_bys: bool  # among the reasons for a wanted step, whatever their mass
 
     def saved(self) -> tuple[Any, ...]:
         return self.table, self.sampling
 
 
 def new_estimate(
-    count: int, eta: float, began: float, softening: float, weighs_fly_bys: bool
+    count: int, eta: float, began: float, softening: float, is_fixed: bool, has_fly_bys: bool
 ) -> Estimate:
-    sampling = np.array([(0, 0, 1, np.inf, np.inf, 0.0)], SAMPLING)
+    sampling = np.array([(0, 1, 0, 0.0, np.inf, 0.0)], SAMPLING)
     numbers = float(eta), float(began), float(softening) ** 2
-    return Estimate(new_table(ROWS, count), sampling, *numbers, weighs_fly_bys)
+    return Estimate(new_table(ROWS, count), sampling, *numbers, is_fixed, has_fly_bys)
 
 
 @operation
 def motion_of(rule: Any, estimate: Estimate, system: System, slot: int, h: float) -> Motion:
-    """Of body `order[slot]`, whose step is accepted but which has yet to move. The `rule` is a
+    """Of body `order[slot]`, which has just moved by its SHIFT and KICK. The `rule` is a
     method's own part, and has its ErrorTerms as `terms`."""
     raise NotImplementedError
 
@@ -114,7 +116,7 @@ def weighed(
 ) -> float:
     """The `change`; or where fly-bys have set the angle, theirs alone, which a light body makes
     small and one that passed unseen within the step large. The `center` is no fly-by."""
-    if not (estimate.weighs_fly_bys and angle > _FAST):
+    if not (estimate.is_fixed and estimate.has_fly_bys and angle > _FAST):
         return change
     bodies, total = system.bodies, 0.0
     for j in range(system.sources):
@@ -122,7 +124,7 @@ def weighed(
         path2 = dot(moved, moved)
         if j == i or not path2:
             continue
-        nearest = x + min(max(-dot(x, moved) / path2, 0.0), 1.0) * moved
+        nearest = x - min(max(dot(x, moved) / path2, 0.0), 1.0) * moved
         r2 = dot(nearest, nearest) + estimate.softening_squared
         if 4 * path2 > min(angle, 1.0) ** 2 * r2:
             if j == center:
@@ -144,14 +146,14 @@ def whole_motion(
     angle = max(stated, 0.5 * seen)
     change = weighed(estimate, system, i, h, angle, change, -1)
     v = vector(system.bodies, VELOCITY, i)
-    fastest = max(norm(v), norm(v + vector(system.bodies, KICK, i)))
+    fastest = max(norm(v), norm(v - vector(system.bodies, KICK, i)))
     return Motion(angle, min(change / min(angle, 1.0) ** 2, fastest), change, 1.0)
 
 
 @inline
 def _add(rule: Any, estimate: Estimate, system: System, slot: int, steps: int) -> None:
     table, terms, clock, i = estimate.table, rule.terms, system.clock[0], system.order[slot]
-    h = clock.step + (0.0 if system.is_in_step else clock.time - system.bodies[STEP_BEGAN, i])
+    h = clock.trial if system.is_in_step else clock.time - system.bodies[STEP_BEGAN, i]
     angle, speed, change, share = motion_of(rule, estimate, system, slot, h)
     if not (angle > 0 and speed > 0):
         return
@@ -174,22 +176,25 @@ def _add(rule: Any, estimate: Estimate, system: System, slot: int, steps: int) -
 
 
 def sample_step(rule: Any, system: System, estimate: Estimate) -> None:
+    """When one is due; and after a fixed step, if a body wants one below the alarm."""
     clock, sampling = system.clock[0], estimate.sampling[0]
-    is_regular, shortest = clock.steps >= sampling.regular, math.inf
+    if clock.steps == sampling.latest:
+        return
+    is_due, shortest, sampling.latest = clock.steps >= sampling.due, math.inf, clock.steps
     for slot in range(clock.active):
         wanted = system.bodies[WANTED_STEP, system.order[slot]]
         shortest = min(shortest, wanted)
         # A step that would have been sampled anyway stands for no other.
-        if sampling.due < sampling.regular and wanted < sampling.alarm:
-            _add(rule, estimate, system, slot, 1)
-        elif is_regular:
-            _add(rule, estimate, system, slot, sampling.stride)
-    if is_regular:
-        sampling.usual = 0.9 * sampling.usual + 0.1 * shortest
+        if wanted < sampling.alarm or is_due:
+            _add(rule, estimate, system, slot, 1 if wanted < sampling.alarm else sampling.stride)
+    if is_due:
         longest = min(clock.steps // _RAMP, 2 * _STRIDE)
-        sampling.stride = 1 + int(longest * (clock.steps * 0.6180339887498949 % 1.0))
-        sampling.regular = clock.steps + sampling.stride
-    sampling.due, sampling.shortest = sampling.regular, min(sampling.shortest, shortest)
-    # So the series misses no new record, no brief pericentre, and no step of over a radian.
-    brief = min(2 * sampling.shortest, 0.08 * sampling.usual)
-    sampling.alarm = max(0.9 * sampling.shortest, brief, clock.step * estimate.eta)
+        sampling.stride = 1 + int(longest * (clock.steps * _GOLDEN % 1.0))
+        sampling.due = clock.steps + sampling.stride
+        sampling.usual = 0.9 * sampling.usual + 0.1 * shortest
+    if estimate.is_fixed:
+        # So no new record is missed, no brief pericentre, and no unusual step of over a radian.
+        sampling.shortest = min(sampling.shortest, shortest)
+        brief = min(2 * sampling.shortest, 0.08 * sampling.usual)
+        wide = min(clock.step * estimate.eta, 0.75 * sampling.usual)
+        sampling.alarm = max(0.9 * sampling.shortest, brief, wide)

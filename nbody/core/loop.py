@@ -136,14 +136,14 @@ def advance(loop: Loop) -> int:
                     return Status.EVENTS_FILLED.value
                 continue
         run(method.accept_step, system)
-        if clock.steps >= loop.estimate.sampling[0].due:
-            run(method.estimate, system, loop.estimate)
         _move(system, active)
         clock.time, clock.time_carry = two_sum(clock.time, clock.step + clock.time_carry)
         clock.steps += 1
         clock.shortest_step = min(clock.shortest_step, clock.step)
         clock.body_steps += active
         clock.unsearched = active
+        if clock.steps >= loop.estimate.sampling[0].due:
+            run(method.estimate, system, loop.estimate)
         run(method.settle, system)
         run(loop.plan_step, system)
     return Status.FRAMES_FILLED.value

@@ -33,7 +33,7 @@ class Stepper(Part):
     # (paths): write those of the clock's `unsearched` bodies, for the steps that they begin now.
     trace: list[Call]
     foresees: bool  # it can trace a step before trying it. If not, the trial is that step
-    estimate: list[Call]  # (estimate): add the errors of the step that has just been accepted
+    estimate: list[Call]  # (estimate): add the errors of the step that they have just taken
     settle: list[Call] = field(default_factory=list)  # once they have moved
     # (1): put the true bodies in the trial for a frame, if others stand in for them. (0): undo it.
     # (2): as (1), for the frame of a halt.

@@ -1,11 +1,10 @@
 """The scheme in which every body takes the same step: fixed, adaptive or time-symmetric."""
 
-from typing import Any
-
 import numpy as np
 
+from nbody.core.error_estimate import Estimate
 from nbody.core.jit import inline
-from nbody.core.parts import Part
+from nbody.core.parts import Call, Part, run
 from nbody.core.steps import FIRST_FREE_STEP
 from nbody.core.system import WANTED_STEP, System
 
@@ -16,7 +15,9 @@ class SharedStep(Part):
     fixed: float  # or zero, for the shortest step that any body wants
     is_symmetric: bool
     is_own: bool  # the method has found the whole of its next step already
-    sampling: Any  # that of the estimate of errors, which must see what a fixed step overrules
+    # The estimate of errors must see where a fixed step overrules a body.
+    estimate: Estimate
+    sample: list[Call]
 
 
 @inline
@@ -49,8 +50,8 @@ def plan_shared_step(steps: SharedStep, system: System) -> None:
     clock, wanted = system.clock[0], _shortest_wanted_step(system)
     if steps.fixed:
         clock.step = steps.fixed
-        if wanted < steps.sampling[0].alarm:
-            steps.sampling[0].due = 0
+        if wanted < steps.estimate.sampling[0].alarm:
+            run(steps.sample, system, steps.estimate)
     elif steps.is_own:
         clock.step = wanted
     elif wanted == np.inf:

@@ -16,7 +16,7 @@ from nbody.core.error_estimate import (
 from nbody.core.jit import implements
 from nbody.core.parts import Part
 from nbody.core.simd import Table, dot, norm, vector
-from nbody.core.system import KICK, VELOCITY_CARRY, System
+from nbody.core.system import KICK, System
 from nbody.methods.runge_kutta.tableaus import Tableau
 
 _ANGLE = 0.25
@@ -51,12 +51,11 @@ def _terms(order: int, position: tuple[float], velocity: tuple[float], *nodes: f
 
 @implements(motion_of, TableauErrors)
 def _motion(rule: TableauErrors, estimate: Estimate, system: System, i: int, h: float) -> Motion:
-    bodies, a = system.bodies, vector(rule.accelerations, 0, i)
-    kick = vector(bodies, KICK, i) - vector(bodies, VELOCITY_CARRY, i)
+    a, kick = vector(rule.accelerations, 0, i), vector(system.bodies, KICK, i)
     added = (1.0 if rule.is_first_order else 2.0) * (system.clock[0].direction * h * a - kick)
     stated = wanted_angle(estimate, system, i, h)
     angle, speed, change, share = whole_motion(estimate, system, i, h, stated, a, norm(added))
-    if rule.is_first_order and not system.clock[0].steps:
+    if rule.is_first_order and system.clock[0].steps == 1:
         # Its offset in energy has a term h v·a/2, which is zero where |a| is at a turn.
         share += abs(dot(added, a)) / (norm(added) * norm(a) * 2 * angle * rule.terms.offset)
     return Motion(angle, speed, change, share)

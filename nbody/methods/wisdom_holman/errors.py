@@ -13,10 +13,10 @@ from nbody.core.error_estimate import (
 )
 from nbody.core.jit import implements, inline
 from nbody.core.parts import Part
-from nbody.core.simd import Table, dot, norm, vector
+from nbody.core.simd import Table, cross, dot, norm, vector
 from nbody.core.system import GM, POSITION, System, between
 
-_TERMS = ErrorTerms(2, 0.3, 0.1, 0.0, 4, 2.6)
+_TERMS = ErrorTerms(2, 0.2, 0.07, 0.0, 4, 3.3)
 # With correctors the error has a second factor of the perturbation's share, times about this.
 _CORRECTED = 10.0
 _FAINT = 3e-4  # a moon's planet has more than this share in its acceleration
@@ -56,6 +56,14 @@ def _motion(rule: MapErrors, estimate: Estimate, system: System, i: int, h: floa
     change = weighed(estimate, system, i, h, angle, h * norm(a) * theta, rule.center)
     if norm(a) * r2 > _FAINT * gm and _is_in_a_hill_sphere(system, i, rule.center, tide):
         return Motion(angle, change / theta**2, change, 1.0)
+    spin2 = dot(cross(x, v), cross(x, v))
+    e = math.sqrt(max(1 + (dot(v, v) - 2 * gm / norm(x)) * spin2 / gm**2, 0.0))
+    if h * h * dot(v, v) > r2:  # the step may hold a whole pericentre, which is far quicker
+        angle = max(angle, h * (gm * (1 + e)) ** 2 / (spin2 * math.sqrt(spin2)))
+    angle *= 1 + min(e, 1.0)  # for the higher harmonics of an eccentric orbit
+    fastest = system.clock[0].culprit
+    if fastest < system.sources and wanted_angle(estimate, system, fastest, h) > math.pi:
+        angle = max(angle, math.pi)  # steps this long can keep time with that body's pull
     # An encounter's own timescale says how strong it is.
     strength = max(norm(a) * r2 / gm, change * h / (norm(x) * theta**3))
     speed = min(norm(v), gm / (norm(x) * norm(v)))

@@ -155,15 +155,15 @@ class Segment:
             paths = new_paths(len(gm), method.order, -self._origin, -plan.direction * self._drift)
         eta = integrator.eta or _FIXED_STEP_ETA * method.coarsest_eta
         forces = partial(self.forces.calls, system)
-        softening, weighs = settings.gravity.softening, settings.solver.is_exact and integrator.dt
-        estimate = new_estimate(len(gm), eta, self.began, softening, bool(weighs))
+        kinds = bool(integrator.dt), settings.solver.is_exact
+        estimate = new_estimate(len(gm), eta, self.began, settings.gravity.softening, *kinds)
         parts = plan.gravity, forces, paths, estimate, work.stages_of(self.work, system)
         setup = Setup(settings, self.bodies, eta, system, *parts)
         stepper, cost = method.build(setup), plan.gravity.work_per_body
 
         if system.is_in_step:
             kinds = method.is_symmetric(integrator), method.has_own_steps
-            steps = SharedStep(float(integrator.dt or 0), *kinds, estimate.sampling)
+            steps = SharedStep(float(integrator.dt or 0), *kinds, estimate, stepper.estimate)
             plan_step = Call(plan_shared_step, steps, system)
         else:
             plan_step = Call(plan_block_step, block_steps(system), system)
