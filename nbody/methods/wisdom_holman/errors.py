@@ -16,7 +16,7 @@ from nbody.core.parts import Part
 from nbody.core.simd import Table, cross, dot, norm, vector
 from nbody.core.system import GM, POSITION, System, between
 
-_TERMS = ErrorTerms(2, 0.2, 0.07, 0.0, 4, 3.3)
+_TERMS = ErrorTerms(2, 0.3, 0.1, 0.0, 4, 3.3)
 # With correctors the error has a second factor of the perturbation's share, times about this.
 _CORRECTED = 10.0
 _FAINT = 3e-4  # a moon's planet has more than this share in its acceleration
@@ -53,7 +53,7 @@ def _motion(rule: MapErrors, estimate: Estimate, system: System, i: int, h: floa
     tide = gm / (r2 * math.sqrt(r2))
     angle = max(wanted_angle(estimate, system, i, h), h * math.sqrt(tide))
     theta = min(angle, 1.0)
-    change = weighed(estimate, system, i, h, angle, h * norm(a) * theta, rule.center)
+    change = weighed(estimate, system, i, h, angle, 0.7 * h * norm(a) * theta, rule.center)
     if norm(a) * r2 > _FAINT * gm and _is_in_a_hill_sphere(system, i, rule.center, tide):
         return Motion(angle, change / theta**2, change, 1.0)
     spin2 = dot(cross(x, v), cross(x, v))
