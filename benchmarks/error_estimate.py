@@ -31,6 +31,7 @@ def _unwatched() -> Iterator[None]:
 
 
 def _no_errors(conservation: Any, states: Any) -> Any:
+    conservation.first = [None]
     return 0 * states.elapsed, [0 * states.elapsed] * 3
 
 
