@@ -3,7 +3,7 @@
 import numba
 import numpy as np
 import pytest
-from scipy.integrate import solve_ivp
+from scipy.integrate import quad, solve_ivp
 from systems import cluster, kepler, plain_accelerations, plain_energy, write
 
 import nbody
@@ -405,3 +405,74 @@ def test_a_step_too_long_for_the_drag_is_noticed_without_an_energy_error():
             v=[1, 0],
             integrator={"method": "leapfrog", "dt": 0.9},
         )
+
+
+@pytest.mark.parametrize(
+    ("method", "eta"), [("hermite4", 0.14), ("hermite6", 0.4), ("hermite8", 0.6), ("aarseth", 0.14)]
+)
+@pytest.mark.parametrize(
+    "force",
+    [
+        {"kind": "field", "acceleration": [100, 0, 0]},
+        {"kind": "point_mass", "mass": 1e14, "position": [1e6, 0]},
+    ],
+    ids=lambda force: force["kind"],
+)
+def test_a_strong_field_does_not_lengthen_a_clusters_steps(force, method, eta):
+    def own_error(forces):
+        keys = {"forces": forces, "integrator": {"method": method, "eta": eta}}
+        stars = [{"model": "plummer", "n": 200, "seed": 1}]
+        run = nbody.simulate({"bodies": stars, "time": {"end": 1}, "output": {"frames": 2}, **keys})
+        masses, energies = run.masses[0], []
+        x, v = (a - a.mean(1, keepdims=True) for a in (run.positions, run.velocities))
+        for frame in 0, 1:
+            energies.append(plain_energy(x[frame], v[frame], masses))
+        # The work of a point mass's tide, which is all but constant.
+        tide = 1e-4 * ("mass" in force and bool(forces)) * (masses @ (x * x @ [1, -0.5, -0.5]).T)
+        return abs(np.diff(energies - tide)[0] / energies[0])
+
+    assert own_error([force]) < 1.5 * own_error([]) + 2e-8
+
+
+CUSPS = {
+    "nfw": ({"mass": 1, "scale_radius": 1}, lambda r: -np.log1p(r) / r),
+    "logarithmic": ({"speed": 0.5}, lambda r: 0.25 * np.log(r)),
+    "miyamoto_nagai": (
+        {"mass": 1, "scale_radius": 1, "scale_height": 1e-9},
+        lambda z: -1 / (1 + z),
+    ),
+}
+
+
+@pytest.mark.parametrize("method", ["hermite4", "hermite6", "hermite8", "aarseth", "regularized"])
+@pytest.mark.parametrize("kind", CUSPS)
+def test_a_body_swings_through_a_cusp(kind, method):
+    (keys, potential), center = CUSPS[kind], np.array([50, -20, 10])
+    x = np.array([0, 0, 2] if "scale_height" in keys else [2 / 3, 4 / 3, -4 / 3])
+
+    def slowness(u):  # dt/du, for r = 2 (1 − u²)
+        return 4 * u / np.sqrt(2 * (potential(2) - potential(2 - 2 * u * u)))
+
+    crossing = 2 * quad(slowness, 0, 1, epsabs=1e-11, epsrel=1e-11, limit=200)[0]
+    force, options = {"kind": kind, "position": center, **keys}, {"integrator": {"method": method}}
+    run = alone(force, x=center + x, mass=0, end=4 * crossing, output={"frames": 5}, **options)
+    assert run.positions[:, 0] - center == pytest.approx(np.outer([1, -1, 1, -1, 1], x), abs=1e-6)
+    assert np.abs(run.velocities).max() < 1e-6
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_near_miss_of_a_cusp_is_as_accurate_as_any_orbit(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=3) * 10 ** rng.uniform(-2, 0)
+    v = rng.normal() * 0.1 * x + rng.normal(size=3) * 10 ** rng.uniform(-12, -2)
+    run = alone({"kind": "nfw", **CUSPS["nfw"][0]}, x=x, v=v, mass=0, end=20)
+    r = np.linalg.norm(run.positions[:, 0], axis=1)
+    energy = 0.5 * (run.velocities[:, 0] ** 2).sum(1) + CUSPS["nfw"][1](r)
+    assert np.ptp(energy) < 2e-9
+
+
+def test_a_body_that_lies_in_a_cusp_stays_there_at_a_finite_cost():
+    forces = {"kind": "nfw", **CUSPS["nfw"][0]}, {"kind": "field", "acceleration": [0.1, 0]}
+    run = alone(*forces)
+    assert np.abs(run.positions).max() < 1e-5
+    assert run.summary["steps"] < 200_000

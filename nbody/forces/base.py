@@ -8,15 +8,18 @@ import math
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Annotated, ClassVar, Self
 
+import numpy as np
 from pydantic import model_validator
 
 from nbody.algebra import Pack
-from nbody.arrays import Flags
+from nbody.arrays import Array, Flags
+from nbody.forces.cusps import IN_VELOCITY, SMOOTH, Cusp
 from nbody.keys.clause import Clause, Conditions
 from nbody.keys.section import Fault, fault_in, measured
-from nbody.keys.selection import selected
+from nbody.keys.selection import Center, unmatched
 from nbody.keys.units import SPEED, SPEED_OF_LIGHT, TIME
-from nbody.keys.values import Name, Number, Positive
+from nbody.keys.values import Number, Positive
+from nbody.orbits.hierarchy import binary_within
 
 if TYPE_CHECKING:
     from nbody.core.parts import Call
@@ -33,7 +36,8 @@ class Force(Clause):
     advice: ClassVar = ""  # on an energy error that shorter steps leave
 
     # The formulas are static methods, written with `nbody.algebra`. `p` has the `parameters` by
-    # name, and `x` and `v` are relative to the source. The engine works out their derivatives.
+    # name, and `x` and `v` are relative to the source or the `origin`. The engine works out their
+    # derivatives.
     #
     # (p, t, x, v, mass, source_mass) -> the acceleration, and the square of the rate at which it
     # may change. Steps stay short of its inverse; zero says that gravity's timescales cover it.
@@ -58,13 +62,31 @@ class Force(Clause):
 
         return [by_body(acting, system)] if self.law else []
 
+    @property
+    def origin(self) -> tuple[float, ...]:
+        """What `x` is measured from if it has no source."""
+        return 0.0, 0.0, 0.0
+
+    def cusp(self, G: float = 1.0) -> Cusp:
+        """Where its law has no direction, and jumps."""
+        return SMOOTH
+
+    def speeding(self, masses: Array) -> Array:
+        """If its cusp is in the velocity: the acceleration along that, for each of those masses."""
+        return np.zeros(len(masses))
+
+    def needs(self) -> list[str]:
+        """It also ends once no body of its source is left."""
+        return super().needs() if self.center is None else []
+
+    def reads(self, names: tuple[str, ...]) -> Flags:
+        """The bodies that its force on others depends on."""
+        return self.covers(names) if self.has_rows else self.at_center(names)
+
     def involves(self, names: tuple[str, ...]) -> Flags:
-        """The bodies that must be followed one by one for it."""
-        return (
-            selected(None, names)
-            if self.mass_after
-            else self.covers(names) | selected([self.center or ""], names)
-        )
+        """The bodies that must be followed one by one for it, however weak it is."""
+        is_watched = bool(self.mass_after) or self.cusp().space == IN_VELOCITY
+        return (self.covers(names) | self.at_center(names)) & is_watched
 
     @property
     def is_anchored(self) -> bool:
@@ -85,10 +107,34 @@ class Force(Clause):
 
 
 class SourcedForce(Force):
-    source: Name | None = None
+    source: Center | None = None
+
+    def _unknown_centers(self, names: tuple[str, ...]) -> Iterator[str]:
+        return unmatched([self.source] if isinstance(self.source, str) else self.source, names)
+
+    def cautions(self, start: Conditions) -> Iterator[Fault]:
+        if self.source is None and (filled := self.with_defaults(start)).source is not None:
+            bodies, own = start.bodies, start.column(filled.source)
+            states = start.G * bodies.masses, bodies.positions, bodies.velocities
+            if found := binary_within(own, filled.covers(bodies.names), *states):
+                a, b, body = (bodies.names[k] for k in (own, *found))
+                cause = (
+                    f"is left out, and so is {a!r} alone, but {body!r} orbits the close binary of "
+                    f"{a!r} and {b!r}. Write `source: [{a}, {b}]` for their barycentre, or "
+                    f"`source: {a}` if that is meant"
+                )
+                yield "source", cause
+
+    def _source_mass(self, start: Conditions) -> float:
+        return float(start.bodies.masses[self.at_center(start.bodies.names)].sum())
+
+    def _source_radius(self, start: Conditions) -> float | None:
+        """A barycentre has none."""
+        radii = start.bodies.radii[self.at_center(start.bodies.names)]
+        return (float(radii[0]) or None) if len(radii) == 1 else None
 
     def _needs_gravity(self, start: Conditions, key: str = "source") -> Iterator[Fault]:
-        if not start.G * start.bodies.masses[start.column(self.source)]:
+        if not start.G * self._source_mass(start):
             lack = f"{self.source!r} has no mass" if start.G else "`gravity.G` is zero"
             yield key, f"needs the gravity of a source, but {lack}"
 

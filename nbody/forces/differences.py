@@ -36,9 +36,9 @@ from nbody.forces.kernel import (
     add_acceleration,
     add_probe,
     add_rate,
-    relative,
     trial_time,
 )
+from nbody.forces.sources import locate, relative
 
 _POINTS_PER_STEP = 4
 _NUDGE = 1e-9
@@ -151,14 +151,14 @@ def _note_paths(part: _Differences, system: System) -> None:
     bodies, source, like = system.bodies, part.force.source, xyz(0.0, 0.0, 0.0)
     for row in range(len(part.rows)):
         i, path = part.rows[row], part.paths[row]
-        x = relative(bodies, POSITION, i, source, like)
-        _put(path, 0, x + relative(bodies, SHIFT, i, source, like))
-        _put(path, 1, relative(bodies, TRIAL_VELOCITY, i, source, like))
-        _put(path, 2, relative(bodies, TRIAL_ACCELERATION, i, source, like))
+        x = relative(source, bodies, POSITION, i, like)
+        _put(path, 0, x + relative(source, bodies, SHIFT, i, like))
+        _put(path, 1, relative(source, bodies, TRIAL_VELOCITY, i, like))
+        _put(path, 2, relative(source, bodies, TRIAL_ACCELERATION, i, like))
         if part.terms > 2:
-            _put(path, 3, relative(bodies, TRIAL_JERK, i, source, like))
+            _put(path, 3, relative(source, bodies, TRIAL_JERK, i, like))
         if part.terms > 3:
-            _put(path, 4, relative(bodies, TRIAL_SNAP, i, source, like))
+            _put(path, 4, relative(source, bodies, TRIAL_SNAP, i, like))
 
 
 @inline
@@ -222,9 +222,12 @@ def _add_block(part: _Differences, system: System, first: int, stop: int) -> Non
 
 def _add_differences(part: _Differences, system: System, first: int, stop: int) -> None:
     order, intervals = system.order, system.bodies[TRIAL_INTERVAL]
+    locate(part.force.source, system.bodies, part.force.masses)
     while first < stop:
         i, end = order[first], first + 1
         if part.force.acts_on[i]:
+            if part.is_joint and part.terms == 1:
+                end = stop  # without differences, the steps do not matter
             while part.is_joint and end < stop and intervals[order[end]] == intervals[i]:
                 end += 1
             if not part.is_joint:

@@ -61,7 +61,7 @@ class Drag(SourcedForce):
     def with_defaults(self, start: Conditions) -> Self:
         if self.scale_height is None or self.source is None:
             return self
-        return self._filled(radius=float(start.bodies.radii[start.column(self.source)]) or None)
+        return self._filled(radius=self._source_radius(start))
 
     def faults(self, start: Conditions) -> Iterator[Fault]:
         yield from super().faults(start)

@@ -7,19 +7,25 @@ import numpy as np
 
 from nbody.algebra import Pack, components, dot, log1p, norm, sqrt, value, xyz
 from nbody.forces.base import Force
+from nbody.forces.cusps import IN_POSITION, SMOOTH, Cusp
 from nbody.keys.clause import Conditions
 from nbody.keys.section import Fault, measured
 from nbody.keys.units import LENGTH, MASS, SPEED
 from nbody.keys.values import NotNegative, Positive, Vector
 
 # Nearer the centre than this many scale radii, the terms of NFW's enclosed mass cancel.
-_CUSP = 0.01
+_SERIES = 0.01
+_CORE = 1e-5  # of a cusp, in scale radii
 
 
 class _Potential(Force):
     is_potential = may_be_gravity = True
 
     position: Annotated[Vector, measured(LENGTH)] = (0.0, 0.0, 0.0)
+
+    @property
+    def origin(self) -> tuple[float, ...]:
+        return self.position
 
     def _bodies_at_center(self, start: Conditions) -> Iterator[Fault]:
         names, is_there = start.bodies.names, (start.bodies.positions == self.position).all(1)
@@ -44,11 +50,11 @@ class _Softened(_Massive):
 
     def parameters(self, G: float) -> dict[str, Any]:
         a, b = self._lengths
-        return {"position": self.position, "gm": G * self.mass, "a": a, "b": b}
+        return {"gm": G * self.mass, "a": a, "b": b}
 
     @staticmethod
     def law(p: Any, t: Pack, x: Pack, v: Pack, mass: Pack, source_mass: Pack) -> tuple[Pack, Pack]:
-        px, py, z = components(x - xyz(*p.position))
+        px, py, z = components(x)
         height2 = z * z + p.b * p.b
         d2, steeper, crossing = px * px + py * py + height2, 0.0, 0.0
         if p.a:
@@ -61,7 +67,7 @@ class _Softened(_Massive):
 
     @staticmethod
     def energy(p: Any, x: Pack, v: Pack, mass: Pack, source_mass: Pack) -> Pack:
-        px, py, z = components(x - p.position)
+        px, py, z = components(x)
         return -p.gm / sqrt(px * px + py * py + (p.a + np.hypot(z, p.b)) ** 2)
 
 
@@ -94,32 +100,37 @@ class MiyamotoNagai(_Softened):
         return self.scale_radius, self.scale_height
 
 
-class Nfw(_Massive):
+class _Cuspy(_Massive):
+    """A sphere whose density is infinite at the centre. Its law is never asked about that point,
+    and need state no rate."""
+
+    scale_radius: Annotated[Positive, measured(LENGTH)]
+
+    def cusp(self, G: float = 1.0) -> Cusp:
+        a = self.scale_radius
+        return Cusp(IN_POSITION, core=_CORE * a, gravity=G * self.mass / (a * a))
+
+
+class Nfw(_Cuspy):
     """φ = −GM ln(1 + r/a)/r."""
 
     example: ClassVar = {"mass": 1, "scale_radius": 9, "position": [9, 0]}
 
-    scale_radius: Annotated[Positive, measured(LENGTH)]
-
     @staticmethod
     def law(p: Any, t: Pack, x: Pack, v: Pack, mass: Pack, source_mass: Pack) -> tuple[Pack, Pack]:
-        gm, a, x = p.G * p.mass, p.scale_radius, x - xyz(*p.position)
         r = norm(x)
-        if value(r) == 0:
-            return 0.0 * x, (dot(v, v) + gm / a) / (_CUSP * a) ** 2
-        s = r / a
+        s = r / p.scale_radius
         enclosed = log1p(s) - s / (1 + s)
-        if value(s) < _CUSP:
+        if value(s) < _SERIES:
             enclosed = 0.0
             for n in range(10, 1, -1):
                 enclosed = (n - 1) / n - s * enclosed
             enclosed = enclosed * (s * s)
-        weight = gm * enclosed / (r * r * r)
-        return -weight * x, (dot(v, v) + weight * r * r) / (r * r + (_CUSP * a) ** 2)
+        return (-p.G * p.mass * enclosed / (r * r * r)) * x, 0.0
 
     @staticmethod
     def energy(p: Any, x: Pack, v: Pack, mass: Pack, source_mass: Pack) -> Pack:
-        s = np.maximum(norm(x - p.position) / p.scale_radius, 1e-100)
+        s = np.maximum(norm(x) / p.scale_radius, 1e-100)
         return -p.G * p.mass / p.scale_radius * log1p(s) / s
 
 
@@ -132,17 +143,19 @@ class Logarithmic(_Potential):
     core_radius: Annotated[NotNegative, measured(LENGTH)] = 0.0
     flattening: Positive = 1.0
 
+    def cusp(self, G: float = 1.0) -> Cusp:
+        return SMOOTH if self.core_radius else Cusp(IN_POSITION, self.flattening)
+
     def faults(self, start: Conditions) -> Iterator[Fault]:
         yield from () if self.core_radius else self._bodies_at_center(start)
 
     @staticmethod
     def law(p: Any, t: Pack, x: Pack, v: Pack, mass: Pack, source_mass: Pack) -> tuple[Pack, Pack]:
-        x = x - xyz(*p.position)
         stretched = x * xyz(1.0, 1.0, 1 / p.flattening**2)
         d2 = p.core_radius**2 + dot(x, stretched)
         return (-(p.speed**2) / d2) * stretched, (p.speed**2 + dot(v, v)) / d2
 
     @staticmethod
     def energy(p: Any, x: Pack, v: Pack, mass: Pack, source_mass: Pack) -> Pack:
-        x = (x - p.position) / (1, 1, p.flattening)
+        x = x / (1, 1, p.flattening)
         return p.speed**2 / 2 * np.log(p.core_radius**2 + dot(x, x))

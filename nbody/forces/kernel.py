@@ -8,7 +8,7 @@ method evaluates, and the rate at which it may change.
 import math
 from typing import Any
 
-from nbody.arrays import Flags, Indices
+from nbody.arrays import Array, Flags, Indices
 from nbody.core.evaluation import term
 from nbody.core.jit import helper, inline, own_function
 from nbody.core.parts import Call, Part, run
@@ -22,13 +22,16 @@ from nbody.core.simd import (
     norm,
     repeat,
     slope,
+    sqrt,
     store,
     value,
     vector,
+    xyz,
 )
-from nbody.core.system import FORCE_RATE, POSITION, SHIFT, TRIAL_VELOCITY, System
+from nbody.core.system import POSITION, SHIFT, TRIAL_VELOCITY, System
+from nbody.forces.cusps import IN_POSITION, IN_VELOCITY, Cusp
+from nbody.forces.sources import Source, locate, mass_of, relative
 
-NO_SOURCE = -1
 MOST_TERMS = 4
 
 # Rows of `added`, after the acceleration and its derivatives.
@@ -41,6 +44,7 @@ ADDED_ROWS = _BEFORE + 3
 # differences, magnify round-off.
 _NOISE_GAIN = 100.0
 _CONVERGED = 1e-15
+_SHARPNESS = 100.0  # a rounded cusp's squared rate, over that of crossing its width
 
 
 class Acting(Part):
@@ -50,15 +54,22 @@ class Acting(Part):
     terms: tuple[int, ...]  # as many as are wanted of the acceleration and its derivatives
     acts_on: Flags
     rows: Indices  # of a force that `has_rows`
-    source: int
+    source: Source
+    cusp: Cusp
     reacts: bool
     is_probed: bool  # it is to find its GROSS, and any damping that its own rate leaves out
     first_rate: float  # keeps the first step short, where the force states no rate of its own
+    source_rate: float  # likewise, whatever it states: at which its source's motion changes
+    # By body, for a cusp in the velocity: how fast that changes, and the cusp's width.
+    accelerations: Array
+    widths: Array
     # The same for all forces.
     masses: Table  # with their derivatives
     added: Table
     start: float  # the scenario's time when the clock reads zero
     fixed_step: float  # or infinity
+    elapsed: float  # in the run, when the clock reads zero
+    instant: float  # the least share of the time elapsed that the steps can resolve
 
 
 @inline
@@ -69,24 +80,23 @@ def trial_time(system: System) -> float:
 
 
 @inline
-def relative(bodies: Table, row: int, i: int, source: int, like: Pack) -> Pack:
-    own = load_like(bodies, row, i, like)
-    return own if source == NO_SOURCE else own - load_like(bodies, row, source, like)
+def instant(force: Acting, system: System) -> float:
+    """The shortest time across which steps can be counted."""
+    return float(force.instant * (force.elapsed + abs(trial_time(system))))
 
 
 @inline
-def trial_state(force: Acting, system: System, i: int, source: int) -> tuple[Pack, Pack]:
-    """A body's position and velocity relative to another, with their derivatives."""
-    bodies, like = system.bodies, vector(system.bodies, POSITION, i)
-    x = relative(bodies, POSITION, i, source, like) + relative(bodies, SHIFT, i, source, like)
-    v = relative(bodies, TRIAL_VELOCITY, i, source, dual(like, force.terms))
+def trial_state(force: Acting, system: System, i: int) -> tuple[Pack, Pack]:
+    """A body's position and velocity relative to the source, with their derivatives."""
+    bodies, source, like = system.bodies, force.source, vector(system.bodies, POSITION, i)
+    x = relative(source, bodies, POSITION, i, like) + relative(source, bodies, SHIFT, i, like)
+    v = relative(source, bodies, TRIAL_VELOCITY, i, dual(like, force.terms))
     return integral(x, v), v
 
 
 @inline
 def trial_mass(force: Acting, i: int) -> Pack:
-    zero = dual(0.0, force.terms)
-    return zero if i == NO_SOURCE else load_like(force.masses, 0, i, zero)
+    return load_like(force.masses, 0, i, dual(0.0, force.terms))
 
 
 @inline
@@ -97,8 +107,11 @@ def add_acceleration(force: Acting, i: int, a: Pack) -> None:
 
 @inline
 def add_rate(force: Acting, system: System, i: int, rate2: float) -> None:
-    first_rate = 0.0 if rate2 or system.clock[0].started else force.first_rate
-    force.added[RATES, i] += rate2**2 + first_rate**4
+    force.added[RATES, i] += rate2**2
+    if not system.clock[0].started:
+        # Nothing says yet how fast other forces turn a velocity.
+        is_known = rate2 and force.cusp.space != IN_VELOCITY
+        force.added[RATES, i] += force.source_rate**4 + (0.0 if is_known else force.first_rate**4)
 
 
 @inline
@@ -113,34 +126,78 @@ def add_probe(force: Acting, i: int, change: float, speed: float) -> None:
 _law = own_function("law")
 
 
+@inline
+def _rounded(distance2: Pack, width2: Pack) -> Pack:
+    """A distance that is never below that width, and soon comes to the true one outside it."""
+    return sqrt(distance2 + width2 * (width2 / (distance2 + width2)))
+
+
+@inline
+def _rounded_law(
+    force: Acting, system: System, i: int, t: Pack, x: Pack, v: Pack
+) -> tuple[Pack, float]:
+    """About a cusp, the law is asked only for the size of the force, at the rounded distance."""
+    cusp, axis, outward, distance = force.cusp, xyz(1.0, 0.0, 0.0), x, t
+    sharpness = 1.0
+    if cusp.space == IN_POSITION:
+        outward = x * xyz(1.0, 1.0, 1 / cusp.flattening**2)
+        width2 = instant(force, system) ** 2 * dot(v, v)
+        if value(width2):
+            sharpness += _SHARPNESS * value(width2 / (dot(x, outward) + width2))
+        if cusp.core:
+            climb = dot(v, v) / cusp.gravity
+            width = cusp.core / (1 + (dot(x, x) + climb * climb) / cusp.core**2)
+            width2 = width2 + width * width
+        distance = _rounded(dot(x, outward), width2)
+        x = distance * axis
+    elif cusp.space == IN_VELOCITY:
+        outward, distance = v, _rounded(dot(v, v), force.widths[i] ** 2)
+        v = distance * axis
+    source_mass = mass_of(force.source, dual(0.0, force.terms))
+    own, own_rate2 = _law(force.p, t, x, v, trial_mass(force, i), source_mass)
+    a, rate2 = repeat(own, x), value(own_rate2)
+    if cusp.space:
+        size, r = dot(a, axis), value(distance)
+        approach2 = force.accelerations[i] ** 2
+        if cusp.space == IN_POSITION:
+            approach2 = sharpness * value(dot(v, v)) + abs(value(size)) * r
+        a, rate2 = (size / distance) * outward, max(rate2, approach2 / (r * r))
+    return a, rate2
+
+
 @helper
 def _add_law(force: Acting, system: System, i: int, to: int) -> None:
-    """The force on body `i`; or its reaction, if `to` is the source."""
+    """The force on body `i`; or its reaction, if `to` is of the source."""
     one, now = dual(1.0, force.terms), force.start + trial_time(system)
-    (x, v), t = trial_state(force, system, i, force.source), integral(now, one)
-    mass, source_mass = trial_mass(force, i), trial_mass(force, force.source)
+    (x, v), t = trial_state(force, system, i), integral(now, one)
     for k in range(4 if force.is_probed and to == i else 1):
         if k:
             t = integral(now, (now if k == 1 else 0.0) * one)
             x = integral(x, (1.0 if k == 2 else 0.0) * value(x))
             v = integral(v, (1.0 if k == 3 else 0.0) * value(v))
-        a, rate2 = _law(force.p, t, x, v, mass, source_mass)
+        a, rate2 = _rounded_law(force, system, i, t, x, v)
         if k:
-            is_damping = k == 3 and not value(rate2)
+            is_damping = k == 3 and not rate2
             add_probe(force, i, norm(value(slope(a))), norm(value(v)) if is_damping else 0.0)
-        elif to == i:
-            add_acceleration(force, i, repeat(a, x))
-            add_rate(force, system, i, value(rate2))
+        elif to != i:
+            add_acceleration(force, to, (-trial_mass(force, i) / mass_of(force.source, one)) * a)
         else:
-            add_acceleration(force, to, (-mass / source_mass) * a)
+            add_acceleration(force, i, a)
+            add_rate(force, system, i, rate2)
+            if force.cusp.space == IN_VELOCITY:
+                # A small difference of velocities has the round-off of a large one.
+                speed = norm(vector(system.bodies, TRIAL_VELOCITY, i))
+                gain = speed / (norm(value(v)) + force.widths[i])
+                add_probe(force, i, gain * norm(value(a)), 0.0)
 
 
 def _add_by_body(force: Acting, system: System, first: int, stop: int) -> None:
+    locate(force.source, system.bodies, force.masses)
     for slot in range(first, stop):
         i = system.order[slot]
         if force.acts_on[i]:
             _add_law(force, system, i, i)
-        if force.reacts and force.source == i:
+        if force.reacts and force.source.includes[i]:
             for other in range(system.sources):
                 if force.acts_on[other]:
                     _add_law(force, system, other, i)
@@ -183,7 +240,6 @@ def _add_forces(forces: _Forces, system: System, first: int, stop: int) -> None:
         if last < 3:
             sums[0, slot] += _NOISE_GAIN * added[GROSS, i]
             continue
-        system.bodies[FORCE_RATE, i] = added[RATES, i]
         for row in range(last):
             sums[row, slot] += added[row, i]
 

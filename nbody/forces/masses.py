@@ -9,9 +9,9 @@ from nbody.arrays import Array, Flags, Indices
 from nbody.core.evaluation import term
 from nbody.core.jit import own_function
 from nbody.core.parts import Call, Part
-from nbody.core.simd import dot, dual, integral, sqrt, store
-from nbody.core.system import System
-from nbody.forces.kernel import Acting, add_acceleration, trial_mass, trial_state, trial_time
+from nbody.core.simd import dot, dual, integral, load_like, sqrt, store, vector
+from nbody.core.system import POSITION, SHIFT, TRIAL_VELOCITY, System, between
+from nbody.forces.kernel import Acting, add_acceleration, trial_mass, trial_time
 
 _mass_after = own_function("mass_after")
 
@@ -54,11 +54,17 @@ def _change(changing: _Changing, system: System, first: int, stop: int) -> None:
 
 
 def _add_gravity(changing: _Changing, system: System, first: int, stop: int) -> None:
-    force = changing.force
+    force, bodies = changing.force, system.bodies
+    like = dual(vector(bodies, POSITION, 0), force.terms)
     for j in changing.bodies:
         gm = changing.G * (trial_mass(force, j) - changing.masses[j])
         for i in system.order[first:stop]:
             if i != j:
-                r, _ = trial_state(force, system, j, i)
+                x = between(bodies, POSITION, i, j) + between(bodies, SHIFT, i, j)
+                v, other = (
+                    load_like(bodies, TRIAL_VELOCITY, j, like),
+                    load_like(bodies, TRIAL_VELOCITY, i, like),
+                )
+                r = integral(x, v - other)
                 r2 = dot(r, r) + changing.softening_squared
                 add_acceleration(force, i, (gm / (r2 * sqrt(r2))) * r)

@@ -23,7 +23,7 @@ class Oblateness(CentralForce):
 
     def with_defaults(self, start: Conditions) -> Self:
         self = super().with_defaults(start)
-        return self._filled(radius=float(start.bodies.radii[start.column(self.source)]) or None)
+        return self._filled(radius=self._source_radius(start))
 
     def faults(self, start: Conditions) -> Iterator[Fault]:
         yield from super().faults(start)

@@ -40,12 +40,10 @@ class Relativity(NeedsLight):
 
     def faults(self, start: Conditions) -> Iterator[Fault]:
         yield from super().faults(start)
-        bodies, source = start.bodies, start.column(self.source)
-        r, v = (
-            np.linalg.norm(a - a[source], axis=1) for a in (bodies.positions, bodies.velocities)
-        )
+        bodies = start.bodies
+        r, v = (np.linalg.norm(a, axis=1) for a in start.relative(self.at_center(bodies.names)))
         with np.errstate(all="ignore"):
-            depth = start.G * (bodies.masses + bodies.masses[source]) / r
+            depth = start.G * (bodies.masses + self._source_mass(start)) / r
             strength = np.maximum(v * v, depth) / (self.c or np.inf) ** 2
         for body in np.flatnonzero(self.covers(bodies.names) & (strength > _STRONG_FIELD))[:1]:
             cause = (
@@ -65,6 +63,7 @@ class Relativity(NeedsLight):
             if first.end is not None and second.start is not None and first.end <= second.start:
                 return False
         own, theirs = (force.covers(start.bodies.names) for force in (self, other))
-        if self.source == other.source:
-            return bool((own & theirs).any())
-        return bool(own[start.column(other.source)] and theirs[start.column(self.source)])
+        source, other_source = (force.at_center(start.bodies.names) for force in (self, other))
+        if (source & other_source).any() and (own & theirs).any():
+            return True
+        return bool((own & other_source).any() and (theirs & source).any())

@@ -6,8 +6,10 @@ from typing import Annotated, Any, ClassVar, Self
 import numpy as np
 from pydantic import PlainValidator, model_validator
 
-from nbody.algebra import Pack, cross, norm, xyz
+from nbody.algebra import Pack, cross, dot, norm, value, xyz
+from nbody.arrays import Array
 from nbody.forces.base import SourcedForce
+from nbody.forces.cusps import IN_POSITION, IN_VELOCITY, SMOOTH, Cusp
 from nbody.keys.clause import Conditions
 from nbody.keys.section import Fault, fault_in, measured
 from nbody.keys.units import ACCELERATION, FORCE
@@ -22,6 +24,9 @@ DIRECTIONS = {
     "normal": (0, 0, 1),
     "antinormal": (0, 0, -1),
 }
+
+# The push itself hides from Aarseth's criterion how fast the velocity changes, so it counts more.
+_CAUTION = 3.0
 
 
 def _direction(value: Any) -> Any:
@@ -53,6 +58,22 @@ class Thrust(SourcedForce):
     def has_unknown_rate(self) -> bool:
         return self._follows_the_orbit and self.source is None
 
+    @property
+    def _shares(self) -> tuple[int, int, int]:
+        return DIRECTIONS[self.direction] if self._follows_the_orbit else (0, 0, 0)
+
+    def cusp(self, G: float = 1.0) -> Cusp:
+        prograde, outward, _ = self._shares
+        return Cusp(IN_VELOCITY) if prograde else Cusp(IN_POSITION) if outward else SMOOTH
+
+    def speeding(self, masses: Array) -> Array:
+        with np.errstate(divide="ignore"):
+            sizes = self.force / masses if self.force else np.full(len(masses), self.acceleration)
+        return self._shares[0] * sizes
+
+    def cautions(self, start: Conditions) -> Iterator[Fault]:
+        yield from super().cautions(start) if self._follows_the_orbit else ()
+
     def with_defaults(self, start: Conditions) -> Self:
         """An orbit is about the heaviest of the other bodies, if any has gravity."""
         gm = start.G * start.bodies.masses * ~self.covers(start.bodies.names)
@@ -64,11 +85,8 @@ class Thrust(SourcedForce):
         for body in np.flatnonzero(is_pushed & (bodies.masses == 0))[: bool(self.force)]:
             yield "force", f"cannot move {bodies.names[body]!r}, of mass 0; give `acceleration`"
         if self._follows_the_orbit and self.start is None:
-            x, v = (
-                a - (0 if self.source is None else a[start.column(self.source)])
-                for a in (bodies.positions, bodies.velocities)
-            )
-            along = np.tensordot(DIRECTIONS[self.direction], [v, x, np.cross(x, v)], 1)
+            x, v = start.relative(self.at_center(bodies.names))
+            along = np.tensordot(self._shares, [v, x, np.cross(x, v)], 1)
             for body in np.flatnonzero(is_pushed & ~along.any(1))[:1]:
                 name = bodies.names[body]
                 yield (
@@ -77,19 +95,22 @@ class Thrust(SourcedForce):
                 )
 
     def parameters(self, G: float) -> dict[str, Any]:
-        shares = DIRECTIONS[self.direction] if self._follows_the_orbit else (0, 0, 0)
         fixed = (0.0, 0.0, 0.0) if self._follows_the_orbit else self.direction
-        named = dict(zip(("prograde", "outward", "normal"), map(float, shares), strict=True))
+        named = dict(zip(("prograde", "outward", "normal"), map(float, self._shares), strict=True))
         return super().parameters(G) | named | {"direction": fixed}
 
     @staticmethod
     def law(p: Any, t: Pack, x: Pack, v: Pack, mass: Pack, source_mass: Pack) -> tuple[Pack, Pack]:
         size = p.acceleration + (p.force / mass if p.force else 0.0)
-        along = xyz(*p.direction)
+        along, rate2 = xyz(*p.direction), 0.0
         if p.prograde:
+            gravity = value(p.G * (source_mass + mass) / dot(x, x)) if value(source_mass) else 0.0
             along = p.prograde * v
+            rate2 = (_CAUTION * value(size) + gravity) ** 2 / value(dot(v, v))
         elif p.outward:
             along = p.outward * x
         elif p.normal:
             along = p.normal * cross(x, v)
-        return (size / norm(along)) * along, 0.0
+            # It turns the plane of the orbit about the radius.
+            rate2 = value(size * size * dot(x, x) / dot(along, along))
+        return (size / norm(along)) * along, rate2

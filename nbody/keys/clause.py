@@ -6,11 +6,12 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from nbody.arrays import Flags, Indices
+from nbody.arrays import Array, Flags, Indices
 from nbody.bodies import Bodies
 from nbody.keys.section import Fault, Section
 from nbody.keys.selection import Selection, no_such_body, selected, unmatched
 from nbody.keys.units import Units
+from nbody.orbits.hierarchy import barycenter
 
 
 class Conditions(NamedTuple):
@@ -28,6 +29,15 @@ class Conditions(NamedTuple):
     def column(self, name: str | None) -> int:
         return self.bodies.names.index(name)
 
+    def relative(self, center: Flags) -> tuple[Array, Array]:
+        """Positions and velocities about the barycentre of those bodies; with none, the origin."""
+        bodies = self.bodies
+        x, v = (
+            a - (barycenter(bodies.masses[center], a[center]) if center.any() else 0.0)
+            for a in (bodies.positions, bodies.velocities)
+        )
+        return x, v
+
 
 class Clause(Section):
     center_key: ClassVar[str]  # which some kinds lack
@@ -40,12 +50,17 @@ class Clause(Section):
     bodies: Selection | None = None  # by default all but the centre
 
     @property
-    def center(self) -> str | None:
-        """The body that positions and velocities are relative to, if any."""
+    def center(self) -> Any:
+        """The name of the body that positions and velocities are relative to, if any. Where the key
+        allows it, a list or a pattern, for their barycentre."""
         return getattr(self, self.center_key, None)
 
+    def at_center(self, names: tuple[str, ...]) -> Flags:
+        center = self.center or []
+        return selected([center] if isinstance(center, str) else center, names)
+
     def covers(self, names: tuple[str, ...]) -> Flags:
-        return selected(self.bodies, names) & ~selected([self.center or ""], names)
+        return selected(self.bodies, names) & ~self.at_center(names)
 
     def rows(self, names: tuple[str, ...]) -> Indices:
         """Its bodies' indices: in the order of `bodies`, and within a pattern in the scenario's."""
@@ -62,8 +77,11 @@ class Clause(Section):
         """If it `is_open`, a pattern need not match any."""
         listed = [each for each in self.bodies or () if not (is_open and "*" in each)]
         yield from (("bodies", cause) for cause in unmatched(listed, names))
+        yield from ((self.center_key, cause) for cause in self._unknown_centers(names))
+
+    def _unknown_centers(self, names: tuple[str, ...]) -> Iterator[str]:
         if self.center is not None and self.center not in names:
-            yield self.center_key, no_such_body(self.center, names)
+            yield no_such_body(self.center, names)
 
     def with_defaults(self, start: Conditions) -> Self:
         return self

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import PlainValidator
 
 from nbody.arrays import Flags
+from nbody.keys.shapes import TEXT, Shape, either, list_of
 from nbody.keys.text import suggestion
 from nbody.keys.values import checked_name, is_list
 
@@ -17,7 +18,13 @@ def _patterns(value: Any) -> list[str]:
     return [checked_name(item) for item in (value if is_list(value) else [value])]
 
 
+def _name_or_patterns(value: Any) -> str | list[str]:
+    return _patterns(value) if is_list(value) else checked_name(value)
+
+
 Selection = Annotated[list[str], PlainValidator(_patterns)]
+# One body, or the barycentre of a selection. A lone name or pattern stays text.
+Center = Annotated[Any, PlainValidator(_name_or_patterns), Shape(either(TEXT, list_of(TEXT)))]
 
 
 def _matches(pattern: str, name: str) -> bool:

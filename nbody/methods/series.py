@@ -144,6 +144,13 @@ def predict(series: Series, evaluated: int, system: System, active: int) -> None
                 _predict(series, evaluated, system, system.order[slot], ONE_LANE)
 
 
+@inline
+def copy_series(sums: Table, slot: int, table: Table, i: int) -> None:
+    """Begin body i's series with the derivatives that were summed, and zeros above."""
+    for row in range(len(table)):
+        table[row, i] = sums[row, slot] if row < len(sums) - 1 else 0.0
+
+
 @helper
 def renew_series(table: Table, forces: Sum, system: System, first: int, stop: int) -> None:
     """Of the bodies `order[first:stop]`: the derivatives that `forces` sums, and zeros above.
@@ -151,11 +158,9 @@ def renew_series(table: Table, forces: Sum, system: System, first: int, stop: in
     They go into the trial too, for a further pass to use.
     """
     evaluate(forces, system, first, stop)
-    summed = len(forces.sums) - 1
     for slot in range(first, stop):
         i = system.order[slot]
-        for row in range(len(table)):
-            table[row, i] = forces.sums[row, slot] if row < summed else 0.0
+        copy_series(forces.sums, slot, table, i)
         store(system.bodies, TRIAL_ACCELERATION, i, vector(table, 0, i))
         store(system.bodies, TRIAL_JERK, i, vector(table, 3, i))
         store(system.bodies, TRIAL_SNAP, i, vector(table, 6, i))

@@ -15,6 +15,7 @@ from nbody.core.parts import Part
 from nbody.core.quantities import StepToAcceleration, StepToCrackle
 from nbody.core.simd import Pack, Table, fma, new_table, scalars, store, vectors
 from nbody.core.system import KICK, SHIFT, VELOCITY_CARRY, System
+from nbody.methods import own_gravity
 from nbody.methods.series import (
     Series,
     check_wanted_steps,
@@ -49,7 +50,17 @@ def stepper(setup: Setup) -> Stepper:
     ages[:] = 1e-300
     sums = setup.sum(StepToAcceleration), setup.sum(StepToCrackle)
     method = Aarseth(new_series(setup, 4, 4, _NOISE_GAIN), *sums, ages)
-    return setup.stepper(method, _start, _try_step, _accept_step, _trace, foresees=True)
+    calls = _start, _try_step, _accept_step, _trace
+    plain = setup.stepper(method, *calls, foresees=True)
+    if not own_gravity.may_be_hidden(setup):
+        return plain
+    own_ages = new_table(2, len(setup.bodies))
+    own_ages[:] = ages
+    forces, at_start = (own_gravity.gravity_in(each, setup.system) for each in sums)
+    alone = Aarseth(own_gravity.series_like(method.series, setup), forces, at_start, own_ages)
+    own = own_gravity.own_gravity(alone.series, at_start, own_ages)
+    of_own = setup.stepper(alone, *calls, foresees=True)
+    return own_gravity.with_own_steps(plain, own, of_own, setup.system)
 
 
 def _start(method: Aarseth, system: System) -> None:

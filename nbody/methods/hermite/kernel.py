@@ -5,13 +5,14 @@ with the polynomial that has those at both ends. Its higher derivatives set the 
 extend the next prediction, which cuts the drift in a planet's energy tenfold.
 """
 
+from dataclasses import replace
 from typing import Any
 
 from nbody.core.dense_output import Paths
 from nbody.core.evaluation import Sum
 from nbody.core.jit import inline
 from nbody.core.method import Setup, Stepper, evaluate_forces
-from nbody.core.parts import Part
+from nbody.core.parts import Call, Part
 from nbody.core.quantities import StepToCrackle, StepToJerk, StepToSnap
 from nbody.core.simd import ONE_LANE, Pack, dot, fma, fold_to, scalars, store, vectors
 from nbody.core.system import (
@@ -26,6 +27,7 @@ from nbody.core.system import (
     VELOCITY_CARRY,
     System,
 )
+from nbody.methods import own_gravity
 from nbody.methods.hermite.weights import Weights, weights
 from nbody.methods.series import (
     Series,
@@ -41,6 +43,8 @@ from nbody.methods.series import (
     want_pairwise_steps,
     want_step,
 )
+
+QUANTITIES = {4: StepToJerk, 6: StepToSnap, 8: StepToCrackle}  # by order
 
 _MOST_ITERATIONS = 10
 _FIRST_PASSES = 2  # added in a body's first step; each gains two orders
@@ -65,7 +69,7 @@ def hermite(setup: Setup, order: int) -> Hermite:
     is_symmetric = bool(integrator.symmetric)
     rule, forces = (
         weights(k, is_symmetric),
-        setup.sum((StepToJerk, StepToSnap, StepToCrackle)[k - 2]),
+        setup.sum(QUANTITIES[order]),
     )
     # With one pass, the predictor's error hides the corrector's order: at order 8 right down to
     # round-off, and at order 6 wherever a fixed step is long for the moment.
@@ -74,8 +78,19 @@ def hermite(setup: Setup, order: int) -> Hermite:
     return Hermite(series, forces, rule, passes, is_symmetric)
 
 
-def stepper(setup: Setup, method: Hermite) -> Stepper:
-    return setup.stepper(method, _start, _try_step, _accept_step, _trace, foresees=True)
+def stepper(setup: Setup, method: Hermite) -> tuple[Stepper, list[Call]]:
+    """Also returns the calls that must follow `renew_series`."""
+    calls, system = (_start, _try_step, _accept_step, _trace), setup.system
+    plain = setup.stepper(method, *calls, foresees=True)
+    if not own_gravity.may_be_hidden(setup):
+        return plain, []
+    forces = own_gravity.gravity_in(method.forces, system)
+    alone = replace(method, series=own_gravity.series_like(method.series, setup), forces=forces)
+    own = own_gravity.own_gravity(alone.series, forces)
+    of_own = setup.stepper(alone, *calls, foresees=True)
+    return own_gravity.with_own_steps(plain, own, of_own, system), [
+        own_gravity.renewal(own, system)
+    ]
 
 
 def _start(method: Hermite, system: System) -> None:

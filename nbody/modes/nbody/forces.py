@@ -1,12 +1,13 @@
 """A scenario's forces in a run: when each acts and on whom, and their calls for the kernels."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from nbody.arrays import Array, Flags, Indices
+from nbody.arrays import Array, Flags, Indices, squared
 from nbody.bodies import Bodies
 from nbody.core.parts import Call, Parameters
 from nbody.core.quantities import Encounters, Quantity
@@ -14,13 +15,23 @@ from nbody.core.simd import new_table
 from nbody.core.system import System
 from nbody.forces import kernel
 from nbody.forces.base import Force
-from nbody.forces.kernel import NO_SOURCE, Acting
+from nbody.forces.kernel import Acting
 from nbody.forces.masses import mass_calls
+from nbody.forces.sources import new_source
+from nbody.modes.nbody import burns
+from nbody.modes.nbody.collisions import MutableBodies
 from nbody.modes.nbody.settings import Settings
+from nbody.orbits.hierarchy import barycenter
 from nbody.scenario.schedule import Schedule
+from nbody.storage.records import Event
 
 # Where nothing says how fast a force changes, steps begin this short and double from there.
 _CAUTIOUS_RATE = 1e6
+# A step across a cusp is about this share of the time elapsed, a thousand times its round-off.
+_FINEST_STEP = 2e-13
+_EARLIEST = 1e-9  # the time elapsed counts as at least this
+_FEWEST_FIXED_STEPS = 32  # between a force's start and its end
+_MOST_TIMED = 8
 
 
 class Scheduled(NamedTuple):
@@ -28,11 +39,12 @@ class Scheduled(NamedTuple):
 
     force: Force
     parameters: dict[str, Any]
-    source: int
+    source: Indices  # several, for their barycentre
     acts_on: Flags
     rows: Indices
     needs: Indices
     window: tuple[float, float]  # as time elapsed
+    direction: float  # of the run
 
 
 def schedule_forces(
@@ -48,12 +60,24 @@ def schedule_forces(
             yield Scheduled(
                 force,
                 force.parameters(settings.gravity.G),
-                NO_SOURCE if force.center is None else names.index(force.center),
+                np.flatnonzero(force.at_center(names)),
                 force.covers(names),
                 force.rows(names) if force.has_rows else np.zeros(0, np.int64),
                 np.array([names.index(name) for name in force.needs()], np.int64),
                 (opens, closes),
+                schedule.direction,
             )
+
+
+def _rate_of(source: Indices, bodies: Bodies, settings: Settings) -> float:
+    """The inverse of the shortest free-fall time of its heaviest bodies toward any other."""
+    gravity, masses, fastest = settings.gravity, bodies.masses, 0.0
+    for j in source[np.argsort(-masses[source], kind="stable")[:_MOST_TIMED]]:
+        r2 = squared(bodies.positions - bodies.positions[j]) + gravity.softening**2
+        pulls = (masses > 0) & (r2 > 0) & (np.arange(len(masses)) != j)
+        rates = gravity.G * (masses[pulls] + masses[j]) / r2[pulls] ** 1.5
+        fastest = max(fastest, rates.max(initial=0.0))
+    return float(np.sqrt(fastest))
 
 
 class Forces:
@@ -68,14 +92,31 @@ class Forces:
         column_of: Indices,
         elapsed: float,
         start: float,
+        events: Iterable[Event],
     ) -> None:
-        self._settings, self._masses, self._start = settings, np.array(bodies.masses), float(start)
+        self._masses, self._start, self._columns = np.array(bodies.masses), float(start), columns
+        self._elapsed = max(float(elapsed), _EARLIEST)
+        self._instant = _FINEST_STEP / min(settings.integrator.eta or 0.02, 1)
         self.acting: list[Scheduled] = []
+        self._burns: dict[int, burns.Burn] = {}  # by the place in `acting`
+        cutoffs = burns.Cutoffs(events)
         for each in scheduled:
-            acts_on, rows = each.acts_on[columns], column_of[each.rows]
-            is_on = each.window[0] <= elapsed < each.window[1]
-            if is_on and acts_on.any() and (column_of[each.needs] >= 0).all():
-                source = NO_SOURCE if each.source == NO_SOURCE else int(column_of[each.source])
+            if not each.window[0] <= elapsed < each.window[1] or (column_of[each.needs] < 0).any():
+                continue
+            acts_on, rows, source = (
+                each.acts_on[columns],
+                column_of[each.rows],
+                column_of[each.source],
+            )
+            source = source[source >= 0].astype(np.int64)
+            if bodies.masses[source].any():
+                source = source[bodies.masses[source] > 0]
+            if each.force.center is not None and not len(source):
+                continue
+            soon = self._instant * self._elapsed
+            burn = burns.burn_of(each.force, each.direction, bodies, source, acts_on, cutoffs, soon)
+            if (acts_on := burn.acts_on if burn else acts_on).any():
+                self._burns |= {len(self.acting): burn} if burn else {}
                 self.acting.append(
                     each._replace(source=source, acts_on=acts_on, rows=rows[rows >= 0])
                 )
@@ -87,15 +128,29 @@ class Forces:
         self.next_switch = min(switches + renewals, default=np.inf)
         self.is_anchored = any(each.force.is_anchored for each in self.acting)
         self.changes_masses = any(each.force.mass_after for each in self.acting)
+        self.settings = self._with_own_step(settings)
+        self._source_rates = [_rate_of(each.source, bodies, settings) for each in self.acting]
         if self.acting:
             self._added = new_table(kernel.ADDED_ROWS, len(bodies))
             self._trial_masses = new_table(kernel.MOST_TERMS, len(bodies))
             self._trial_masses[0, : len(bodies)] = bodies.masses
 
+    def _with_own_step(self, settings: Settings) -> Settings:
+        """A fixed step is cut for a force that is brief, or that is about to stop a body."""
+        integrator = settings.integrator
+        if not integrator.dt:
+            return settings
+        lengths = (closes - max(opens, 0) for opens, closes in (e.window for e in self.acting))
+        dt = min(integrator.dt, min(lengths, default=np.inf) / _FEWEST_FIXED_STEPS)
+        dt = burns.fit_step(self._burns.values(), dt)
+        if dt == integrator.dt:
+            return settings
+        return settings.model_copy(update={"integrator": integrator.model_copy(update={"dt": dt})})
+
     @property
     def last_columns(self) -> list[int]:
         """That each reads, besides that of the body that it acts on."""
-        return [int(each.rows.max(initial=each.source)) for each in self.acting]
+        return [int(np.append(each.rows, each.source).max(initial=-1)) for each in self.acting]
 
     def calls(
         self, system: System, quantity: Quantity, terms: int
@@ -103,28 +158,47 @@ class Forces:
         """For a Sum of that quantity: what they add to its `terms`, and its `refine`."""
         if not (self.acting and terms):
             return [], []
-        is_probed, gravity = isinstance(quantity, Encounters), self._settings.gravity
-        parts = [(each.force, self._part(each, terms, is_probed)) for each in self.acting]
+        is_probed, gravity = isinstance(quantity, Encounters), self.settings.gravity
+        parts = [(e.force, self._part(k, terms, is_probed)) for k, e in enumerate(self.acting)]
         calls = [call for force, part in parts for call in force.calls(part, system)]
         if changing := [part for force, part in parts if force.mass_after]:
             calls[:0] = mass_calls(changing, self._masses, gravity.G, gravity.softening, system)
         return kernel.sum_calls(calls, self._added, quantity.sums, system)
 
-    def _part(self, each: Scheduled, terms: int, is_probed: bool) -> Acting:
-        force, dt = each.force, self._settings.integrator.dt
+    def watches(self, system: System) -> list[Call]:
+        """For after each step is planned. They may halt the segment, for `cut_off`."""
+        return [
+            burn.watch(replace(self._part(k, 1, False), p=Parameters(Acting, {})), system)
+            for k, burn in self._burns.items()
+        ]
+
+    def cut_off(self, state: MutableBodies) -> list[Event]:
+        """At a halt: ends the burns that have brought their bodies to rest."""
+        return [e for burn in self._burns.values() for e in burn.cut_off(state, self._columns)]
+
+    def _part(self, number: int, terms: int, is_probed: bool) -> Acting:
+        each, burn, count = self.acting[number], self._burns.get(number), len(self._masses)
+        force, dt = each.force, self.settings.integrator.dt
+        accelerations, widths = burn.measures if burn else np.zeros((2, count))
         return Acting(
             Parameters(type(force), each.parameters),
             tuple(range(terms)),
             each.acts_on,
             each.rows,
-            each.source,
+            new_source(each.source, force.origin, count),
+            force.cusp(self.settings.gravity.G),
             force.reacts,
             is_probed,
             _CAUTIOUS_RATE * (force.has_unknown_rate and not dt),
+            0.0 if dt else self._source_rates[number],
+            accelerations,
+            widths,
             self._trial_masses,
             self._added,
             self._start,
             float(dt or np.inf),
+            self._elapsed,
+            self._instant,
         )
 
     def masses(self, elapsed: Array) -> Array:
@@ -138,7 +212,7 @@ class Forces:
 
     def correct_potentials(self, potentials: Array, positions: Array, masses: Array) -> None:
         """The solver has summed them with the masses that the segment began with."""
-        gravity = self._settings.gravity
+        gravity = self.settings.gravity
         for j in np.flatnonzero((masses != self._masses).any(0)) if self.changes_masses else ():
             r2 = ((positions - positions[:, [j]]) ** 2).sum(-1) + gravity.softening**2
             r2[:, j] = np.inf
@@ -151,7 +225,11 @@ class Forces:
             if energy := type(force).energy:
                 states = positions, velocities, masses[..., None]
                 x, v, mass = (each[:, acts_on] for each in states)
-                x0, v0, source_mass = (0 if source == NO_SOURCE else s[:, [source]] for s in states)
+                x0, v0, source_mass = np.array(force.origin), np.zeros(3), np.zeros(1)
+                if len(source):
+                    weights = masses[:, source]
+                    x0, v0 = (barycenter(weights, s[:, source])[:, None] for s in states[:2])
+                    source_mass = weights.sum(1)[:, None, None]
                 own = energy(SimpleNamespace(**parameters), x - x0, v - v0, mass, source_mass)
                 energies[:, acts_on] += own[..., 0]
         return energies

@@ -9,7 +9,7 @@ from typing import Any
 
 from nbody.core.jit import inline
 from nbody.core.kepler import kepler_step, stumpff
-from nbody.core.simd import Pack, dot, norm, store
+from nbody.core.simd import Pack, cross, dot, norm, store
 from nbody.methods.hermite.groups.perturbers import Perturbers, acceleration_at, place
 from nbody.methods.hermite.groups.subsystems import OFFSET, OWN_GM, TRIAL, Subsystems, apart
 
@@ -28,7 +28,15 @@ def binding(x: Pack, v: Pack, gm: float) -> float:
 
 
 @inline
-def _drift(x: Pack, v: Pack, gm: float, beta: float, s: float) -> tuple[Pack, Pack, float, float]:
+def apsides(x: Pack, v: Pack, gm: float) -> tuple[float, float]:
+    """The apocentre is infinite unless the orbit is bound."""
+    beta, spin = binding(x, v, gm), cross(x, v)
+    larger = gm + math.sqrt(max(gm * gm - beta * dot(spin, spin), 0.0))  # GM (1 + e)
+    return dot(spin, spin) / larger, larger / beta if beta > 0 else math.inf
+
+
+@inline
+def drift(x: Pack, v: Pack, gm: float, beta: float, s: float) -> tuple[Pack, Pack, float, float]:
     """Also returns the new β, and the time that it takes."""
     r0, radial = norm(x), dot(x, v)
     c1, c2, c3 = stumpff(beta * s * s)
@@ -68,7 +76,7 @@ def move_binary(subsystems: Subsystems, group: Any, perturbers: Perturbers, time
         steps = max(math.ceil(min(turn / angle, 1e15)), 1)
         for _ in range(min(max(steps - 1, 1), _STEPS_AT_A_TIME)):
             for k in range(len(_DRIFTS)):
-                x, v, beta, taken = _drift(x, v, gm, beta, _DRIFTS[k] * span / steps)
+                x, v, beta, taken = drift(x, v, gm, beta, _DRIFTS[k] * span / steps)
                 elapsed += taken
                 if k < len(_KICKS):
                     place(perturbers, elapsed)

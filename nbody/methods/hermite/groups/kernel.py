@@ -15,8 +15,9 @@ from nbody.core.parts import Call, Part, run
 from nbody.core.system import System
 from nbody.methods.hermite import kernel as hermite
 from nbody.methods.hermite.groups.folding import show_members
+from nbody.methods.hermite.groups.forces import force_calls
 from nbody.methods.hermite.groups.limits import kinds_and_sizes, tolerance_at
-from nbody.methods.hermite.groups.membership import review
+from nbody.methods.hermite.groups.membership import Membership, review
 from nbody.methods.hermite.groups.motion import move_groups, new_workspace
 from nbody.methods.hermite.groups.subsystems import RELEASED, SINGLE, Subsystems, new_subsystems
 from nbody.methods.hermite.groups.tides import Tides, add_tides
@@ -30,6 +31,7 @@ class Grouped(Part):
     subsystems: Subsystems
     forces: Sum
     start: list[Call]  # the method's own
+    renew: list[Call]  # the method's own, for after `renew_series`
     review: list[Call]
 
     def saved(self) -> tuple[Any, ...]:
@@ -50,21 +52,23 @@ def stepper(setup: Setup, method: hermite.Hermite, default_eta: float) -> Steppe
     move = Call(move_groups, new_workspace(subsystems), system, 0, is_deferred=True)
     show = Call(show_members, subsystems, system, 0, is_deferred=True)
     tides = term(add_tides, Tides(subsystems, method.forces.sums), system, is_deferred=True)
-    method.forces.terms.append(tides)
-    alone = hermite.stepper(setup, method)
-    grouped = Grouped(subsystems, method.forces, alone.start, [Call(review, subsystems, system)])
+    method.forces.terms.insert(1, tides)
+    alone, renew = hermite.stepper(setup, method)
+    weigh, push, terms = force_calls(setup, method, subsystems)
+    reviews = [Call(review, Membership(subsystems, weigh), system)]
+    grouped = Grouped(subsystems, method.forces, alone.start, renew, reviews)
     share = [Call(_share_paths, subsystems, system, setup.paths, is_deferred=True)] * len(
         alone.trace
     )
     return Stepper(
         start=[Call(_start, grouped, system)],
-        try_step=[move, *alone.try_step],
+        try_step=[move, *alone.try_step, *push],
         accept_step=alone.accept_step,
         trace=alone.trace + share,
         foresees=True,
         settle=[Call(_settle, grouped, system)],
         show=[show],
-        deferred=[move, show, tides, *share],
+        deferred=[move, show, tides, *share, *weigh, *push, *terms],
         has_code=subsystems.has_code,
     )
 
@@ -86,6 +90,7 @@ def _settle(grouped: Grouped, system: System) -> None:
         for k in range(subsystems.counts[0].fresh):
             slot = subsystems.slot_of[subsystems.fresh[k]]
             renew_series(subsystems.derivatives, forces, system, slot, slot + 1)
+            run(grouped.renew, system, slot, slot + 1)
 
 
 def _share_paths(subsystems: Subsystems, system: System, paths: Paths) -> None:

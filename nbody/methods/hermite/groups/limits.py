@@ -15,15 +15,11 @@ _TOLERANCE, _LOOSEST = 1e-8, 1e-6
 def kinds_and_sizes(settings: Any, names: tuple[str, ...]) -> tuple[NDArray[np.int64], Array]:
     """Each body's kind, and the size of the widest group that it may be in.
 
-    Bodies of a kind feel the same potentials and escape alike. It is negative where a centre of
-    mass cannot stand for the body.
+    Bodies of a kind escape alike. It is negative where a centre of mass cannot stand for the body.
     """
     is_alone, widest, traits = np.zeros(len(names), bool), np.full(len(names), np.inf), []
     for force in settings.forces:
-        if force.is_potential:
-            traits.append(force.covers(names))
-        else:
-            is_alone |= force.involves(names)
+        is_alone |= force.involves(names)
     for trigger in settings.events:
         is_alone |= selected([trigger.around or ""], names)
         if trigger.widest_group:

@@ -4,9 +4,10 @@ import math
 from typing import Any
 
 from nbody.core.jit import helper, inline
-from nbody.core.simd import ONE_LANE, Pack, Table, cross, dot, norm, vector
+from nbody.core.parts import Call, Part, run
+from nbody.core.simd import ONE_LANE, Pack, Table, dot, norm, vector
 from nbody.core.system import POSITION, VELOCITY, WANTED_STEP, System
-from nbody.methods.hermite.groups.binary import binding
+from nbody.methods.hermite.groups.binary import apsides
 from nbody.methods.hermite.groups.folding import (
     fold,
     make_trial_present,
@@ -46,6 +47,7 @@ _LARGEST = 16.0
 # A binary is left to the search for collisions once its pericentre is within this share of contact.
 _CLEARANCE = 0.02
 _HEAD_ON = 1e-14  # of the apocentre. Points that collide fail, as they do without groups
+_STRAIN_TO_FORM = 0.5
 _ROOM_TO_FORM = 0.75  # of the list of perturbers
 # Steps of a body between its looks for a partner: a look costs about as much as a step.
 _STEPS_BETWEEN_LOOKS = 64
@@ -53,12 +55,9 @@ _STEPS_BETWEEN_LOOKS = 64
 _WAIT_PER_SURVEY = 16
 
 
-@inline
-def _apsides(x: Pack, v: Pack, gm: float) -> tuple[float, float]:
-    """The apocentre is infinite unless the orbit is bound."""
-    beta, spin = binding(x, v, gm), cross(x, v)
-    larger = gm + math.sqrt(max(gm * gm - beta * dot(spin, spin), 0.0))  # GM (1 + e)
-    return dot(spin, spin) / larger, larger / beta if beta > 0 else math.inf
+class Membership(Part):
+    subsystems: Subsystems
+    weigh: list[Call]  # (system): find the candidate's `strain` and `push`, if there are forces
 
 
 @inline
@@ -73,7 +72,7 @@ def _measure(table: Table, group: Any) -> tuple[float, float]:
     closest = 0.0  # nothing bounds it among three
     if group.count == 2:
         x, v = apart(table, OFFSET, group, 1, 0), apart(table, OFFSET + 3, group, 1, 0)
-        closest, group.size = _apsides(x, v, group.gm)
+        closest, group.size = apsides(x, v, group.gm)
         if closest < _HEAD_ON * group.size:
             return radius, 0.0
     return radius, closest - (1 + _CLEARANCE) * contact if contact else math.inf
@@ -131,15 +130,16 @@ def _copy_state(table: Table, group: Any, source: int, target: int) -> None:
 
 
 @inline
-def _try_to_form(subsystems: Subsystems, i: int, active: int) -> int:
+def _try_to_form(membership: Membership, system: System, i: int, active: int) -> int:
     """Around a body and its nearest source. Returns the steps to wait before it tries again."""
+    subsystems = membership.subsystems
     bodies, j = subsystems.bodies, nearest_source(subsystems, i)
     if j < 0 or not _may_join(subsystems, i, j):
         return _STEPS_BETWEEN_LOOKS
     table, group = subsystems.table, subsystems.groups[subsystems.counts[0].groups]
     x, v = predicted(subsystems, j, ONE_LANE)
     x, v = x - vector(bodies, POSITION, i), v - vector(bodies, VELOCITY, i)
-    group.scale = _apsides(x, v, table[OWN_GM, i] + table[OWN_GM, j])[1]
+    group.scale = apsides(x, v, table[OWN_GM, i] + table[OWN_GM, j])[1]
     if not 0 < group.scale < math.inf:
         return _STEPS_BETWEEN_LOOKS
     group.count, group.members[0] = 1, i
@@ -162,9 +162,12 @@ def _try_to_form(subsystems: Subsystems, i: int, active: int) -> int:
             if not subsystems.has_code[0]:
                 return 1
             _copy_state(table, group, OFFSET, TRIAL)
+            run(membership.weigh, system)
+            if not group.strain < _STRAIN_TO_FORM:
+                break
             group.time, group.rate = subsystems.clock[0].time, fastest_rate(table, OFFSET, group)
             group.has_trial, group.span, group.trial_span = True, 0.0, 0.0
-            _want(subsystems, group, found.step)
+            _want(subsystems, group, min(found.step, 1 / group.push))
             fold(subsystems)
             break
         j = found.intruder
@@ -183,9 +186,9 @@ def _keep_or_release(subsystems: Subsystems, number: int, active: int) -> None:
     may_wait = found.tide < _CANNOT_WAIT and not is_active(
         subsystems, max(found.intruder, 0), active
     )
-    if found.is_possible and (found.tide < _BREAKS_ABOVE or may_wait):
+    if found.is_possible and group.strain < 1 and (found.tide < _BREAKS_ABOVE or may_wait):
         subsystems.table[REACH, leader] = group.reach
-        step = found.step
+        step = min(found.step, 1 / group.push)
         if subsystems.table[STEP, leader] == math.inf:
             # No earlier step has shown a body how much of the tide it has to follow.
             for i in group.perturbers[: group.listed]:
@@ -200,8 +203,9 @@ def _keep_or_release(subsystems: Subsystems, number: int, active: int) -> None:
     unfold(subsystems, number)
 
 
-def review(subsystems: Subsystems, system: System) -> None:
+def review(membership: Membership, system: System) -> None:
     """After a step or at the start. It lists in `fresh` the columns that it has changed."""
+    subsystems = membership.subsystems
     table, clock = subsystems.table, subsystems.clock[0]
     active, subsystems.counts[0].fresh, clock.trial, clock.stage = clock.active, 0, 0.0, 0.0
     note_slots(subsystems, active)
@@ -219,4 +223,4 @@ def review(subsystems: Subsystems, system: System) -> None:
                 _keep_or_release(subsystems, number, active)
     for i in subsystems.order[:active]:
         if table[WAIT, i] <= 0 and subsystems.group_of[i] == SINGLE:
-            table[WAIT, i] = _try_to_form(subsystems, i, active)
+            table[WAIT, i] = _try_to_form(membership, system, i, active)

@@ -30,7 +30,8 @@ OFFSET = 8
 TRIAL = 14
 HIDDEN = 26  # a leader's POSITION, while a frame shows the members
 WIDEST = 29  # of any group that it is in
-_ROWS = 30
+SEEN = 30  # the offset at which other forces see a member: where it was as the group formed
+_ROWS = 33
 
 GROUP = np.dtype(
     [
@@ -44,6 +45,8 @@ GROUP = np.dtype(
         ("size", "f8"),  # a binary's apocentre; or the greatest distance between members
         ("reach", "f8"),  # that, and the largest member's radius
         ("tide", "f8"),  # of all the perturbers, as a share of its own gravity at that size
+        ("strain", "f8"),  # by other forces, as a share of the most that it can bear
+        ("push", "f8"),  # the inverse of the longest step that they allow it
         ("rate", "f8"),  # of the fastest pair in the trial
         ("span", "f8"),  # of the next regularised step
         ("trial_span", "f8"),

@@ -18,7 +18,7 @@ from nbody.core.simd import (
     vector,
     vectors,
 )
-from nbody.core.system import FORCE_RATE, GM, POSITION, SHIFT, VELOCITY
+from nbody.core.system import GM, POSITION, SHIFT, VELOCITY
 from nbody.methods.hermite.groups.subsystems import (
     MOST_PERTURBERS,
     REACH,
@@ -94,9 +94,7 @@ def survey(subsystems: Subsystems, group: Any, x: Pack, v: Pack, step: float) ->
     A tide is 2 (m/M) (size/r)³. A light body counts as M/2, since the group disturbs it as much.
     """
     bodies, lanes = subsystems.bodies, MANY_LANES
-    # The tide of outside potentials.
-    field = math.sqrt(bodies[FORCE_RATE, group.members[0]]) * group.size**3 / group.gm
-    is_possible, intruder, distance, strongest = field <= subsystems.tolerance, -1, math.inf, 0.0
+    is_possible, intruder, distance, strongest = True, -1, math.inf, 0.0
     group.listed, group.tide = 0, 0.0
     inverse_size2, weakest = 1 / group.size**2, subsystems.tolerance * group.gm / 2
     for first in range(0, len(subsystems.order), len(lanes)):
