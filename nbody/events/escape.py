@@ -2,6 +2,8 @@
 
 from typing import Annotated, Any, ClassVar, Self
 
+import numpy as np
+
 from nbody.algebra import Pack, dot
 from nbody.events.base import Trigger
 from nbody.keys.clause import Conditions
@@ -28,7 +30,8 @@ class Escape(Trigger):
             if not force.reacts and start.bodies.masses[force.covers(start.bodies.names)].any()
         )
         if all(force.center for force in start.forces) and (force := next(pushing, None)):
-            return self._filled(around=force.center)
+            masses = np.where(force.at_center(start.bodies.names), start.bodies.masses, -1)
+            return self._filled(around=start.bodies.names[masses.argmax()])
         return self
 
     @property

@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from nbody.arrays import Array, Indices
+from nbody.arrays import Array, Flags, Indices
 
 # A companion with this share of a body's mass makes a binary of it.
 _COMPANION = 0.05
+_MOST_TRIED = 20
+_LEAST_SHARE = 1 / 3  # of all the mass, in a binary that is the centre of a system
 
 
 def barycenter(masses: Array, vectors: Array) -> Array:
@@ -35,3 +37,35 @@ def center_of(body: int, gm: Array, positions: Array, velocities: Array) -> Indi
     is_inside = np.linalg.norm(positions - positions[primary], axis=1) < r[primary] / 2
     companions = attracts & is_inside & (gm > _COMPANION * gm[primary]) & (index != primary)
     return np.append(primary, index[companions])
+
+
+def binary_within(
+    star: int, others: Flags, gm: Array, positions: Array, velocities: Array
+) -> tuple[int, int] | None:
+    """The companion of that star, and one of the `others` that orbits the two; if there are such.
+
+    The pair must be well inside that body's distance, and most of the mass that is.
+    """
+    r, v = (np.linalg.norm(a - a[star], axis=1) for a in (positions, velocities))
+    with np.errstate(all="ignore"):
+        binding = 2 * (gm + gm[star]) / r - v * v
+        is_companion = (gm > _COMPANION * gm[star]) & (r > 0) & (binding > 0)
+        if not is_companion.any():
+            return None
+        companion = int(np.where(is_companion, binding / (gm + gm[star]), 0).argmax())
+        pair = [star, companion]
+        total, a = gm[pair].sum(), gm[pair].sum() / binding[companion]
+        r, v = (
+            np.linalg.norm(each - barycenter(gm[pair], each[pair]), axis=1)
+            for each in (positions, velocities)
+        )
+        by_distance = np.argsort(r)
+        inside = (np.cumsum(gm[by_distance]) - gm[by_distance])[np.argsort(by_distance)]
+        orbits = others & (r > 2 * a) & (v * v < 2 * (total + gm) / r) & (inside < 1.1 * total)
+    orbits[pair] = False
+    if total < _LEAST_SHARE * gm.sum():
+        return None
+    for body in np.flatnonzero(orbits)[:_MOST_TRIED]:
+        if center_of(body, gm, positions, velocities)[0] in pair:
+            return companion, int(body)
+    return None

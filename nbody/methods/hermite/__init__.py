@@ -23,7 +23,7 @@ class Hermite(Method):
 
         method = kernel.hermite(setup, self.order)
         if not setup.settings.integrator.groups:
-            return kernel.stepper(setup, method)
+            return kernel.stepper(setup, method)[0]
         from nbody.methods.hermite.groups.kernel import stepper
 
         return stepper(setup, method, self.default_eta or setup.eta)

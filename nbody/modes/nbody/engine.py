@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -60,7 +61,7 @@ class Integration:
             Counters(),
             Ledger.blank(plan.bodies),
         )
-        self._event_log = EventLog(plan, earlier)
+        self._event_log, self._earlier = EventLog(plan, earlier), earlier
         self._begin_segment(plan.bodies, 0.0)
         self._event_log.begin(self._segment)
 
@@ -76,7 +77,8 @@ class Integration:
 
     def _begin_segment(self, bodies: Bodies, elapsed: float, before: Segment | None = None) -> None:
         with np.errstate(all="ignore"):
-            self._segment = Segment(self._plan, bodies, elapsed, before)
+            events = chain(self._earlier, self.events)
+            self._segment = Segment(self._plan, bodies, elapsed, before, events)
         self._conservation = Conservation(self._segment, self._ledger)
         self._reached = 0.0  # the segment's time up to which all frames and events are made
         self._latest: States | None = None  # of the last slice
@@ -244,6 +246,7 @@ class Integration:
             return caller(function, event, Halt(self._scenario, bodies, self.events, energy_error))
 
         self.is_stopped = event_log.act(segment, state, call)
+        event_log.events += segment.forces.cut_off(state)
         self._reached = float(states.elapsed[-1])
         if self.is_stopped:
             if state.is_changed and not np.isnan(state.positions[:, 0]).all():
@@ -287,6 +290,9 @@ class Integration:
         if not self.settings.integrator.dt:
             return self._counters.overruled
         wanted, elapsed, column = self._segment.steps.shortest[0].item()
+        dt = self._segment.steps.fixed
+        if dt < self.settings.integrator.dt and not 0 < wanted < diagnostics.FIXED_STEP_ALARM * dt:
+            wanted = np.inf  # a force has cut the step, and by enough
         own = wanted, self._segment.began + elapsed, int(self._segment.columns[column])
         return min(own, self._counters.overruled)
 

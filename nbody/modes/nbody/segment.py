@@ -1,6 +1,6 @@
 """One unbroken integration by the compiled loop: the same bodies, under the same forces."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -31,6 +31,7 @@ from nbody.modes.nbody.forces import Forces, Scheduled, schedule_forces
 from nbody.modes.nbody.settings import Settings
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule
+from nbody.storage.records import Event
 
 # Enough to take in a close encounter that passes, as well as the steps on either side of it.
 _STEPS_TO_JUDGE_A_STALL = 100_000
@@ -109,7 +110,12 @@ class Segment:
     frame. Bodies that are gone, with NaN for a position, have no column."""
 
     def __init__(
-        self, plan: Plan, everyone: Bodies, began: float, before: "Segment | None"
+        self,
+        plan: Plan,
+        everyone: Bodies,
+        began: float,
+        before: "Segment | None",
+        events: Iterable[Event],
     ) -> None:
         settings, count = plan.settings, len(everyone)
         self.began, self.everyone, self._plan = began, everyone, plan
@@ -126,7 +132,7 @@ class Segment:
         self._column_of[self._body_in] = np.arange(len(columns) + 2)
 
         given = plan.forces, bodies, columns, self._column_of
-        self.forces = forces = Forces(settings, *given, began, plan.time(began))
+        self.forces = forces = Forces(settings, *given, began, plan.time(began), events)
         self.switch = forces.next_switch
         self._origin, self._drift = np.zeros((2, 3)) if forces.is_anchored else bodies.barycenter()
         states = gm[columns], bodies.positions, bodies.velocities, self._origin, self._drift
@@ -144,7 +150,7 @@ class Segment:
             chaos.start_deviation(self._tangent)
 
     def _build_loop(self, gm: Array) -> Loop:
-        plan, system, settings = self._plan, self._system, self._plan.settings
+        plan, system, settings = self._plan, self._system, self.forces.settings
         method, integrator, paths = settings.method, settings.integrator, None
         if plan.rules or settings.megno:
             paths = new_paths(len(gm), method.order, -self._origin, -plan.direction * self._drift)
@@ -182,7 +188,7 @@ class Segment:
         return Loop(
             system,
             stepper,
-            [plan_step],
+            [plan_step, *self.forces.watches(system)],
             detect,
             bool(detect),
             note_frame,
