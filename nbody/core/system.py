@@ -45,9 +45,8 @@ TRIAL_JERK = 28
 # Only with forces other than gravity.
 TRIAL_SNAP = 31
 TRIAL_INTERVAL = 34  # since the body's latest step
-FORCE_RATE = 35  # Σ τ⁻⁴ over the timescales of those that act on it
-SPARE = 36
-_ROWS = 37
+SPARE = 35
+_ROWS = 36
 
 # Times count from the start of the integration, and are positive in either direction.
 CLOCK = np.dtype(

@@ -37,7 +37,9 @@ MOST_TERMS = 4
 # Rows of `added`, after the acceleration and its derivatives.
 RATES = 3 * MOST_TERMS  # Σ τ⁻⁴
 GROSS = RATES + 1  # the size of all that may cancel in the acceleration
-_BEFORE = GROSS + 1
+# For a group's centre: G times the work done in the trial on the motion inside.
+INNER_WORK = GROSS + 1
+_BEFORE = INNER_WORK + 1
 ADDED_ROWS = _BEFORE + 3
 
 # A force counts this many times over in the gross acceleration, since its formula, and any
@@ -220,6 +222,12 @@ def sum_calls(
     """What those forces add to a Sum's `terms`, and its `refine`."""
     forces = _Forces(calls, added, sums)
     return [term(_add_forces, forces, system)], [Call(_follow_velocities, forces, system)]
+
+
+def added_by(forces: Call) -> Table:
+    """The `added` of that term."""
+    assert isinstance(forces.part, _Forces)
+    return forces.part.added
 
 
 @helper

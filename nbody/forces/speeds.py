@@ -65,7 +65,7 @@ def steps_to_stop(dt: float, time: float) -> Steps:
 
 
 def watch(speeds: Speeds, system: System) -> Call:
-    """For after a step is planned."""
+    """For the start, and after each step."""
     return Call(_watch, speeds, system)
 
 

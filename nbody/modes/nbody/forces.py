@@ -9,6 +9,7 @@ import numpy as np
 
 from nbody.arrays import Array, Flags, Indices, squared
 from nbody.bodies import Bodies
+from nbody.core.method import Stepper
 from nbody.core.parts import Call, Parameters
 from nbody.core.quantities import Encounters, Quantity
 from nbody.core.simd import new_table
@@ -165,12 +166,13 @@ class Forces:
             calls[:0] = mass_calls(changing, self._masses, gravity.G, gravity.softening, system)
         return kernel.sum_calls(calls, self._added, quantity.sums, system)
 
-    def watches(self, system: System) -> list[Call]:
-        """For after each step is planned. They may halt the segment, for `cut_off`."""
-        return [
+    def watching(self, stepper: Stepper, system: System) -> Stepper:
+        """With the calls that watch each burn. They may halt the segment, for `cut_off`."""
+        calls = [
             burn.watch(replace(self._part(k, 1, False), p=Parameters(Acting, {})), system)
             for k, burn in self._burns.items()
         ]
+        return replace(stepper, start=stepper.start + calls, settle=stepper.settle + calls)
 
     def cut_off(self, state: MutableBodies) -> list[Event]:
         """At a halt: ends the burns that have brought their bodies to rest."""
