@@ -158,6 +158,7 @@ class Segment:
         forces = partial(self.forces.calls, system)
         setup = Setup(settings, self.bodies, eta, system, plan.gravity, forces, paths)
         stepper, work = method.build(setup), plan.gravity.work_per_body
+        stepper = self.forces.watching(stepper, system)
 
         self.steps = shared_step(
             integrator.dt, method.is_symmetric(integrator), method.has_own_steps
@@ -188,7 +189,7 @@ class Segment:
         return Loop(
             system,
             stepper,
-            [plan_step, *self.forces.watches(system)],
+            [plan_step],
             detect,
             bool(detect),
             note_frame,
