@@ -156,3 +156,14 @@ def test_groups_under_a_force_have_the_same_bits_whatever_the_frames():
 
     run = assert_extends(busy(every=0.01), 0.33, forces=[slowing_all])
     assert np.array_equal(run.positions[-1], nbody.simulate(busy(frames=2)).positions[-1])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_perturbed_groups_under_a_force_move_as_they_do_ungrouped(seed):
+    forces = [{"kind": "drag", "stopping_time": 2e4}, {"kind": "field", "acceleration": [3, 0]}]
+    scenario = cluster(18, 0.05, seed, forces=forces, output={"frames": 3})
+    run, exact = both(with_binaries(scenario, 4, 1e-3, share=0.25 * (seed % 3)), {"eta": 0.04})
+    free = nbody.simulate({**scenario, "forces": forces[1:], "integrator": {"eta": 0.04}})
+    error, effect = (np.abs(each.positions - exact.positions).max() for each in (run, free))
+    assert error < 0.05 * effect
+    assert run.summary["body_steps"] < 1.5 * free.summary["body_steps"]

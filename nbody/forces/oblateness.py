@@ -15,7 +15,7 @@ from nbody.keys.values import Direction, Number, Positive
 
 class Oblateness(CentralForce):
     example: ClassVar = {"j2": 0.01}
-    reacts = True
+    reacts = is_correction = True
 
     j2: Number
     radius: Annotated[Positive, measured(LENGTH)] | None = None  # that `j2` refers to

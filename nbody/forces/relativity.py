@@ -20,7 +20,7 @@ _STRONG_FIELD = 0.1
 
 class Relativity(NeedsLight):
     example: ClassVar = {"c": 100}
-    reacts = True
+    reacts = is_correction = True
     advice = "An error that shorter steps leave is that of `relativity`, of order (v/c)⁴."
 
     @staticmethod
