@@ -94,3 +94,21 @@ def test_the_work_survives_a_resume_and_does_not_depend_on_the_frames(method):
     assert np.array_equal(nbody.resume("run.h5", 4).energy_error, whole.energy_error)
     sparse = nbody.simulate(kepler(0.3, 4, 0.1, **keys | {"output": {"frames": 2}}))
     assert sparse.energy_error[-1] == whole.energy_error[-1]
+
+
+def test_a_potential_that_is_zero_at_the_start_is_no_reason_for_a_large_error():
+    body = {"mass": 1, "position": [1, 0]}
+    galaxy = {"kind": "logarithmic", "speed": 1, "core_radius": 1e-3}
+    keys = {"forces": [galaxy], "time": {"end": 2 * np.sqrt(2 * np.pi)}, "output": {"frames": 3}}
+    run = nbody.simulate({"bodies": [body], **keys})
+    assert np.abs(run.positions[:, 0, 0]) == pytest.approx(1, abs=1e-4)
+    assert 0 < run.energy_error.max() < 1e-7
+
+
+def test_the_work_inside_a_group_is_counted():
+    stars = {"model": "plummer", "n": 20, "seed": 1, "binaries": {"share": 0.2, "a": [1e-4, 2e-4]}}
+    keys = {"forces": [{"kind": "drag", "stopping_time": 1e4}], "time": {"end": 0.5}}
+    run = nbody.simulate({"bodies": [stars], "integrator": {"eta": 0.05}, **keys})
+    assert run.summary["body_steps"] < 50_000
+    assert run.energy[-1] / run.energy[0] - 1 > 5e-5
+    assert run.energy_error.max() < 1e-7

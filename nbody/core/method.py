@@ -80,7 +80,7 @@ class Setup:
         accept_step: Any,
         trace: Any,
         foresees: bool,
-        errors: Part | None,
+        errors: Part | None = None,
     ) -> Stepper:
         """From the functions of a method's part. Unless it is exact, `errors` has a `motion_of`."""
         call = partial(Call, is_brief=not self.settings.method.has_own_steps)

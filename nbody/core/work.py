@@ -45,6 +45,7 @@ _DEGREE = 4
 class Work(Part):
     table: Table
     added: Table  # the forces' accelerations and their derivatives, as they were last evaluated
+    inside: Array  # by body: the trial's work on the motion inside its group
     # A step's work is Σ hⁿ⁺¹ (before[n] P₀⁽ⁿ⁾ + after[n] P₁⁽ⁿ⁾), and that of its inner stages.
     before: tuple[float, ...]
     after: tuple[float, ...]
@@ -68,10 +69,12 @@ def no_stages(count: int) -> Stages:
     return Stages(new_table(INNER + 1, count), [])
 
 
-def new_work(added: Table, weights: Array, is_barycentric: bool, count: int, frames: int) -> Work:
+def new_work(
+    added: Table, inside: Array, weights: Array, is_barycentric: bool, count: int, frames: int
+) -> Work:
     before, after = map(tuple, weights.tolist())
     frame, log = new_table(3 * (_DEGREE + 1), _SINCE + 1), np.zeros((2, frames, count))
-    return Work(new_table(_ROWS, count), added, before, after, is_barycentric, frame, log)
+    return Work(new_table(_ROWS, count), added, inside, before, after, is_barycentric, frame, log)
 
 
 @inline
@@ -160,7 +163,7 @@ def _after_trial(work: Work, system: System, i: int) -> float:
     for n in range(len(work.before) - 1, -1, -1):
         own = work.before[n] * table[_AT_START + n, i] + work.after[n] * table[_LATEST + n, i]
         total = h * (total + own)
-    return float(table[DONE, i] + (total + table[INNER, i]))
+    return float(table[DONE, i] + (total + table[INNER, i] + work.inside[i]))
 
 
 @inline

@@ -48,7 +48,8 @@ class Escape(Trigger):
             if not force.reacts and start.bodies.masses[force.covers(start.bodies.names)].any()
         )
         if all(force.center for force in start.forces) and (force := next(pushing, None)):
-            return self._filled(around=force.center)
+            masses = np.where(force.at_center(start.bodies.names), start.bodies.masses, -1)
+            return self._filled(around=start.bodies.names[masses.argmax()])
         return self
 
     def cautions(self, start: Conditions) -> Iterator[Fault]:

@@ -16,6 +16,7 @@ from nbody.core.parts import Part
 from nbody.core.quantities import StepToAcceleration, StepToCrackle
 from nbody.core.simd import Pack, Table, fma, new_table, scalars, store, vectors
 from nbody.core.system import KICK, SHIFT, VELOCITY_CARRY, System
+from nbody.methods import own_gravity
 from nbody.methods.series import (
     Series,
     check_wanted_steps,
@@ -53,8 +54,18 @@ def stepper(setup: Setup) -> Stepper:
     terms = 2 if setup.stages.add_power else 1  # their work needs the forces' jerk
     sums = setup.sum(StepToAcceleration, terms), setup.sum(StepToCrackle)
     method = Aarseth(new_series(setup, 4, 4, _NOISE_GAIN), *sums, ages)
+    calls = _start, _try_step, _accept_step, _trace
     errors = SeriesErrors(_ERROR_TERMS, method.series.derivatives, method.forces.sums)
-    return setup.stepper(method, _start, _try_step, _accept_step, _trace, True, errors)
+    plain = setup.stepper(method, *calls, foresees=True, errors=errors)
+    if not own_gravity.may_be_hidden(setup):
+        return plain
+    own_ages = new_table(2, len(setup.bodies))
+    own_ages[:] = ages
+    forces, at_start = (own_gravity.gravity_in(each, setup.system) for each in sums)
+    alone = Aarseth(own_gravity.series_like(method.series, setup), forces, at_start, own_ages)
+    own = own_gravity.own_gravity(alone.series, at_start, own_ages)
+    of_own = setup.stepper(alone, *calls, foresees=True)
+    return own_gravity.with_own_steps(plain, own, of_own, setup.system)
 
 
 def _start(method: Aarseth, system: System) -> None:

@@ -129,6 +129,8 @@ class Conservation:
         now, ledger = self._conserved(states, added), self._ledger
         if not self.first:
             self.first = [Conserved(c.value[:1], c.size[:1]) for c in now]
+            if self._segment.forces.is_anchored:
+                self.first[_ENERGY] = self._with_depth(self.first[_ENERGY], states, added)
             known, scale = ledger.energy_scales[self._groups[0]], _scale_of(self.first[_ENERGY])
             ledger.energy_scales[self._groups[0]] = np.where(known > 0, known, scale)
         scales = [np.maximum(c.size, first.size) for c, first in zip(now, self.first, strict=True)]
@@ -149,6 +151,16 @@ class Conservation:
                 now, self.first, scales, ledger.drifts, self._groups, strict=False
             )
         ]
+
+    def _with_depth(self, first: Conserved, states: States, added: Array) -> Conserved:
+        """A body may start at rest where a potential is zero. It is not so twice as far out."""
+        x, v, masses = states.own_positions[:1], states.own_velocities[:1], states.masses[:1]
+        depth = np.abs(self._segment.forces.energies(2 * x, v, masses) - added[:1])
+        if self._has_test_orbits:
+            depth = depth[:, self._keeps_energy]
+        else:
+            depth = (depth * self._weights).sum()
+        return first._replace(size=np.fmax(first.size, np.where(depth < np.inf, depth, 0.0)))
 
     def _conserved(self, states: States, added: Array) -> list[Conserved]:
         positions, velocities = states.own_positions, states.own_velocities

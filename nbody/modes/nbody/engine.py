@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -61,7 +62,7 @@ class Integration:
             Counters(),
             Ledger.blank(plan.bodies),
         )
-        self._event_log = EventLog(plan, earlier)
+        self._event_log, self._earlier = EventLog(plan, earlier), earlier
         self._begin_segment(plan.bodies, 0.0)
         self._event_log.begin(self._segment)
 
@@ -77,7 +78,8 @@ class Integration:
 
     def _begin_segment(self, bodies: Bodies, elapsed: float, before: Segment | None = None) -> None:
         with np.errstate(all="ignore"):
-            self._segment = Segment(self._plan, bodies, elapsed, before)
+            events = chain(self._earlier, self.events)
+            self._segment = Segment(self._plan, bodies, elapsed, before, events)
         self._conservation = Conservation(self._segment, self._ledger)
         self._reached = 0.0  # the segment's time up to which all frames and events are made
         self._latest: States | None = None  # of the last slice
@@ -246,6 +248,7 @@ class Integration:
             return caller(function, event, Halt(self._scenario, bodies, self.events, energy_error))
 
         self.is_stopped = event_log.act(segment, state, call)
+        event_log.events += segment.forces.cut_off(state)
         self._reached = float(states.elapsed[-1])
         if self.is_stopped:
             if state.is_changed and not np.isnan(state.positions[:, 0]).all():

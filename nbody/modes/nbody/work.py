@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from nbody.arrays import Array
 from nbody.bodies import Bodies
 from nbody.core.method import Stepper
 from nbody.core.parts import Call
@@ -19,6 +18,7 @@ from nbody.core.work import (
     no_stages,
     note_work,
 )
+from nbody.forces.kernel import INNER_WORK
 from nbody.modes.nbody.forces import Forces
 from nbody.modes.nbody.settings import Settings
 
@@ -43,8 +43,8 @@ def work_for(settings: Settings, bodies: Bodies, forces: Forces, frames: int) ->
     is_barycentric = bool(attract and any(force.is_anchored for force in acting))
     if all(force.energy for force in acting) and not is_barycentric:
         return None
-    weights: Array = settings.method.quadrature()
-    return new_work(forces.added, weights, is_barycentric, len(bodies), frames)
+    tables = forces.added, forces.added[INNER_WORK], settings.method.quadrature()
+    return new_work(*tables, is_barycentric, len(bodies), frames)
 
 
 def stages_of(work: Work | None, system: System) -> Stages:
