@@ -81,7 +81,7 @@ def test_dust_spirals_in():
     assert slope(run.times, orbit_of(run, 1 - beta)[0] ** 2) == pytest.approx(
         -4 * beta / c, rel=1e-3
     )
-    assert run.summary["energy_error"] is None
+    assert 0 < run.summary["energy_error"] < 1e-8
 
 
 def test_drag_in_still_gas():
@@ -156,7 +156,8 @@ def test_thrust_starts_and_ends_on_time(integrator):
     }
     run = alone(burn, mass=10, end=7, integrator=integrator)
     assert run.positions[-1, 0, 0] == pytest.approx(6.75, abs=1e-12)
-    assert np.array_equal(np.isnan(run.energy_error), (run.times > 1) & (run.times <= 4))
+    assert np.array_equal(np.isnan(run.momentum_error), (run.times > 1) & (run.times <= 4))
+    assert run.energy_error.max() < 1e-12
     back = alone(
         burn, mass=10, x=[6.75, 0], v=[1.5, 0], time={"start": 7, "end": 0}, integrator=integrator
     )
@@ -398,7 +399,7 @@ def test_relativity_is_not_counted_twice():
         nbody.Scenario(kepler(mass=0.3, forces=forces))
 
 
-def test_a_step_too_long_for_the_drag_is_noticed_without_an_energy_error():
+def test_a_step_too_long_for_the_drag_is_noticed():
     with pytest.warns(nbody.AccuracyWarning, match="too long"):
         alone(
             {"kind": "drag", "stopping_time": 1},

@@ -266,6 +266,7 @@ def test_other_methods_drift(integrator):
     assert energy_growth(**integrator) > 5
 
 
+@unwarned  # its phase is off by a tenth of the orbit
 def test_symmetric_steps_stay_bounded_on_a_very_eccentric_orbit():
     scenario = kepler(0.99, 2e4 * np.pi, 0.25, integrator={"symmetric": True, "eta": 0.03})
     errors = nbody.simulate({**scenario, "output": {"every": 20 * np.pi + 0.001}}).energy_error
@@ -443,14 +444,15 @@ def test_wisdom_holman_with_dust_in_every_gap_and_the_star_in_the_middle_of_the_
 
 def test_wisdom_holman_warns_of_a_step_too_long_for_the_innermost_orbit():
     with pytest.warns(nbody.AccuracyWarning) as caught:
-        nbody.simulate(planets(100, method="wisdom_holman", dt=1))
-    assert "innermost orbit, that of 'Inner'" in str(caught[0].message)
+        run = nbody.simulate(planets(100, method="wisdom_holman", dt=3))
+    assert np.abs(run.positions - reference(run)).max() > 0.1
+    assert "'Inner'" in str(caught[0].message)
 
 
 def test_wisdom_holman_warns_of_a_close_encounter():
     scenario = planets(100, method="wisdom_holman", dt=0.05)
     scenario["bodies"][3].update(position=[1.0, 0.2], velocity=[-0.2, 0.98])
-    with pytest.warns(nbody.AccuracyWarning, match="'Dust' has a close encounter"):
+    with pytest.warns(nbody.AccuracyWarning, match="'Dust'.* near t = .* close encounters"):
         nbody.simulate(scenario)
 
 

@@ -53,6 +53,7 @@ _STRIDE, _RAMP = 96, 16
 _GOLDEN = (5**0.5 - 1) / 2
 # Beyond this θ, a passing body is weighed by its mass.
 _FAST = 0.2
+_STEADY = 1e-3  # of the change that θ would make in an acceleration that turns
 _MATTERS = 1e-6  # of an orbit, in one step
 _STEEP = 8  # near a method's limit, its error grows by that many more powers of θ
 
@@ -147,7 +148,10 @@ def whole_motion(
     change = weighed(estimate, system, i, h, angle, change, -1)
     v = vector(system.bodies, VELOCITY, i)
     fastest = max(norm(v), norm(v - vector(system.bodies, KICK, i)))
-    return Motion(angle, min(change / min(angle, 1.0) ** 2, fastest), change, 1.0)
+    theta = min(angle, 1.0)
+    # The change leaves out any steady field. But a steady push may be all that there is.
+    speed = change / theta**2 if change > _STEADY * theta * h * norm(a) else h * norm(a) / theta
+    return Motion(angle, min(speed, fastest), change, 1.0)
 
 
 @inline
@@ -157,6 +161,7 @@ def _add(rule: Any, estimate: Estimate, system: System, slot: int, steps: int) -
     angle, speed, change, share = motion_of(rule, estimate, system, slot, h)
     if not (angle > 0 and speed > 0):
         return
+    share = share if change else 0.0
     is_first, theta = table[TIME, i] == 0, min(angle, terms.limit)
     table[TIME, i] += steps * h
     table[VIRIAL, i] += steps * h * speed * speed
