@@ -6,12 +6,12 @@ in any frame whose acceleration is taken off f, so with block steps a polynomial
 barycentre, from one time at which all bodies finish a step to the next.
 """
 
-import numpy as np
-
 from nbody.arrays import Array
 from nbody.core.jit import helper, inline
 from nbody.core.parts import Call, Part
 from nbody.core.simd import (
+    ONE_LANE,
+    Lanes,
     Pack,
     Table,
     dot,
@@ -19,10 +19,14 @@ from nbody.core.simd import (
     fma,
     integral,
     load_like,
+    maximum,
     new_table,
+    scalars,
     slope,
     store,
+    value,
     vector,
+    vectors,
 )
 from nbody.core.system import GM, KICK, STEP_BEGAN, TRIAL_VELOCITY, VELOCITY, System
 
@@ -33,7 +37,8 @@ _MOST = 1  # the largest that it has been
 INNER = 2  # the trial's, from stages between its ends
 _AT_START = 3  # the power, and up to three derivatives
 _LATEST = 7
-_ROWS = 11
+_UNIT = 11  # one for a body without gravity
+_ROWS = 12
 
 # Columns of Work.frame. Row 3n is the nth derivative.
 _VELOCITY, _FORCE = 0, 1  # now
@@ -45,13 +50,14 @@ _DEGREE = 4
 class Work(Part):
     table: Table
     added: Table  # the forces' accelerations and their derivatives, as they were last evaluated
-    inside: Array  # by body: the trial's work on the motion inside its group
+    inside: Table  # in its first row, the trial's work on the motion inside its group
     # A step's work is Σ hⁿ⁺¹ (before[n] P₀⁽ⁿ⁾ + after[n] P₁⁽ⁿ⁾), and that of its inner stages.
     before: tuple[float, ...]
     after: tuple[float, ...]
+    lanes: Lanes  # the system's
     is_barycentric: bool
     frame: Table
-    log: Array  # [DONE or its largest, frame, body]
+    log: Table  # two rows for each frame: DONE, and the largest that it has been
 
     def saved(self) -> tuple[Array, ...]:
         return self.table[:_LATEST], self.frame
@@ -70,35 +76,35 @@ def no_stages(count: int) -> Stages:
 
 
 def new_work(
-    added: Table, inside: Array, weights: Array, is_barycentric: bool, count: int, frames: int
+    system: System, added: Table, inside: Table, weights: Array, is_barycentric: bool, frames: int
 ) -> Work:
-    before, after = map(tuple, weights.tolist())
-    frame, log = new_table(3 * (_DEGREE + 1), _SINCE + 1), np.zeros((2, frames, count))
-    return Work(new_table(_ROWS, count), added, inside, before, after, is_barycentric, frame, log)
+    count, (before, after) = len(system.order), map(tuple, weights.tolist())
+    table, frame = new_table(_ROWS, count), new_table(3 * (_DEGREE + 1), _SINCE + 1)
+    table[_UNIT, system.sources : count] = 1
+    rule = before, after, system.lanes, is_barycentric
+    return Work(table, added, inside, *rule, frame, new_table(2 * frames, count))
 
 
 @inline
-def _motion(work: Work, system: System, i: int, v: Pack) -> tuple[Pack, Pack]:
-    """That velocity and the forces' acceleration, with their derivatives."""
+def _motion(work: Work, system: System, i: int, row: int, lanes: Lanes) -> tuple[Pack, Pack]:
+    """The velocity in that `row`, or after the KICK, and the forces' acceleration; each with its
+    derivatives."""
+    v = vectors(system.bodies, row, i, lanes)
+    if row == KICK:
+        v = v + vectors(system.bodies, VELOCITY, i, lanes)
     like = dual(v, work.before)
     path = load_like(system.bodies, TRIAL_VELOCITY, i, like)
     return integral(v, slope(path)), load_like(work.added, 0, i, like)
 
 
-@inline
-def _velocity(system: System, i: int, row: int) -> Pack:
-    own = vector(system.bodies, VELOCITY if row == KICK else row, i)
-    return own + vector(system.bodies, KICK, i) if row == KICK else own
-
-
 @helper
 def _find_barycenter(work: Work, system: System, row: int) -> float:
     """Make it the frame now. Returns the kinetic energy that it had in the frame until now."""
-    v, f = _motion(work, system, 0, _velocity(system, 0, row))
+    v, f = _motion(work, system, 0, row, ONE_LANE)
     v, f, total = 0.0 * v, 0.0 * f, 0.0
     for i in range(system.sources):
         if system.bodies[GM, i]:
-            own_v, own_f = _motion(work, system, i, _velocity(system, i, row))
+            own_v, own_f = _motion(work, system, i, row, ONE_LANE)
             gm = system.bodies[GM, i]
             v, f, total = fma(gm, own_v, v), fma(gm, own_f, f), total + gm
     old = vector(work.frame, 0, _VELOCITY)
@@ -135,77 +141,93 @@ def _renew_polynomial(frame: Table, now: float) -> None:
 
 
 @helper
-def _find_powers(work: Work, system: System, active: int, row: int, ahead: float) -> None:
-    """At the velocities in that `row`, or after the kicks; and that long `ahead` of the clock."""
-    clock, bodies = system.clock[0], system.bodies
-    if work.is_barycentric and system.is_in_step:
+def _move_frame(work: Work, system: System, row: int, ahead: float) -> None:
+    """To that long `ahead` of the clock."""
+    clock = system.clock[0]
+    if system.is_in_step:
         _find_barycenter(work, system, row)
-    elif work.is_barycentric:
-        _follow_polynomial(
-            work.frame, clock.direction * (clock.time + ahead) - work.frame[0, _SINCE]
+    else:
+        now = clock.direction * (clock.time + ahead)
+        _follow_polynomial(work.frame, now - work.frame[0, _SINCE])
+
+
+@inline
+def _power(work: Work, system: System, i: int, row: int) -> Pack:
+    """With its derivatives, of the bodies from `i` that share a register."""
+    v, f = _motion(work, system, i, row, work.lanes)
+    if work.is_barycentric:
+        like = dual(vector(work.frame, 0, 0), work.before)
+        v, f = (
+            v - load_like(work.frame, 0, _VELOCITY, like),
+            f - load_like(work.frame, 0, _FORCE, like),
         )
-    for slot in range(active):
-        i = system.order[slot]
-        v, f = _motion(work, system, i, _velocity(system, i, row))
-        if work.is_barycentric:
-            v, f = (
-                v - load_like(work.frame, 0, _VELOCITY, v),
-                f - load_like(work.frame, 0, _FORCE, f),
-            )
-        store(work.table, _LATEST, i, (bodies[GM, i] if i < system.sources else 1.0) * dot(f, v))
+    weight = scalars(system.bodies, GM, i, work.lanes) + scalars(work.table, _UNIT, i, work.lanes)
+    return weight * dot(f, v)
 
 
 @inline
-def _after_trial(work: Work, system: System, i: int) -> float:
-    table, clock, total = work.table, system.clock[0], 0.0
-    lag = 0.0 if system.is_in_step else clock.time - system.bodies[STEP_BEGAN, i]
-    h = clock.direction * (lag + clock.trial)
+def _after_trial(work: Work, system: System, i: int) -> tuple[Pack, Pack, Pack]:
+    """The work done, the most that it has been, and the power."""
+    table, clock, lanes, power = (
+        work.table,
+        system.clock[0],
+        work.lanes,
+        _power(work, system, i, KICK),
+    )
+    lag = 0.0 if len(lanes) > 1 else clock.time - system.bodies[STEP_BEGAN, i]
+    h, total = clock.direction * (lag + clock.trial), 0.0 * value(power)
+    store(table, _LATEST, i, power)
     for n in range(len(work.before) - 1, -1, -1):
-        own = work.before[n] * table[_AT_START + n, i] + work.after[n] * table[_LATEST + n, i]
-        total = h * (total + own)
-    return float(table[DONE, i] + (total + table[INNER, i] + work.inside[i]))
-
-
-@inline
-def _keep_power(work: Work, i: int) -> None:
-    for n in range(len(work.before)):
-        work.table[_AT_START + n, i] = work.table[_LATEST + n, i]
+        before, after = (
+            scalars(table, _AT_START + n, i, lanes),
+            scalars(table, _LATEST + n, i, lanes),
+        )
+        total = h * fma(work.before[n], before, fma(work.after[n], after, total))
+    inner = scalars(table, INNER, i, lanes) + scalars(work.inside, 0, i, lanes)
+    done = scalars(table, DONE, i, lanes) + (total + inner)
+    return done, maximum(scalars(table, _MOST, i, lanes), maximum(done, -1.0 * done)), power
 
 
 def begin_work(work: Work, system: System) -> None:
     """At the start; and after each block step, which may have changed the groups or the frame."""
     clock = system.clock[0]
     row = VELOCITY if clock.started else KICK
-    if work.is_barycentric and not system.is_in_step and clock.active == len(system.order):
-        work.table[DONE, 0] -= clock.started * _find_barycenter(work, system, row)
-        _renew_polynomial(work.frame, clock.direction * clock.time)
-    _find_powers(work, system, clock.active, row, 0.0)
-    for slot in range(clock.active):
-        _keep_power(work, system.order[slot])
+    if work.is_barycentric:
+        if not system.is_in_step and clock.active == len(system.order):
+            work.table[DONE, 0] -= clock.started * _find_barycenter(work, system, row)
+            _renew_polynomial(work.frame, clock.direction * clock.time)
+        _move_frame(work, system, row, 0.0)
+    for slot in range(0, clock.active, len(work.lanes)):
+        i = system.order[slot]
+        store(work.table, _AT_START, i, _power(work, system, i, row))
 
 
 def add_power(work: Work, system: System, kept: float, weight: float) -> None:
-    _find_powers(work, system, len(system.order), TRIAL_VELOCITY, 0.0)
-    for i in range(len(system.order)):
-        work.table[INNER, i] = kept * work.table[INNER, i] + weight * work.table[_LATEST, i]
+    if work.is_barycentric:
+        _move_frame(work, system, TRIAL_VELOCITY, 0.0)
+    for i in range(0, len(system.order), len(work.lanes)):
+        own = weight * value(_power(work, system, i, TRIAL_VELOCITY))
+        store(work.table, INNER, i, fma(kept, scalars(work.table, INNER, i, work.lanes), own))
 
 
 def add_work(work: Work, system: System) -> None:
     """Of the step that is being accepted."""
-    table, clock = work.table, system.clock[0]
-    _find_powers(work, system, clock.active, KICK, clock.trial)
-    for slot in range(clock.active):
+    if work.is_barycentric:
+        _move_frame(work, system, KICK, system.clock[0].trial)
+    for slot in range(0, system.clock[0].active, len(work.lanes)):
         i = system.order[slot]
-        table[DONE, i] = _after_trial(work, system, i)
-        table[_MOST, i] = max(table[_MOST, i], abs(table[DONE, i]))
-        _keep_power(work, i)
+        done, most, power = _after_trial(work, system, i)
+        store(work.table, DONE, i, done)
+        store(work.table, _MOST, i, most)
+        store(work.table, _AT_START, i, power)
 
 
 def note_work(work: Work, system: System, frame: int) -> None:
-    count = len(system.order)
-    _find_powers(work, system, count, KICK, system.clock[0].trial)
-    for i in range(count):
-        work.log[0, frame, i] = done = _after_trial(work, system, i)
-        work.log[1, frame, i] = max(work.table[_MOST, i], abs(done))
+    if work.is_barycentric:
+        _move_frame(work, system, KICK, system.clock[0].trial)
+    for i in range(0, len(system.order), len(work.lanes)):
+        done, most, _ = _after_trial(work, system, i)
+        store(work.log, 2 * frame, i, done)
+        store(work.log, 2 * frame + 1, i, most)
     if work.is_barycentric and not system.is_in_step:
-        work.log[0, frame, 0] -= _find_barycenter(work, system, KICK)
+        work.log[2 * frame, 0] -= _find_barycenter(work, system, KICK)

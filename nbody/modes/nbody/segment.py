@@ -147,7 +147,7 @@ class Segment:
         self.clock["direction"], self.clock["halt"] = plan.direction, self.switch - began
         self._buffer = frame_buffer(len(bodies), plan.frames)
         self._kernel: Callable[[Loop], int] | None = None
-        self.work = work.work_for(settings, bodies, forces, self.capacity)
+        self.work = work.work_for(settings, bodies, forces, self._system, self.capacity)
         self.loop = self._build_loop(gm[columns])
         if settings.megno and before:
             chaos.hand_over(before._tangent, before.columns, self._tangent, columns)
@@ -266,7 +266,8 @@ class Segment:
             potentials, done = buffer.potentials[:count], elapsed[:, None, None][..., :0]
             if self.work:
                 gm = self._plan.settings.gravity.G * bodies.masses
-                done = np.stack([*self.work.log[:, :count] / np.where(gm, gm, 1), potentials], -1)
+                log = self.work.log[: 2 * count, : len(gm)] / np.where(gm, gm, 1)
+                done = np.stack([log[::2], log[1::2], potentials], -1)
             self.forces.correct_potentials(potentials, x, masses)
             return States(elapsed, positions, velocities, x, v, potentials, masses, done)
 

@@ -33,7 +33,9 @@ def has_test_orbits(bodies: Bodies, forces: Forces) -> bool:
     return not (is_pushed or (forces.is_anchored and bodies.velocities[has_mass].any()))
 
 
-def work_for(settings: Settings, bodies: Bodies, forces: Forces, frames: int) -> Work | None:
+def work_for(
+    settings: Settings, bodies: Bodies, forces: Forces, system: System, frames: int
+) -> Work | None:
     """None where the forces' own energies tell all."""
     if not forces.acting:
         return None
@@ -43,8 +45,8 @@ def work_for(settings: Settings, bodies: Bodies, forces: Forces, frames: int) ->
     is_barycentric = bool(attract and any(force.is_anchored for force in acting))
     if all(force.energy for force in acting) and not is_barycentric:
         return None
-    tables = forces.added, forces.added[INNER_WORK], settings.method.quadrature()
-    return new_work(*tables, is_barycentric, len(bodies), frames)
+    tables = forces.added, forces.added[INNER_WORK:], settings.method.quadrature()
+    return new_work(system, *tables, is_barycentric, frames)
 
 
 def stages_of(work: Work | None, system: System) -> Stages:
