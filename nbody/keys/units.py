@@ -19,6 +19,16 @@ _SOLAR_MASS = 1.3271244e20 / _G
 _AU = 149_597_870_700.0
 _YEAR = 365.25 * 86_400
 
+_PARSEC = _AU * 648_000 / math.pi
+# Each one's size in metres, and the least length that is given in it.
+_LENGTHS = (
+    ("pc", _PARSEC, 0.01 * _PARSEC),
+    ("au", _AU, 0.01 * _AU),
+    ("km", 1e3, 1e3),
+    ("m", 1.0, 1.0),
+    ("mm", 1e-3, 0.0),
+)
+
 SPEED_OF_LIGHT = 299_792_458.0  # m/s
 
 _WITH_UNIT = re.compile(
@@ -113,6 +123,15 @@ class Units:
         basic = dict(zip(("length", "mass", "time"), self.names, strict=True))
         return {**basic, "velocity": velocity, "energy": energy, "ratio": "1"}
 
+    def length_text(self, length: float) -> str:
+        """To two digits, in the unit that suits its size."""
+        if self.sizes is None:
+            return f"{length:.2g}"
+        metres = length * self.sizes[0]
+        unit, size, _ = next((row for row in _LENGTHS if metres >= row[2]), _LENGTHS[-1])
+        number = float(f"{metres / size:.2g}")
+        return f"{number:{',.0f' if 100 <= number < 1e7 else 'g'}} {unit}"
+
     def factor(self, unit: Any, dimension: Dimension) -> float:
         """How many of this system's units make one `unit`. Raises ValueError."""
         if self.is_bare and dimension != ANGLE:
@@ -151,9 +170,7 @@ NAMED = {
     "nbody": Units("nbody"),
     "si": Units("si", ("m", "kg", "s"), (1.0, 1.0, 1.0)),
     "solar": Units("solar", ("au", "Msun", "yr"), (_AU, _SOLAR_MASS, _YEAR)),
-    "cluster": Units(
-        "cluster", ("pc", "Msun", "Myr"), (_AU * 648_000 / math.pi, _SOLAR_MASS, 1e6 * _YEAR)
-    ),
+    "cluster": Units("cluster", ("pc", "Msun", "Myr"), (_PARSEC, _SOLAR_MASS, 1e6 * _YEAR)),
 }
 
 # JPL's two systems.
