@@ -84,6 +84,8 @@ def compare(
         *reference.notes,
         f"Orders are measured with fixed steps, up to t = {convergence.end:.10g}.",
     ]
+    if unused := [key for key in ("accuracy", "verify") if getattr(resolved.settings, key, None)]:
+        notes.append(f"A comparison makes no use of `{'` or `'.join(unused)}`.")
     saturation = _SATURATION * reference.size
     notes += _remarks(chosen, orders, rows, saturation)
     return Comparison(

@@ -39,7 +39,7 @@ def check(source: str, changes: tuple[str, ...]) -> None:
 def _facts(scenario: "Resolved", has_G: bool, ratio: float | None) -> Iterator[list[str]]:
     from nbody.keys.dates import date_text
     from nbody.scenario.schedule import plan_frames
-    from nbody.storage.records import bytes_for
+    from nbody.storage.records import bytes_for, is_to_be_verified
 
     settings, bodies, sky = scenario.settings, scenario.bodies, scenario.sky
     schedule = plan_frames(scenario)
@@ -52,7 +52,7 @@ def _facts(scenario: "Resolved", has_G: bool, ratio: float | None) -> Iterator[l
     if sky.date is not None:
         yield ["date", f"{date_text(sky.date)} TDB, in the {sky.frame} frame"]
     yield ["time", f"{schedule.start:.12g} to {schedule.end:.12g}"]
-    size = bytes_for(schedule.frames, len(bodies))
+    size = bytes_for(schedule.frames, len(bodies), is_to_be_verified(vars(settings)))
     yield ["frames", f"{schedule.frames:,}, which take {max(size / 1e6, 0.1):,.1f} MB"]
 
 

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     help="Also draw it, in the scenario's view. Default: a PNG named after the run file.",
 )
 @set_option
+@click.option("--verify", is_flag=True, help="Measure each body's error with a second, finer run.")
 @threads_option
 @click.option("--force", is_flag=True, help="Replace the run file if it exists.")
 @json_option
@@ -45,6 +46,7 @@ def run(
     output: str | None,
     plot: str | None,
     changes: tuple[str, ...],
+    verify: bool,
     threads: int | None,
     force: bool,
     as_json: bool,
@@ -58,7 +60,7 @@ def run(
     if scenario is None:
         hint = f"; --plot took {plot!r} as its file, so put --plot last" if plot else ""
         raise click.UsageError(f"Missing argument 'SCENARIO'{hint}.")
-    checked = read_scenario(scenario, changes)
+    checked = read_scenario(scenario, changes + ("verify=true",) * verify)
     run_file = Path(output) if output else _default_run_file(Path(scenario).stem, force)
     if run_file.is_dir() or (output or "").endswith((os.sep, "/")):
         raise IsADirectoryError(errno.EISDIR, "it is a folder; give a file's name", output)

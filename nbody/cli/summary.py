@@ -51,6 +51,7 @@ def print_summary(
             if summary[key] is not None
         ),
         ("force error", _force_error(summary["force_error"])),
+        ("verified", summary["verdict"]),
         ("MEGNO", _chaos(summary)),
         ("events", ", ".join(f"{count:,} {kind}" for kind, count in summary["events"].items())),
         *(("", _event(event, summary["units"])) for event in summary["first_events"]),

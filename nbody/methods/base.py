@@ -1,5 +1,6 @@
 """What every integration method says of itself."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
 
 # Up to here a shared step is as fast as block steps, and it conserves momentum to round-off.
 _MOST_BODIES_ON_A_SHARED_STEP = 16
+# A run that verifies another has at most this share of its error.
+_FINER_ERROR = 0.2
 
 
 class Overruled(NamedTuple):
@@ -67,6 +70,14 @@ class Method(ABC):
             "steps": steps if integrator.steps == "auto" else integrator.steps,
             "eta": integrator.eta or self.default_eta,
         }
+
+    @property
+    def refinement(self) -> int:
+        """How many times shorter the steps are in the run that verifies one of its own.
+
+        Never less than two, which moves every block step down by just one level.
+        """
+        return max(2, math.ceil(_FINER_ERROR ** (-1 / self.order)))
 
     def is_symmetric(self, integrator: Any) -> bool:
         """Whether its adaptive steps must read the same backward in time."""

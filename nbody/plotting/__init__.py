@@ -47,6 +47,7 @@ _DRAWINGS: dict[str, Drawing] = {
     "elements": elements.draw_elements,
     "precession": elements.draw_precession,
     "energy": diagnostics.draw_errors,
+    "position_errors": diagnostics.draw_position_errors,
     "megno": diagnostics.draw_megno,
     **dict.fromkeys(CLUSTER_KINDS, _draw_cluster),
 }

@@ -25,6 +25,7 @@ def as_html(run: RunData) -> str:
         ("frames", f"{summary['frames']:,}, {span}{unit_after(run, 'time')}" if span else "0"),
         ("method", summary["integrator"]["method"]),
         ("energy error", "" if error is None else f"{error:.1e}"),
+        ("verified", summary["verdict"]),
         ("events", ", ".join(f"{count:,} {kind}" for kind, count in summary["events"].items())),
         *(("warning", warning) for warning in summary["warnings"]),
     ]

@@ -49,7 +49,7 @@ KINDS: dict[str, tuple[str, ...]] = {
     "height": ("bodies",),
     **dict.fromkeys(("speed", "separation", "elements", "precession"), ("bodies", "around")),
     **dict.fromkeys(("energy", "megno"), ()),
-    **dict.fromkeys(CLUSTER_KINDS, ("bodies",)),
+    **dict.fromkeys(("position_errors", *CLUSTER_KINDS), ("bodies",)),
 }
 
 
@@ -112,6 +112,8 @@ class View(Section):
             return
         if kind == "megno" and not settings.get("megno"):
             yield "kind", "this run has no megno plot; set `megno: true` in its scenario"
+        if kind == "position_errors" and not settings.get("verify"):
+            yield "kind", "this run has no position errors; set `verify: true` in its scenario"
         for key, effect in _EFFECTS.items():
             if getattr(self, key) is not None and not takes(kind, key):
                 yield key, f"the {kind} plot cannot be drawn {effect}"

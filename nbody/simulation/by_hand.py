@@ -10,7 +10,7 @@ import numpy as np
 from nbody.bodies import Bodies
 from nbody.core.threads import thread_count
 from nbody.errors import AccuracyWarning, Problem, warn
-from nbody.keys.problems import refuse
+from nbody.keys.problems import refuse, warn_of
 from nbody.keys.units import TIME
 from nbody.keys.values import checked_number
 from nbody.modes import checkpoints, mode_of, start_engine
@@ -42,6 +42,9 @@ class Simulation(SimulationState):
         self._scenario = unpack(scenario)
         settings, bodies = self._scenario.settings, self._scenario.bodies
         thread_count(threads)  # checks it
+        if getattr(settings, "verify", None):
+            cause = "has no effect on a Simulation, which keeps no frames; use nbody.simulate"
+            warn_of(self._scenario.document.problem(("verify",), cause))
         self._threads = threads
         self._time = settings.time.start
         self._energy_error = 0.0

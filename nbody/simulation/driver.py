@@ -1,23 +1,22 @@
 """Takes an engine to the end of its schedule, and hands the frames to a recorder."""
 
-import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from nbody.bodies import Bodies
 from nbody.errors import AccuracyWarning, IntegrationError, warn
 from nbody.modes import checkpoints
-from nbody.modes.actions import ActionError, Halt
+from nbody.modes.actions import ActionError
 from nbody.modes.engine import Engine
+from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule
-from nbody.simulation.actions import call_action
-from nbody.simulation.background import Abandoned, in_background
-from nbody.simulation.progress import show_progress
+from nbody.simulation.background import Abandoned
+from nbody.simulation.runner import Attended, Runner
+from nbody.simulation.verification import verify
 from nbody.storage.recorder import Progress, Recorder, Sink
-from nbody.storage.records import Event, Frames, Outcome
+from nbody.storage.records import Frames, Outcome, is_to_be_verified
 from nbody.storage.run import RunData
 
 
@@ -32,18 +31,6 @@ class Interrupted(KeyboardInterrupt):
 def state_of(engine: Engine, frames: int) -> bytes:
     physical = engine.physical_state()  # first, since it may search the step for events
     return checkpoints.packed(engine.state(), physical, frames, len(engine.events))
-
-
-def work_of(engine: Engine, schedule: Schedule, first: int = 0) -> Iterator[Frames | None]:
-    """The engine's frames, for `record`."""
-
-    def call(function: Callable[..., Any], event: Event, halt: Halt) -> tuple[Bodies, str]:
-        try:
-            return call_action(function, event, halt)
-        except Exception as error:
-            raise ActionError(error) from error
-
-    return engine.frames(schedule, first, call)
 
 
 def _outcome_of(engine: Engine, stop: BaseException | None) -> Outcome:
@@ -84,24 +71,39 @@ def record(
     return progress(None), None
 
 
-def drive(
+def complete(
+    scenario: Resolved,
     engine: Engine,
     schedule: Schedule,
     recorder: Recorder,
-    interrupted: threading.Event,
-    progress: bool,
+    runner: Runner,
+    first: int = 0,
+) -> tuple[Progress, BaseException | None]:
+    """Records the run, and verifies it if the scenario says so. Returns what `record` does."""
+    with closing(runner.work(engine, schedule, first)) as work:
+        last, stop = record(work, engine, recorder, first)
+    if stop or not is_to_be_verified(vars(scenario.settings)):
+        return last, stop
+    try:
+        found = verify(scenario, engine, schedule, recorder.so_far(last), recorder, runner)
+    except KeyboardInterrupt as interruption:
+        return last._replace(outcome=replace(last.outcome, status="interrupted")), interruption
+    # Here the errors that were measured meet the warnings that the engine gave by itself.
+    warnings = [*last.outcome.warnings, *found.warnings]
+    outcome = replace(last.outcome, warnings=warnings, horizon=found.horizon)
+    return last._replace(outcome=outcome), None
+
+
+def drive(
+    scenario: Resolved,
+    engine: Engine,
+    schedule: Schedule,
+    recorder: Recorder,
+    runner: Attended,
     first: int = 0,
 ) -> RunData:
     """From frame `first`. Raises IntegrationError, Interrupted, and whatever an action does."""
-    with closing(show_progress(progress)) as display:
-        elapsed, spent = engine.elapsed, engine.wall_time
-
-        def show() -> None:
-            share = (engine.elapsed - elapsed) / (schedule.span - elapsed or 1)
-            display.update(share, engine.wall_time - spent)
-
-        work = in_background(work_of(engine, schedule, first), interrupted, show)
-        last, stop = record(work, engine, recorder, first)
+    last, stop = complete(scenario, engine, schedule, recorder, runner, first)
     if isinstance(stop, ActionError):
         # With the function mended, the run can go on.
         recorder.finish(last._replace(outcome=replace(last.outcome, status="interrupted")))
@@ -111,7 +113,7 @@ def drive(
     if isinstance(stop, IntegrationError):
         stop.run = run
         raise stop
-    if interrupted.is_set() or stop:
+    if runner.interrupted.is_set() or stop:
         raise Interrupted(run)
     for message in last.outcome.warnings:
         warn(message, AccuracyWarning)

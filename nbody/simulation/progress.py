@@ -18,10 +18,10 @@ class Progress:
         pass
 
 
-def show_progress(wanted: bool) -> Progress:
+def show_progress(wanted: bool, stage: str = "") -> Progress:
     if not wanted:
         return Progress()
-    return _Bar() if sys.stderr.isatty() else _Lines()
+    return (_Bar if sys.stderr.isatty() else _Lines)(stage and f"{stage}: ")
 
 
 def _time_left(fraction: float, seconds_spent: float) -> str:
@@ -33,21 +33,21 @@ def _time_left(fraction: float, seconds_spent: float) -> str:
 
 
 class _Lines(Progress):
-    def __init__(self) -> None:
-        self._next_line = _FIRST_LINE_SECONDS
+    def __init__(self, label: str = "") -> None:
+        self._label, self._next_line = label, _FIRST_LINE_SECONDS
 
     def update(self, fraction: float, seconds_spent: float) -> None:
         if seconds_spent >= self._next_line:
             self._next_line = seconds_spent + min(seconds_spent, _MOST_SECONDS_BETWEEN_LINES)
             print(
-                f"{fraction:4.0%}, {_time_left(fraction, seconds_spent)}",
+                f"{self._label}{fraction:4.0%}, {_time_left(fraction, seconds_spent)}",
                 file=sys.stderr,
                 flush=True,
             )
 
 
 class _Bar(Progress):
-    def __init__(self) -> None:
+    def __init__(self, label: str = "") -> None:
         from rich import progress
         from rich.console import Console
 
@@ -61,14 +61,14 @@ class _Bar(Progress):
             transient=True,
             redirect_stdout=False,
         )
-        self._task = self._bar.add_task("starting", total=1.0)
-        self._drawn = 0.0
+        self._task = self._bar.add_task(f"{label}starting", total=1.0)
+        self._label, self._drawn = label, 0.0
         self._bar.start()
 
     def update(self, fraction: float, seconds_spent: float) -> None:
         if time.monotonic() - self._drawn > 0.09:
             self._drawn = time.monotonic()
-            text = _time_left(fraction, seconds_spent)
+            text = self._label + _time_left(fraction, seconds_spent)
             self._bar.update(self._task, completed=fraction, description=text, refresh=True)
 
     def close(self) -> None:

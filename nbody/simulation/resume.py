@@ -17,6 +17,7 @@ from nbody.scenario.schedule import Schedule, plan_frames
 from nbody.simulation.background import deferred_interrupts
 from nbody.simulation.compiling import mention_compiling
 from nbody.simulation.driver import drive, state_of
+from nbody.simulation.runner import Attended
 from nbody.simulation.scenario import Scenario, unpack
 from nbody.simulation.simulate import setup_for
 from nbody.storage.file_recorder import FileRecorder
@@ -68,7 +69,9 @@ def resume(
         state = state_of(engine, first)
         recorder.go_on(opened, setup, schedule.frames, first, engine.events, state)
         del opened, saved  # which keep the old file open
-        return drive(engine, schedule, recorder, interrupted, progress, first)
+        return drive(
+            scenario, engine, schedule, recorder, Attended(threads, interrupted, progress), first
+        )
 
 
 def _refuse(key: str, cause: str) -> NoReturn:

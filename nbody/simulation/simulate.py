@@ -17,8 +17,9 @@ from nbody.scenario.schedule import Schedule, plan_frames
 from nbody.simulation.background import deferred_interrupts
 from nbody.simulation.compiling import mention_compiling
 from nbody.simulation.driver import drive, state_of
+from nbody.simulation.runner import Attended
 from nbody.storage.recorder import MemoryRecorder, Recorder
-from nbody.storage.records import Setup, bytes_for
+from nbody.storage.records import Setup, bytes_for, is_to_be_verified
 from nbody.storage.run import RunData
 
 
@@ -37,12 +38,11 @@ def simulate(
         interrupted = stack.enter_context(deferred_interrupts())
         recorder: Recorder
         if output is None:
-            _check_memory(resolved, schedule)
-            recorder = MemoryRecorder(setup_for(engine, resolved, schedule), schedule.frames)
+            recorder = new_run_in_memory(engine, resolved, schedule)
         else:
             file = new_run_file(Path(output), engine, resolved, schedule, force)
             recorder = stack.enter_context(file)
-        return drive(engine, schedule, recorder, interrupted, progress)
+        return drive(resolved, engine, schedule, recorder, Attended(threads, interrupted, progress))
 
 
 @contextmanager
@@ -65,11 +65,13 @@ def setup_for(engine: Engine, scenario: Resolved, schedule: Schedule) -> Setup:
     return Setup(settings, scenario.bodies, engine.settings.units.labels(), *sky)
 
 
-def _check_memory(scenario: Resolved, schedule: Schedule) -> None:
-    needed, memory = bytes_for(schedule.frames, len(scenario.bodies)), usable_memory()
+def new_run_in_memory(engine: Engine, scenario: Resolved, schedule: Schedule) -> Recorder:
+    is_verified = is_to_be_verified(vars(scenario.settings))
+    needed, memory = bytes_for(schedule.frames, len(scenario.bodies), is_verified), usable_memory()
     if needed > memory:
         cause = (
             f"{schedule.frames:,} frames need {size_text(needed)}, and there are "
             f"{size_text(memory)} of memory; ask for fewer, or write them to a run file"
         )
         raise ScenarioError(scenario.document.problem(("output",), cause))
+    return MemoryRecorder(setup_for(engine, scenario, schedule), schedule.frames)

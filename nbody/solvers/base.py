@@ -36,6 +36,10 @@ class Solver(ABC):
         """The shortest that a step has to follow, at the start."""
         return shortest_timescale(bodies, G, softening)
 
+    def finer(self, gravity: Mapping[str, Any]) -> dict[str, Any]:
+        """The keys of `gravity` that make its own error about ten times smaller."""
+        return {}
+
     def warnings(self, gravity: Mapping[str, Any], force_error: float) -> list[str]:
         return []
 

@@ -6,19 +6,20 @@ import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
+from nbody.arrays import Array
 from nbody.errors import RunFileError
 from nbody.machine import size_text
 from nbody.storage.destination import Destination, check_writable
 from nbody.storage.journal import Journal, journal_of
 from nbody.storage.reader import Opened, load, open_journal, open_run, read_unsealed
 from nbody.storage.recorder import MemoryRecorder, Progress
-from nbody.storage.records import Event, Frames, Outcome, Setup, bytes_for
+from nbody.storage.records import Event, Frames, Outcome, Setup, bytes_for, is_to_be_verified
 from nbody.storage.run import RunData
 from nbody.storage.saved import Origin, packed_setup
 from nbody.storage.sealed import fingerprint
@@ -99,7 +100,7 @@ class FileRecorder:
         self._next_frame, self._next_event, self._outcome = (
             first,
             min(len(events), self._events),
-            saved.outcome,
+            replace(saved.outcome, horizon=np.nan),  # a longer run is verified afresh
         )
         if not all(isinstance(array, StoredArray) for array in saved.arrays.values()):
             raise RunFileError(f"{self._path}: was rewritten by another program, and cannot go on")
@@ -113,7 +114,8 @@ class FileRecorder:
             self._start_journal(saved.run_id, continues=True, events=events)
 
     def _check_room(self, frames: int) -> None:
-        needed = bytes_for(2 * frames - self._frames, len(self._setup.bodies))
+        is_verified = is_to_be_verified(self._setup.settings)
+        needed = bytes_for(2 * frames - self._frames, len(self._setup.bodies), is_verified)
         if needed > (free := shutil.disk_usage(self._journal.path.parent).free):
             cause = (
                 f"{frames:,} frames need {size_text(needed)}, the journal's copy included, and "
@@ -200,9 +202,19 @@ class FileRecorder:
         self._due = began + max(_CHECKPOINT_SECONDS, cost / _CHECKPOINT_SHARE)
 
     def _commit(self, outcome: Outcome, state: bytes) -> None:
-        facts = {"settings": self._setup.settings, "outcome": asdict(outcome)}
+        facts = {"settings": self._setup.settings, "outcome": outcome.stored()}
         self._journal.commit({**facts, "frames": self._frames, "events": self._events}, state)
         self._outcome, self._state = outcome, state
+
+    def so_far(self, progress: Progress) -> RunData:
+        # Should the process die now, the run is still to be finished.
+        outcome = replace(progress.outcome, status="interrupted")
+        self._store(progress._replace(outcome=outcome), with_checkpoint=True)
+        return load(self._path)
+
+    def add_position_errors(self, first: int, errors: Array) -> None:
+        with self._writing():
+            self._journal.add_position_errors(first, errors)
 
     def finish(self, progress: Progress) -> RunData:
         if not self._frames + self._buffered:

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from nbody.arrays import Array
 from nbody.errors import RunFileError
 from nbody.storage.lock import Locked
 from nbody.storage.records import VARIABLES, Event, Frames
@@ -28,11 +29,13 @@ SIGNATURE = _NAME + b"1\n"
 _SIGNATURE_2 = _NAME + b"2\n"
 
 SETUP, FRAMES, EVENTS, SLOT = b"SETP", b"FRMS", b"EVTS", b"SLOT"
+POSITION_ERRORS = b"ERRS"
 _HEAD = struct.Struct("<4sQ")  # of a record: its kind and size; then the checksum of these
 _CHECKSUM = struct.Struct("<I")
 _CHECKED = struct.Struct("<QI")  # before checked bytes: their size and checksum
 # The first frame's number, how many there are, and each variable's checksum.
 FRAMES_HEAD = struct.Struct(f"<QQ{len(VARIABLES)}I")
+ERRORS_HEAD = struct.Struct("<QQI")  # likewise
 
 
 def journal_of(path: Path) -> Path:
@@ -168,6 +171,10 @@ class Journal:
         arrays = [np.ascontiguousarray(array, DOUBLE).data for array in frames]
         head = FRAMES_HEAD.pack(first, len(frames.time), *map(zlib.crc32, arrays))
         self._append(FRAMES, head, *arrays)
+
+    def add_position_errors(self, first: int, errors: Array) -> None:
+        data = np.ascontiguousarray(errors, DOUBLE).data
+        self._append(POSITION_ERRORS, ERRORS_HEAD.pack(first, len(errors), zlib.crc32(data)), data)
 
     def add_events(self, first: int, events: Sequence[Event]) -> None:
         if any(event.changes for event in events):

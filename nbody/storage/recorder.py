@@ -6,7 +6,15 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from nbody.arrays import Array
-from nbody.storage.records import VARIABLES, Event, Frames, Outcome, Setup, with_bodies
+from nbody.storage.records import (
+    POSITION_ERROR,
+    VARIABLES,
+    Event,
+    Frames,
+    Outcome,
+    Setup,
+    with_bodies,
+)
 from nbody.storage.run import RunData
 
 
@@ -26,6 +34,12 @@ class Sink(Protocol):
 
 
 class Recorder(Sink, Protocol):
+    def so_far(self, progress: Progress) -> RunData:
+        """The frames, to be read back before the run is finished."""
+
+    def add_position_errors(self, first: int, errors: Array) -> None:
+        """For every frame in turn. They are kept only if the last outcome has a horizon."""
+
     def finish(self, progress: Progress) -> RunData: ...
 
 
@@ -33,6 +47,7 @@ class MemoryRecorder:
     def __init__(self, setup: Setup, frames: int) -> None:
         self._setup, self._frames, self._count = setup, frames, 0
         self._arrays: dict[str, Array] = {}
+        self._errors = np.empty((0, 0))
         self._make_room(len(setup.bodies))
 
     def _make_room(self, bodies: int) -> None:
@@ -54,10 +69,20 @@ class MemoryRecorder:
     def pause(self, progress: Callable[[], Progress]) -> None:
         pass
 
+    def so_far(self, progress: Progress) -> RunData:
+        return self.finish(progress)
+
+    def add_position_errors(self, first: int, errors: Array) -> None:
+        if not first:
+            self._errors = np.empty((self._count, errors.shape[1]))
+        self._errors[first : first + len(errors)] = errors
+
     def finish(self, progress: Progress) -> RunData:
         setup = self._setup.with_added(progress.events)
         arrays = {
             name: with_bodies(array[: self._count], len(setup.bodies))
             for name, array in self._arrays.items()
         }
+        if progress.outcome.is_verified:
+            arrays[POSITION_ERROR] = self._errors
         return RunData(setup, arrays, progress.events, progress.outcome)

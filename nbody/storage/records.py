@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,6 +47,9 @@ VARIABLES = {
     "megno": Variable(("time",), "ratio"),
     "lyapunov_time": Variable(("time",), "time"),
 }
+# Only a verified run has it, from when its frames are all there.
+POSITION_ERROR = "position_error"
+ALL_VARIABLES = {**VARIABLES, POSITION_ERROR: Variable(("time", "body"), "length")}
 ERRORS = ("energy_error", "momentum_error", "angular_momentum_error")
 
 
@@ -59,8 +62,13 @@ def with_bodies(values: Array, count: int) -> Array:
     return wider
 
 
-def bytes_for(frames: int, bodies: int) -> int:
-    return 8 * frames * sum(math.prod(v.shape(1, bodies)) for v in VARIABLES.values())
+def bytes_for(frames: int, bodies: int, is_verified: bool = False) -> int:
+    variables = ALL_VARIABLES if is_verified else VARIABLES
+    return 8 * frames * sum(math.prod(v.shape(1, bodies)) for v in variables.values())
+
+
+def is_to_be_verified(settings: Mapping[str, Any]) -> bool:
+    return bool(settings.get("verify"))
 
 
 class Event(NamedTuple):
@@ -165,3 +173,16 @@ class Outcome:
     wall_time: float = 0.0
     force_error: float = math.nan  # of the tree; the largest rms of the samples taken
     nbody_version: str = __version__
+    horizon: float = math.nan  # the time up to which positions hold, if they are verified
+
+    @property
+    def is_verified(self) -> bool:
+        return not math.isnan(self.horizon)
+
+    @property
+    def variables(self) -> dict[str, Variable]:
+        return ALL_VARIABLES if self.is_verified else VARIABLES
+
+    def stored(self) -> dict[str, Any]:
+        """Without a `horizon` unless there is one, as the first release wrote it."""
+        return {k: value for k, value in asdict(self).items() if k != "horizon" or self.is_verified}

@@ -11,7 +11,7 @@ import numpy as np
 from nbody.arrays import Array, Indices
 from nbody.bodies import Bodies
 from nbody.keys.selection import no_such_body
-from nbody.storage.records import Event, Outcome, Setup, radii_after
+from nbody.storage.records import POSITION_ERROR, Event, Outcome, Setup, radii_after
 from nbody.storage.stored import StoredArray
 from nbody.storage.summary import summary_of
 
@@ -89,6 +89,21 @@ class RunData:
     def angular_momentum_error(self) -> Array:
         """(frames,) |L − L₀|/Σm|r||v|, in the barycentric frame."""
         return self._whole("angular_momentum_error")
+
+    @property
+    def position_errors(self) -> Array:
+        """(frames, bodies) each body's distance from its true place, as a finer run shows it.
+
+        NaN without `verify: true`, and for a body that is not there.
+        """
+        if self._outcome.is_verified:
+            return self._whole(POSITION_ERROR)
+        return np.broadcast_to(np.nan, self._arrays["mass"].shape)
+
+    @property
+    def horizon(self) -> float:
+        """The time up to which positions hold. NaN without `verify: true`."""
+        return self._outcome.horizon
 
     @property
     def megno(self) -> Array:

@@ -8,7 +8,16 @@ from nbody.bodies import Bodies
 from nbody.storage import journal
 from nbody.storage.journal import Contents, Record
 from nbody.storage.packing import pack, unpack
-from nbody.storage.records import SKY, VARIABLES, Event, Outcome, Setup, bytes_for, event_from
+from nbody.storage.records import (
+    POSITION_ERROR,
+    SKY,
+    VARIABLES,
+    Event,
+    Outcome,
+    Setup,
+    bytes_for,
+    event_from,
+)
 from nbody.storage.stored import DOUBLE, OpenFile, Piece, StoredArray
 
 
@@ -60,6 +69,7 @@ def read_journal(file: OpenFile, contents: Contents, base: Saved | None) -> Save
     facts = contents.facts
     events = list(base.events) if base else []
     pieces = {name: list(base.arrays[name].pieces) if base else [] for name in VARIABLES}
+    errors = []
     for record in contents.records:
         if record.kind == journal.EVENTS:
             first, rows = json.loads(_checked(file, record))
@@ -72,11 +82,16 @@ def read_journal(file: OpenFile, contents: Contents, base: Saved | None) -> Save
             for (name, variable), checksum in zip(VARIABLES.items(), checksums, strict=True):
                 pieces[name].append(Piece(file, offset, first, frames, bodies, checksum))
                 offset += DOUBLE.itemsize * math.prod(variable.shape(frames, bodies))
+        elif record.kind == journal.POSITION_ERRORS:
+            head = file.read(record.offset, journal.ERRORS_HEAD.size)
+            first, frames, checksum = journal.ERRORS_HEAD.unpack(head)
+            bodies = (record.size - len(head)) // (DOUBLE.itemsize * frames)
+            errors.append(Piece(file, record.offset + len(head), first, frames, bodies, checksum))
     del events[facts["events"] :]
-    setup = setup.with_added(events)
+    pieces[POSITION_ERROR] = errors
+    setup, outcome = setup.with_added(events), Outcome(**facts["outcome"])
     arrays = {
         name: StoredArray(pieces[name], variable.shape(facts["frames"], len(setup.bodies)))
-        for name, variable in VARIABLES.items()
+        for name, variable in outcome.variables.items()
     }
-    outcome = Outcome(**facts["outcome"])
     return Saved(setup, arrays, events, outcome, origin.run_id, contents.state)

@@ -54,16 +54,21 @@ def read_sealed(file: OpenFile, with_state: bool) -> Saved:
                 f"{file.path}: has format version {version}, and this nbody reads up to "
                 f"{FORMAT_VERSION}; upgrade nbody-hermite"
             )
-        setup, arrays = _read_setup(root), {}
-        for name, variable in VARIABLES.items():
+        setup, outcome, arrays = _read_setup(root), _read_outcome(root.attrs), {}
+        for name, variable in outcome.variables.items():
             if root[name].shape != variable.shape(len(root["time"]), len(setup.bodies)):
                 raise ValueError(f"`{name}` has the wrong shape")
             arrays[name] = _array(file, root[name], len(setup.bodies))
-        outcome = {f.name: np.asarray(root.attrs[f.name]).item() for f in fields(Outcome)}
-        outcome["warnings"] = [line for line in outcome["warnings"].split("\n") if line]
         state = root["checkpoint/state"][()].tobytes() if with_state else b""
         events = _read_events(root["events"])
-        return Saved(setup, arrays, events, Outcome(**outcome), str(root.attrs["run_id"]), state)
+        return Saved(setup, arrays, events, outcome, str(root.attrs["run_id"]), state)
+
+
+def _read_outcome(attributes: Any) -> Outcome:
+    names = (f.name for f in fields(Outcome) if f.name != "horizon" or f.name in attributes)
+    outcome = {name: np.asarray(attributes[name]).item() for name in names}
+    outcome["warnings"] = [line for line in outcome["warnings"].split("\n") if line]
+    return Outcome(**outcome)
 
 
 def _array(file: OpenFile, dataset: Any, bodies: int) -> Any:

@@ -5,7 +5,6 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -65,7 +64,7 @@ def seal(saved: Saved, path: Path) -> None:
         root["checkpoint/state"].make_scale("state")  # netCDF wants a dimension for everything
         root.attrs.update(format=FORMAT, format_version=_version_for(saved), run_id=saved.run_id)
         root.attrs.update({key: getattr(saved.setup, key) for key in SKY})
-        root.attrs.update(asdict(saved.outcome), warnings="\n".join(saved.outcome.warnings))
+        root.attrs.update(saved.outcome.stored(), warnings="\n".join(saved.outcome.warnings))
 
 
 def _version_for(saved: Saved) -> int:
@@ -80,7 +79,7 @@ def _version_for(saved: Saved) -> int:
 
 
 def _write_variables(root: Any, saved: Saved) -> None:
-    for name, variable in VARIABLES.items():
+    for name, variable in saved.outcome.variables.items():
         # In one piece, so that a reader can map it into memory.
         dataset, at = root.create_dataset(name, saved.arrays[name].shape, DOUBLE), 0
         dataset.attrs["units"] = saved.setup.units[variable.quantity]
@@ -91,7 +90,7 @@ def _write_variables(root: Any, saved: Saved) -> None:
     root.create_dataset("axis", data=["x", "y", "z"], dtype=_TEXT)
     for dimension in "time", "body", "axis":
         root[dimension].make_scale(dimension)
-    for name, variable in VARIABLES.items():
+    for name, variable in saved.outcome.variables.items():
         if name != "time":
             _attach_scales(root[name], variable.dimensions)
 

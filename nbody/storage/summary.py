@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from nbody.storage.records import ERRORS, Event, Outcome, Setup
+from nbody.keys.units import after_number, checked_units
+from nbody.storage.records import ERRORS, POSITION_ERROR, Event, Outcome, Setup
 
-_EVENTS_LISTED = 10
+_EVENTS_LISTED = _BODIES_LISTED = 10
 _FRAMES_AT_ONCE = 2**18
 
 
@@ -36,6 +37,7 @@ def summary_of(
         "wall_time": outcome.wall_time,
         "force_error": None if np.isnan(outcome.force_error) else outcome.force_error,
         **{error: _largest(arrays[error]) for error in ERRORS},
+        **_verification(setup, arrays, outcome),
         **{name: _last(arrays[name]) for name in ("megno", "lyapunov_time")},
         "events": dict(Counter(event.kind for event in events)),
         "first_events": [_plain(event) for event in events[:_EVENTS_LISTED]],
@@ -43,6 +45,38 @@ def summary_of(
         "warnings": list(outcome.warnings),
         "nbody_version": outcome.nbody_version,
     }
+
+
+def _verification(setup: Setup, arrays: Mapping[str, Any], outcome: Outcome) -> dict[str, Any]:
+    """The errors are the largest up to the horizon, of the bodies with the largest."""
+    if not outcome.is_verified:
+        return dict.fromkeys(("horizon", "position_error", "position_errors", "verdict"))
+    times, names = np.asarray(arrays["time"]), setup.bodies.names
+    frames = int(np.abs(times - outcome.horizon).argmin()) + 1
+    largest, step = np.zeros(len(names)), max(_FRAMES_AT_ONCE // len(names), 1)
+    for start in range(0, frames, step):
+        block = arrays[POSITION_ERROR][start : min(start + step, frames)]
+        largest = np.fmax(largest, np.fmax.reduce(block))
+    worst = np.argsort(-largest, kind="stable")[:_BODIES_LISTED]
+    errors = {names[body]: float(largest[body]) for body in worst}
+    return {
+        "horizon": outcome.horizon,
+        "position_error": float(largest.max()),
+        "position_errors": errors,
+        "verdict": _verdict(setup, errors, outcome.horizon, frames, len(times)),
+    }
+
+
+def _verdict(setup: Setup, errors: dict[str, float], horizon: float, good: int, frames: int) -> str:
+    if good == 1 < frames:
+        return "positions do not hold as far as the second frame"
+    units, ((name, error), *others) = checked_units(setup.settings["units"]), errors.items()
+    text = f"{name} is good to {units.length_text(error)}"
+    if others and others[0][1]:
+        who = others[0][0] if len(others) == 1 else "the others"
+        text += f", and {who} to {units.length_text(others[0][1])}"
+    until = f"until t = {horizon:.8g}{after_number(setup.units['time'])}"
+    return f"{text}; positions hold {'to the end' if good == frames else until}"
 
 
 def _plain(event: Event) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from nbody.keys.units import is_named
 from nbody.orbits.elements import Elements, elements_from
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.sweep import Sweep, number_and_unit
+from nbody.storage.records import is_to_be_verified
 from nbody.sweeps.member import Job, Row
 from nbody.sweeps.table import TableData
 
@@ -20,12 +21,14 @@ _ELEMENTS = {"a": "length", "q": "length", "e": "ratio", "period": "time"}
 def _quantities(scenario: Resolved, sweep: Sweep, job: Job) -> dict[str, str]:
     """Of the results. Each is a key of the run's units, or says what else it is."""
     has_megno = getattr(scenario.settings, "megno", False) or "megno" in sweep.varied
+    is_verified = is_to_be_verified(vars(scenario.settings)) or "verify" in sweep.varied
     return {
         "status": _TEXT,
         "end": "time",
         "duration": "time",
         "steps": _COUNT,
         "energy_error": "ratio",
+        **({"position_error": "length", "horizon": "time"} if is_verified else {}),
         **({"megno": "ratio", "lyapunov_time": "time"} if has_megno else {}),
         "events": _COUNT,
         "event_time": "time",

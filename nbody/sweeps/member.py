@@ -13,17 +13,17 @@ import numpy as np
 from nbody.errors import IntegrationError, Problem, ScenarioError
 from nbody.keys.document import Document, KeyPath
 from nbody.keys.selection import selected
-from nbody.modes import start_engine
 from nbody.modes.engine import Engine
 from nbody.orbits.hierarchy import barycenter, center_of
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule, plan_frames
-from nbody.simulation.driver import record, work_of
+from nbody.simulation.driver import complete
+from nbody.simulation.runner import Runner, Work
 from nbody.simulation.scenario import checked
-from nbody.simulation.simulate import new_run_file
+from nbody.simulation.simulate import new_run_file, new_run_in_memory
 from nbody.storage.filesystem import remove
 from nbody.storage.recorder import Progress, Recorder
-from nbody.storage.records import Frames
+from nbody.storage.records import Frames, is_to_be_verified
 from nbody.version import __version__
 
 Row = dict[str, Any]  # a column that is left out is blank
@@ -81,9 +81,10 @@ def run_members(
 
 
 def _row(job: Job, number: int, changes: Changes, cancelled: threading.Event | None) -> Row:
+    runner = _Limited(job, cancelled)
     try:
         scenario = job.scenario(changes)
-        (events, outcome, _), monitor = _run(job, number, scenario, cancelled)
+        (events, outcome, _), monitor, verified = _run(job, number, scenario, runner)
     except ScenarioError as error:
         causes = (str(problem._replace(file=None)) for problem in error.problems[:3])
         return {"status": "invalid", "failure": "; ".join(causes)}
@@ -91,7 +92,7 @@ def _row(job: Job, number: int, changes: Changes, cancelled: threading.Event | N
         return {"status": "failed", "failure": "it ran out of memory"}
 
     row: Row = {"status": outcome.status, "failure": outcome.failure, "events": len(events)}
-    row |= {"warnings": " ".join(outcome.warnings), "steps": outcome.steps}
+    row |= {"warnings": " ".join(outcome.warnings), "steps": outcome.steps, **verified}
     for event in events[:1]:
         row |= {
             "event_time": event.time,
@@ -99,7 +100,7 @@ def _row(job: Job, number: int, changes: Changes, cancelled: threading.Event | N
             "event_bodies": "; ".join(event.bodies),
         }
     if outcome.status == "failed":
-        row["end"] = monitor.now
+        row["end"] = runner.now
     elif last := monitor.last:
         row |= {"end": float(last.time[-1]), "energy_error": monitor.energy_error}
         row |= {key: float(getattr(last, key)[-1]) for key in ("megno", "lyapunov_time")}
@@ -109,53 +110,73 @@ def _row(job: Job, number: int, changes: Changes, cancelled: threading.Event | N
     return row
 
 
-class _Monitor:
-    """Keeps what a row needs of the frames, and passes them on to a run file if there is one."""
+class _Limited(Runner):
+    """Ends any run of a member that takes too many steps, or that is no longer wanted."""
 
-    def __init__(
-        self, job: Job, engine: Engine, schedule: Schedule, cancelled: threading.Event | None
-    ) -> None:
+    def __init__(self, job: Job, cancelled: threading.Event | None) -> None:
+        super().__init__(threads=1)
+        self._job, self._cancelled = job, cancelled
+        self.now = np.nan  # in the member's own run
+
+    def work(self, engine: Engine, schedule: Schedule, first: int = 0, stage: str = "") -> Work:
+        def now() -> float:
+            return schedule.start + schedule.direction * engine.elapsed
+
+        try:
+            for frames in super().work(engine, schedule, first):
+                yield frames
+                if self._cancelled and self._cancelled.is_set():
+                    raise Cancelled
+                if engine.steps > self._job.max_steps:
+                    raise IntegrationError(now(), (), "it took more steps than `sweep.max_steps`")
+        finally:
+            self.now = self.now if stage else now()
+
+
+class _Monitor:
+    """Keeps what a row needs of the frames, and passes them on if they are to be kept."""
+
+    def __init__(self, recorder: Recorder | None) -> None:
         self.last: Frames | None = None
         self.energy_error = np.nan
-        self.file: Recorder | None = None
-        self._job, self._engine, self._schedule, self._cancelled = job, engine, schedule, cancelled
-
-    @property
-    def now(self) -> float:
-        return self._schedule.start + self._schedule.direction * self._engine.elapsed
+        self._recorder = recorder
 
     def append(self, frames: Frames) -> None:
         self.last = frames
         self.energy_error = float(np.fmax.reduce(frames.energy_error, initial=self.energy_error))
-        if self.file:
-            self.file.append(frames)
+        if self._recorder:
+            self._recorder.append(frames)
 
     def pause(self, progress: Callable[[], Progress]) -> None:
-        if self._cancelled and self._cancelled.is_set():
-            raise Cancelled
-        if self._engine.steps > self._job.max_steps:
-            raise IntegrationError(self.now, (), "it took more steps than `sweep.max_steps`")
-        if self.file:
-            self.file.pause(progress)
+        if self._recorder:
+            self._recorder.pause(progress)
+
+    def __getattr__(self, name: str) -> Any:
+        """The rest of a Recorder, for a member that is verified."""
+        return getattr(self._recorder, name)
 
 
 def _run(
-    job: Job, number: int, scenario: Resolved, cancelled: threading.Event | None
-) -> tuple[Progress, _Monitor]:
+    job: Job, number: int, scenario: Resolved, runner: Runner
+) -> tuple[Progress, _Monitor, Row]:
+    """Also returns the columns of a verified run."""
     schedule = plan_frames(scenario)
     if not scenario.settings.output.model_fields_set:
         schedule = replace(schedule, frames=min(schedule.frames, _DEFAULT_FRAMES))
-    engine = start_engine(scenario, schedule, threads=1)
-    monitor = _Monitor(job, engine, schedule, cancelled)
+    engine = runner.start(scenario, schedule)
     with ExitStack() as stack:
+        recorder = None
         if job.keep:
             path = kept_file(job.keep, number)
             remove(path)  # from a try that did not get as far as its row
-            monitor.file = stack.enter_context(new_run_file(path, engine, scenario, schedule, True))
-        ending, _ = record(work_of(engine, schedule), engine, monitor)
-        if monitor.file:
-            monitor.file.finish(ending)
-    return ending, monitor
+            recorder = stack.enter_context(new_run_file(path, engine, scenario, schedule, True))
+        elif is_to_be_verified(vars(scenario.settings)):
+            recorder = new_run_in_memory(engine, scenario, schedule)
+        monitor = _Monitor(recorder)
+        ending, _ = complete(scenario, engine, schedule, monitor, runner)
+        run = recorder.finish(ending) if recorder else None
+    summary = run.summary if run and ending.outcome.is_verified else {}
+    return ending, monitor, {k: summary[k] for k in ("position_error", "horizon") if k in summary}
 
 
 def _orbits(job: Job, scenario: Resolved, last: Frames) -> list[list[float]]:

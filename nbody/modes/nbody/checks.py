@@ -8,6 +8,7 @@ from nbody.entries.base import Group
 from nbody.errors import Problem
 from nbody.keys.clause import Conditions
 from nbody.keys.document import Document, KeyPath
+from nbody.keys.functions import name_of
 from nbody.keys.problems import refuse, warn_of
 from nbody.methods import CHEAPEST, MOST_ACCURATE
 from nbody.modes.nbody.settings import Gravity, Settings
@@ -29,6 +30,13 @@ def finish(settings: Settings, group: Group, document: Document) -> tuple[Settin
         cause = "has no effect, since no body has a `radius`"
         if settings.collisions.outcome in ("merge", "bounce"):
             warn_of(document.problem(("collisions",), cause))
+    if settings.verify and settings.actions:
+        names = " and ".join(dict.fromkeys(map(name_of, settings.actions)))
+        cause = (
+            f"runs the scenario more than once, and calls {names} in each run. A function that "
+            "remembers its earlier calls will mislead it"
+        )
+        warn_of(document.problem(("verify",), cause))
     return settings, group.bodies
 
 
@@ -36,13 +44,10 @@ def _with_defaults(settings: Settings, start: Conditions, document: Document) ->
     """The forces and the events, which are checked against the bodies."""
     bodies, problems = start.bodies, list[Problem]()
     lists = {"forces": list(settings.forces), "events": list(settings.events)}
-    actions = settings.collisions.outcome, *(event.action for event in settings.events)
     for key, entries in lists.items():
         for number, entry in enumerate(entries):
             # A user's function may yet add the bodies that a pattern is for.
-            is_open = any(map(callable, actions)) and any(
-                "*" in each for each in entry.bodies or ()
-            )
+            is_open = bool(settings.actions) and any("*" in each for each in entry.bodies or ())
             if not (found := list(entry.unknown_names(bodies.names, is_open))):
                 entries[number] = entry.with_defaults(start)
                 found = [

@@ -27,6 +27,7 @@ class NBody(Mode):
     entries = (*MODELS, UnknownModel, FileEntry, NestedEntry, ArrayEntry, BodyEntry)
     plots = (
         *("orbits", "density", "speed", "separation", "elements", "precession", "energy", "megno"),
+        "position_errors",
         *CLUSTER_KINDS,
     )
     methods = tuple(METHODS)

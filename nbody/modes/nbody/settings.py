@@ -95,6 +95,7 @@ class Integrator(Section):
 class Settings(CommonSettings):
     center: Switch = False
     megno: Switch = False
+    verify: Switch | None = None
     gravity: Gravity = Field(default_factory=Gravity)
     integrator: Integrator = Field(default_factory=Integrator)
     forces: Annotated[list[AnyForce], LIST] = Field(default_factory=list)
@@ -111,6 +112,11 @@ class Settings(CommonSettings):
     def solver(self) -> Solver:
         return SOLVERS[self.gravity.solver]
 
+    @property
+    def actions(self) -> list[Any]:
+        """The user's functions that act at an event or a collision."""
+        return list(filter(callable, (self.collisions.outcome, *(e.action for e in self.events))))
+
     def has_events(self, bodies: Bodies) -> bool:
         """Whether steps have to be searched for events or collisions."""
         return bool(self.events) or self.collisions.can_touch(bodies)
@@ -125,6 +131,26 @@ class Settings(CommonSettings):
             times = pericenter_times(bodies, gravity.G, -1 if is_backward else 1)
             timescale = times[times > 1e-4 * timescale].min(initial=timescale)
         return timescale
+
+    def finer(self, bodies: Bodies, span: float, steps: int) -> Self:
+        """Of settings with every choice made, those that verify their run of that many steps."""
+        method, integrator, gravity = self.method, self.integrator, self.gravity
+        if steps > 20 and method.is_exact(self, bodies) and not self.has_events(bodies):
+            step = {"eta": None, "dt": span}  # the only error is round-off, which each step adds to
+        elif integrator.dt:
+            step = {"dt": min(integrator.dt, span or math.inf) / method.refinement}
+        elif span and steps <= 2 and not (method.has_own_steps or integrator.steps == "block"):
+            step = {"eta": None, "dt": span / 8}  # a smaller eta might still end in its first step
+        else:
+            step = {"eta": (integrator.eta or 0) / method.refinement}
+        keys = {
+            "integrator": integrator.model_copy(update=step),
+            "gravity": gravity.model_copy(update=self.solver.finer(vars(gravity))),
+            # Neither steers a run, unless a user's function reads the log.
+            "megno": False,
+            "events": [e for e in self.events if e.action != "log" or self.actions],
+        }
+        return self.model_copy(update=keys)
 
     def fair_step(self, bodies: Bodies) -> float:
         time = self.time

@@ -40,6 +40,9 @@ class Tree(Solver):
     def timescale(self, bodies: Bodies, G: float, softening: float) -> float:
         return (smooth_timescale if softening else shortest_timescale)(bodies, G, softening)
 
+    def finer(self, gravity: Mapping[str, Any]) -> dict[str, Any]:
+        return {"theta": 0.55 * gravity["theta"]}  # the error goes about as theta⁴
+
     def warnings(self, gravity: Mapping[str, Any], force_error: float) -> list[str]:
         advice = f"Lower `gravity.theta` from {gravity['theta']:g}."
         is_large = force_error > LARGE_FORCE_ERROR
