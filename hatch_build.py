@@ -21,6 +21,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 from packaging.requirements import Requirement
 
 COMMON = "two_body", "gravity_assist", "mercury_precession", "projectiles", "scattering"
+FINER = "two_body", "gravity_assist"
 # Dependencies that those runs do without, and that are slow to install for the build.
 UNUSED = "matplotlib", "scipy"
 _SECONDS = 600
@@ -30,6 +31,10 @@ sys.path[:0] = sys.argv[1:]
 import nbody
 for name in {names}:
     nbody.simulate(name)
+# What `accuracy` takes for a short run that the default method would be slow at.
+from nbody.methods import MOST_ACCURATE
+for name in {finer}:
+    nbody.simulate(nbody.Scenario(name, {{"integrator": {{"method": MOST_ACCURATE.name}}}}))
 """
 # Elsewhere the newest Numba has no wheel, and asking for it could fail the install.
 _WITH_NUMBA = "Linux x86_64", "Linux aarch64", "Darwin arm64", "Windows AMD64"
@@ -70,7 +75,14 @@ def __getattr__(name: str) -> Any:
 
 def _compile(root: str, cache: str) -> None:
     """In a process of its own, which may crash or hang without harm."""
-    command = [sys.executable, "-B", "-c", _RUNS.format(names=COMMON), root, *_lacking()[1]]
+    command = [
+        sys.executable,
+        "-B",
+        "-c",
+        _RUNS.format(names=COMMON, finer=FINER),
+        root,
+        *_lacking()[1],
+    ]
     environment = os.environ | {"NUMBA_CACHE_DIR": cache}
     subprocess.run(command, cwd=cache, env=environment, input=b"", timeout=_SECONDS, check=True)
 

@@ -31,10 +31,10 @@ PLANETS = {
 BURRAU = {"integrator": {"eta": 0.06}, "output.every": 0.5, "verify": True}
 
 
-def quietly(scenario, *arguments, **keys):
+def quietly(scenario, *arguments):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", nbody.AccuracyWarning)
-        return nbody.simulate(scenario, *arguments, threads=1, **keys)
+        return nbody.simulate(scenario, *arguments, threads=1)
 
 
 def dop853(run, first=0, times=None, softening=0.0, extra=lambda x, v: 0, tolerance=3e-14):

@@ -50,6 +50,7 @@ def compare(
     """
     resolved = unpack(scenario)
     resolved = mode_of(resolved).comparable(resolved)
+    unused = [key for key in ("accuracy", "verify") if getattr(resolved.settings, key, None)]
     chosen = {label: _integrator(label, resolved) for label in _labels(methods, resolved)}
     schedule = plan_frames(resolved)
     if not schedule.span:
@@ -84,7 +85,7 @@ def compare(
         *reference.notes,
         f"Orders are measured with fixed steps, up to t = {convergence.end:.10g}.",
     ]
-    if unused := [key for key in ("accuracy", "verify") if getattr(resolved.settings, key, None)]:
+    if unused:
         notes.append(f"A comparison makes no use of `{'` or `'.join(unused)}`.")
     saturation = _SATURATION * reference.size
     notes += _remarks(chosen, orders, rows, saturation)

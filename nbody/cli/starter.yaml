@@ -22,11 +22,15 @@ bodies:
   # - {model: plummer, n: 256, seed: 1}
   # - {file: bodies.csv}
 
+# The largest error that will do; nbody picks the method and the step, and checks the result.
+# For a star cluster, ask for {energy: 1e-6} instead.
+accuracy: {position: 10 km}
+
 center: true  # report from the barycentre
 time: {end: 24 yr}
 output: {every: 10 day}
 
-# integrator: {method: hermite4, eta: 0.01}  # a smaller eta is more accurate
+# integrator: {method: hermite4}  # to choose the method yourself
 # forces: [{kind: relativity, source: Star}]
 # events: [{kind: approach, bodies: [Comet, Giant], distance: 1 au}]
 # collisions: merge  # for bodies with a `radius`; by default the run stops

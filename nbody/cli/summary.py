@@ -42,6 +42,7 @@ def print_summary(
         ("time", _span(summary)),
         ("start date", summary["start_date"] and _START_DATE.format(**summary)),
         ("gravity", _gravity(summary) if mutual_gravity(summary) else ""),
+        ("accuracy asked for", _accuracy(summary)),
         ("method", _method(summary["integrator"])),
         ("steps", _steps(summary)),
         ("wall time", f"{summary['wall_time']:.3g} s on {counted(summary['threads'], 'thread')}"),
@@ -81,6 +82,16 @@ def _gravity(summary: dict[str, Any]) -> str:
     parts = [label] if (label := SOLVERS[gravity["solver"]].label(gravity)) else []
     parts += [f"softening {gravity['softening']:g}{length}"] if gravity["softening"] else []
     return ", ".join(parts)
+
+
+def _accuracy(summary: dict[str, Any]) -> str:
+    asked, parts = summary["accuracy"] or {}, []
+    if "position" in asked:
+        parts.append(f"position {asked['position']:.3g}{after_number(summary['units']['length'])}")
+    if "energy" in asked:
+        parts.append(f"energy {asked['energy']:.3g}")
+    runs = int(summary["runs"])
+    return ", ".join(parts) + f"; it took {runs} runs" * (runs > 1)
 
 
 def _force_error(error: float | None) -> str:

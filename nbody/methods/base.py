@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from nbody.bodies import Bodies
@@ -26,6 +26,17 @@ class Overruled(NamedTuple):
     name: str
 
 
+class Cost(NamedTuple):
+    """For `accuracy` to choose by. Each is 1 for a Hermite method of order 4."""
+
+    pair: float = 1.0  # the time for a pair of bodies, in one evaluation of the forces
+    body: float = 1.0  # and for the rest of it, for each body
+    evaluations: float = 1.0  # in a step
+    frame: float = 1.0  # the evaluations for a frame
+    steps: float = 1.0  # at the same eta
+    search: float = 1.0  # the time to search a step for events
+
+
 @dataclass(frozen=True)
 class Method(ABC):
     """`settings` are a scenario's, and `integrator` is their section of that name."""
@@ -39,12 +50,14 @@ class Method(ABC):
     fair_step: float = 0.05
     can_measure_chaos: bool = False  # its error in a step is too small to pass for divergence
     is_usual: bool = True  # `compare` takes it without being asked
+    cost: Cost = field(default_factory=Cost)
 
     keys: ClassVar[dict[str, Any]] = {}  # that it adds to `integrator`: each one's annotation
     off: ClassVar[dict[str, Any]] = {}  # the values of those that any other method allows too
     family: ClassVar = ""  # what messages call the methods of its class, if not by name
     has_own_steps: ClassVar = False  # so takes neither a fixed step nor block steps
     needs_exact_solver: ClassVar = ""  # why, if so
+    passes_collisions: ClassVar = False  # of point masses, where other methods fail
 
     @abstractmethod
     def build(self, setup: "Setup") -> "Stepper":
@@ -91,6 +104,10 @@ class Method(ABC):
 
     def is_compared_unasked(self, bodies: Bodies) -> bool:
         return self.is_usual
+
+    def is_made_for(self, settings: Any, bodies: Bodies) -> bool:
+        """Whether it may follow those bodies far better than its order says, with a fixed step."""
+        return False
 
     def is_exact(self, settings: Any, bodies: Bodies) -> bool:
         """Whether it follows those bodies to round-off with any step."""

@@ -36,6 +36,22 @@ class Schedule:
         times = self.start + self.direction * elapsed
         return np.where(is_last, self.span, elapsed), np.where(is_last, self.end, times)
 
+    def first(self, frames: int, last: float | None = None) -> "Schedule":
+        """Only so many of its frames, of which the last may be moved to another time."""
+        end = self.end if last is None else last
+        return _CutShort(self.start, end, frames, whole=self, is_moved=last is not None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _CutShort(Schedule):
+    whole: Schedule
+    is_moved: bool
+
+    def times(self, first: int, stop: int) -> tuple[Array, Array]:
+        elapsed, times = self.whole.times(first, min(stop, self.frames))
+        is_last = self.is_moved & (np.arange(first, first + len(times)) == self.frames - 1)
+        return np.where(is_last, self.span, elapsed), np.where(is_last, self.end, times)
+
 
 def plan_frames(scenario: Resolved) -> Schedule:
     settings, bodies, document = scenario.settings, len(scenario.bodies), scenario.document

@@ -16,11 +16,23 @@ from nbody.keys.values import checked_number
 from nbody.modes import checkpoints, mode_of, start_engine
 from nbody.modes.actions import Halt
 from nbody.modes.engine import Engine
-from nbody.scenario.schedule import Schedule
+from nbody.scenario.resolve import Resolved
+from nbody.scenario.schedule import Schedule, plan_frames
+from nbody.simulation.accuracy.choice import Choice
 from nbody.simulation.actions import call_action
+from nbody.simulation.runner import Runner
 from nbody.simulation.scenario import ScenarioLike, unpack
 from nbody.simulation.state import SimulationState
 from nbody.storage.records import Event, Frames, present
+
+
+def _with_choice(scenario: Resolved, threads: int | None) -> Resolved:
+    if scenario.settings.time.end is None:
+        cause = "needs a `time.end`, since the steps depend on how long the accuracy is to hold"
+        refuse([scenario.document.problem(("accuracy",), cause)])
+    cause = "chooses a Simulation's integrator, but only nbody.simulate checks the result"
+    warn_of(scenario.document.problem(("accuracy",), cause))
+    return Choice(scenario, plan_frames(scenario), Runner(threads)).first()
 
 
 class Simulation(SimulationState):
@@ -42,7 +54,9 @@ class Simulation(SimulationState):
         self._scenario = unpack(scenario)
         settings, bodies = self._scenario.settings, self._scenario.bodies
         thread_count(threads)  # checks it
-        if getattr(settings, "verify", None):
+        if getattr(settings, "accuracy", None):
+            self._scenario = _with_choice(self._scenario, threads)
+        elif getattr(settings, "verify", None):
             cause = "has no effect on a Simulation, which keeps no frames; use nbody.simulate"
             warn_of(self._scenario.document.problem(("verify",), cause))
         self._threads = threads

@@ -1,22 +1,28 @@
 """Takes an engine to the end of its schedule, and hands the frames to a recorder."""
 
+import math
 from collections.abc import Iterable
 from contextlib import closing
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from nbody.errors import AccuracyWarning, IntegrationError, warn
+from nbody.keys.dates import date_text
 from nbody.modes import checkpoints
 from nbody.modes.actions import ActionError
 from nbody.modes.engine import Engine
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule
+from nbody.simulation.accuracy.choice import Choice
+from nbody.simulation.accuracy.misses import errors_of
+from nbody.simulation.accuracy.shortfall import shortfalls
 from nbody.simulation.background import Abandoned
 from nbody.simulation.runner import Attended, Runner
 from nbody.simulation.verification import verify
 from nbody.storage.recorder import Progress, Recorder, Sink
-from nbody.storage.records import Frames, Outcome, is_to_be_verified
+from nbody.storage.records import Frames, Outcome, Setup, is_to_be_verified
 from nbody.storage.run import RunData
 
 
@@ -26,6 +32,38 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, run: RunData) -> None:
         super().__init__()
         self.run: Any = run
+
+
+class Attempt(NamedTuple):
+    """A scenario with its integrator settled, and the engine that runs it."""
+
+    scenario: Resolved
+    schedule: Schedule
+    engine: Engine
+    choice: Choice | None  # if it asks for an accuracy
+
+    @property
+    def integrator(self) -> dict[str, Any]:
+        return dict(self.engine.settings.integrator.model_dump(exclude_none=True))
+
+    @property
+    def setup(self) -> Setup:
+        settings, sky = self.engine.settings, self.scenario.sky
+        dumped = settings.model_dump(exclude_none=True)
+        dumped["output"] = dumped["output"] or {"frames": max(self.schedule.frames, 2)}
+        date, frame = ("", "") if sky.date is None else (date_text(sky.date), sky.frame or "")
+        choice = deepcopy(self.choice.record) if self.choice else None
+        return Setup(dumped, self.scenario.bodies, settings.units.labels(), date, frame, choice)
+
+
+def has_accuracy(scenario: Resolved) -> bool:
+    return bool(getattr(scenario.settings, "accuracy", None))
+
+
+def first_attempt(scenario: Resolved, schedule: Schedule, runner: Runner) -> Attempt:
+    choice = Choice(scenario, schedule, runner) if has_accuracy(scenario) else None
+    scenario = choice.first() if choice else scenario
+    return Attempt(scenario, schedule, runner.start(scenario, schedule), choice)
 
 
 def state_of(engine: Engine, frames: int) -> bytes:
@@ -72,38 +110,53 @@ def record(
 
 
 def complete(
-    scenario: Resolved,
-    engine: Engine,
-    schedule: Schedule,
-    recorder: Recorder,
-    runner: Runner,
-    first: int = 0,
+    attempt: Attempt, recorder: Recorder, runner: Runner, first: int = 0
 ) -> tuple[Progress, BaseException | None]:
-    """Records the run, and verifies it if the scenario says so. Returns what `record` does."""
-    with closing(runner.work(engine, schedule, first)) as work:
-        last, stop = record(work, engine, recorder, first)
-    if stop or not is_to_be_verified(vars(scenario.settings)):
-        return last, stop
-    try:
-        found = verify(scenario, engine, schedule, recorder.so_far(last), recorder, runner)
-    except KeyboardInterrupt as interruption:
-        return last._replace(outcome=replace(last.outcome, status="interrupted")), interruption
+    """Records the run, checks it as the scenario says, and makes it again while it misses its
+    accuracy. Returns what `record` does."""
+    while True:
+        with closing(runner.work(attempt.engine, attempt.schedule, first)) as work:
+            last, stop = record(work, attempt.engine, recorder, first)
+        try:
+            if not stop:
+                last, better = _checked(attempt, last, recorder, runner)
+            elif attempt.choice and isinstance(stop, IntegrationError):
+                better = attempt.choice.after(attempt.integrator, None)
+            else:
+                better = None
+        except KeyboardInterrupt as interruption:
+            return last._replace(outcome=replace(last.outcome, status="interrupted")), interruption
+        if not better:
+            return last, stop
+        engine, first = runner.start(better, attempt.schedule), 0
+        attempt = attempt._replace(scenario=better, engine=engine)
+        recorder.start_over(attempt.setup, state_of(engine, 0))
+
+
+def _checked(
+    attempt: Attempt, last: Progress, recorder: Recorder, runner: Runner
+) -> tuple[Progress, Resolved | None]:
+    """With what the checks have found. Also returns the scenario to run in its place, if any."""
+    scenario, schedule, engine, choice = attempt
+    is_verified = is_to_be_verified(vars(scenario.settings))
+    if not (is_verified or choice):
+        return last, None
+    run = recorder.so_far(last)
+    found = verify(scenario, engine, schedule, run, recorder, runner) if is_verified else None
     # Here the errors that were measured meet the warnings that the engine gave by itself.
-    warnings = [*last.outcome.warnings, *found.warnings]
-    outcome = replace(last.outcome, warnings=warnings, horizon=found.horizon)
+    warnings = [*last.outcome.warnings, *(found.warnings if found else ())]
+    if choice:
+        errors = errors_of(run, found, engine)
+        if better := choice.after(attempt.integrator, errors):
+            return last, better
+        warnings += shortfalls(run, engine.settings, choice.options, errors)
+    outcome = replace(last.outcome, warnings=warnings, horizon=found.horizon if found else math.nan)
     return last._replace(outcome=outcome), None
 
 
-def drive(
-    scenario: Resolved,
-    engine: Engine,
-    schedule: Schedule,
-    recorder: Recorder,
-    runner: Attended,
-    first: int = 0,
-) -> RunData:
+def drive(attempt: Attempt, recorder: Recorder, runner: Attended, first: int = 0) -> RunData:
     """From frame `first`. Raises IntegrationError, Interrupted, and whatever an action does."""
-    last, stop = complete(scenario, engine, schedule, recorder, runner, first)
+    last, stop = complete(attempt, recorder, runner, first)
     if isinstance(stop, ActionError):
         # With the function mended, the run can go on.
         recorder.finish(last._replace(outcome=replace(last.outcome, status="interrupted")))

@@ -14,12 +14,12 @@ from nbody.modes import checkpoints, start_engine
 from nbody.modes.engine import Engine, PhysicalState
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule, plan_frames
+from nbody.simulation.accuracy.choice import Choice
 from nbody.simulation.background import deferred_interrupts
 from nbody.simulation.compiling import mention_compiling
-from nbody.simulation.driver import drive, state_of
+from nbody.simulation.driver import Attempt, drive, has_accuracy, state_of
 from nbody.simulation.runner import Attended
 from nbody.simulation.scenario import Scenario, unpack
-from nbody.simulation.simulate import setup_for
 from nbody.storage.file_recorder import FileRecorder
 from nbody.storage.reader import load, run_path
 from nbody.storage.records import ERRORS
@@ -65,13 +65,14 @@ def resume(
             # An unbroken run would not have had a frame at the old end.
             first -= first == old.frames and old.every is not None
             first = min(first, schedule.frames - 1)
-        setup = setup_for(engine, scenario, schedule)
-        state = state_of(engine, first)
-        recorder.go_on(opened, setup, schedule.frames, first, engine.events, state)
+        runner = Attended(threads, interrupted, progress)
+        # A run that is extended keeps its frames, and so its integrator.
+        record = saved.setup.choice if schedule.end == old.end else None
+        choice = Choice(scenario, schedule, runner, record) if has_accuracy(scenario) else None
+        attempt, state = Attempt(scenario, schedule, engine, choice), state_of(engine, first)
+        recorder.go_on(opened, attempt.setup, schedule.frames, first, engine.events, state)
         del opened, saved  # which keep the old file open
-        return drive(
-            scenario, engine, schedule, recorder, Attended(threads, interrupted, progress), first
-        )
+        return drive(attempt, recorder, runner, first)
 
 
 def _refuse(key: str, cause: str) -> NoReturn:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,19 +28,9 @@ _MOST_SOURCES_WITHOUT_A_TREE = 40
 
 class Verification(NamedTuple):
     horizon: float
+    largest: Array  # (frames,) of any body's error
+    losses: Array  # the largest as a share of what loses a position, for the frames before one is
     warnings: list[str]
-
-
-@dataclass(frozen=True)
-class _CutShort(Schedule):
-    """The frames of another schedule, up to a last one at an event."""
-
-    whole: Schedule = field(kw_only=True)
-
-    def times(self, first: int, stop: int) -> tuple[Array, Array]:
-        elapsed, times = self.whole.times(first, min(stop, self.frames))
-        is_last = np.arange(first, first + len(times)) == self.frames - 1
-        return np.where(is_last, self.span, elapsed), np.where(is_last, self.end, times)
 
 
 def verify(
@@ -51,18 +40,18 @@ def verify(
     run: RunData,
     recorder: Recorder,
     runner: Runner,
+    stage: str = "verifying",
 ) -> Verification:
     """Of the `run` that the engine has ended. Its errors go to the recorder."""
     times, method = run.times, engine.settings.method
-    if engine.is_stopped:
-        schedule = _CutShort(schedule.start, float(times[-1]), len(times), whole=schedule)
+    schedule = schedule.first(len(times), float(times[-1]) if engine.is_stopped else None)
     settings = engine.settings.finer(scenario.bodies, schedule.span, engine.steps)
     finer = runner.start(scenario._replace(settings=settings), schedule)
     # Richardson: the difference lacks the finer run's own error.
     errors = _Errors(run, recorder, settings, 1 / (1 - method.refinement**-method.order))
     last, warnings = None, []
     try:
-        with closing(runner.work(finer, schedule, stage="verifying")) as work:
+        with closing(runner.work(finer, schedule, stage=stage)) as work:
             for frames in filter(None, work):
                 last, count = frames, len(frames.time)
                 # A frame at a stop is at no time of the schedule.
@@ -76,7 +65,13 @@ def verify(
             errors.add(*_carried_on(last, times[frames_left]), finer.bodies.names)
         else:
             errors.add_all(len(times[frames_left]), np.nan if warnings else np.inf)
-    return Verification(float(times[max(errors.holding - 1, 0)]), warnings)
+    losses, asked = (
+        errors.losses[: errors.holding],
+        settings.accuracy and settings.accuracy.position,
+    )
+    is_good = np.maximum.accumulate(errors.largest[: errors.holding]) <= (asked or np.inf)
+    horizon = float(times[max(int(is_good.sum()) - 1, 0)])
+    return Verification(horizon, errors.largest, losses, warnings)
 
 
 def _cause(engine: Engine) -> tuple[str, tuple[str, ...]]:
@@ -96,6 +91,7 @@ class _Errors:
     def __init__(self, run: RunData, recorder: Recorder, settings: Any, factor: float) -> None:
         self.done = self.holding = 0  # frames; those that hold come first
         self._run, self._recorder, self._settings, self._factor = run, recorder, settings, factor
+        self.largest, self.losses = np.zeros((2, len(run.times)))
         self._sizes = np.zeros(len(run.names))  # of the orbits so far
 
     def blocks_left(self) -> Iterator[slice]:
@@ -117,7 +113,9 @@ class _Errors:
         errors[_is_there(own) & ~_is_there(positions)] = np.inf
         if self.holding == self.done:
             is_alike = (counts == _is_there(own).sum(1)) & ~np.isinf(errors).any(1)
-            self.holding += self._count_holding(own, read(run, "mass", frames), errors, is_alike)
+            self.losses[frames] = self._losses(own, read(run, "mass", frames), errors)
+            holds = is_alike & (self.losses[frames] <= 1)
+            self.holding += len(holds) if holds.all() else int(holds.argmin())
         self._keep(errors)
 
     def add_all(self, count: int, error: float) -> None:
@@ -127,6 +125,7 @@ class _Errors:
 
     def _keep(self, errors: Array) -> None:
         self._recorder.add_position_errors(self.done, errors)
+        self.largest[self.done :][: len(errors)] = np.fmax.reduce(errors, axis=1, initial=0)
         self.done += len(errors)
 
     def _in_order(self, vectors: Array, names: tuple[str, ...]) -> Array:
@@ -138,12 +137,13 @@ class _Errors:
         padded = np.pad(vectors, ((0, 0), (0, 1), (0, 0)), constant_values=np.nan)
         return padded[:, [column_of.get(name, -1) for name in wanted]]
 
-    def _count_holding(self, positions: Array, masses: Array, errors: Array, is_alike: Any) -> int:
+    def _losses(self, positions: Array, masses: Array, errors: Array) -> Any:
         distances = np.hypot(_nearest(positions, masses), self._settings.gravity.softening)
         distances = np.where(np.isinf(distances), _length(positions), distances)  # if it is alone
         sizes = np.fmax(self._sizes, np.fmax.accumulate(distances))
-        self._sizes, holds = sizes[-1], is_alike & ~(errors > _LOST * sizes).any(1)
-        return len(holds) if holds.all() else int(holds.argmin())
+        self._sizes = sizes[-1]
+        with np.errstate(all="ignore"):
+            return np.fmax.reduce(errors / (_LOST * sizes), axis=1, initial=0)
 
 
 def _is_there(positions: Array) -> Any:

@@ -36,6 +36,10 @@ class Solver(ABC):
         """The shortest that a step has to follow, at the start."""
         return shortest_timescale(bodies, G, softening)
 
+    def pairs_per_body(self, sources: int) -> float:
+        """That would take as long to sum directly as it takes over one body."""
+        return sources
+
     def finer(self, gravity: Mapping[str, Any]) -> dict[str, Any]:
         """The keys of `gravity` that make its own error about ten times smaller."""
         return {}

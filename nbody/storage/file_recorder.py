@@ -38,6 +38,7 @@ class FileRecorder:
     """Takes the run file's lock. Then `begin` a new run, or `open` the one there and `go_on`."""
 
     _setup: Setup
+    _run_id: str
 
     def __init__(self, path: Path) -> None:
         check_writable(path, force=True)
@@ -65,7 +66,8 @@ class FileRecorder:
         self._setup, self._state = setup, state
         self._check_room(frames)
         self._is_new, self._is_worth_keeping = True, False
-        self._start_journal(uuid.uuid4().hex, continues=False)
+        self._run_id = uuid.uuid4().hex
+        self._start_journal(continues=False)
 
     def _has_journal(self) -> bool:
         try:
@@ -95,7 +97,7 @@ class FileRecorder:
     ) -> None:
         """From frame `first`, and after those events. Later ones stay until replaced."""
         saved = opened.saved
-        self._setup, self._state = setup, state
+        self._setup, self._state, self._run_id = setup, state, saved.run_id
         self._frames, self._events = len(saved.arrays["time"]), len(saved.events)
         self._next_frame, self._next_event, self._outcome = (
             first,
@@ -111,7 +113,7 @@ class FileRecorder:
             self._journal.reopen(opened.unsealed.contents)
             self._due = time.monotonic()
         else:
-            self._start_journal(saved.run_id, continues=True, events=events)
+            self._start_journal(continues=True, events=events)
 
     def _check_room(self, frames: int) -> None:
         is_verified = is_to_be_verified(self._setup.settings)
@@ -123,9 +125,12 @@ class FileRecorder:
             )
             raise OSError(errno.ENOSPC, cause, str(self._path))
 
-    def _start_journal(self, run_id: str, continues: bool, events: Sequence[Event] = ()) -> None:
+    def _start_journal(self, continues: bool, events: Sequence[Event] = ()) -> None:
         found = fingerprint(OpenFile(self._path)) if self._path.exists() else None
-        origin, self._replaces = Origin(run_id, found, continues), bool(found) and not continues
+        origin, self._replaces = (
+            Origin(self._run_id, found, continues),
+            bool(found) and not continues,
+        )
         with self._writing():
             self._journal.begin(packed_setup(self._setup, origin), len(self._state))
             if len(events) > self._events:
@@ -215,6 +220,12 @@ class FileRecorder:
     def add_position_errors(self, first: int, errors: Array) -> None:
         with self._writing():
             self._journal.add_position_errors(first, errors)
+
+    def start_over(self, setup: Setup, state: bytes) -> None:
+        self._setup, self._state, self._outcome = setup, state, Outcome("interrupted")
+        self._frames = self._events = self._next_frame = self._next_event = 0
+        self._buffer, self._buffered, self._bodies = [], 0, 0
+        self._start_journal(continues=False)
 
     def finish(self, progress: Progress) -> RunData:
         if not self._frames + self._buffered:

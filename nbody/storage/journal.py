@@ -134,6 +134,7 @@ class Journal:
     def begin(self, setup: bytes, state_size: int) -> None:
         """Discards what was there."""
         self._file.truncate(0)
+        self._latest = None
         self._write_at(0, SIGNATURE)
         self.size = len(SIGNATURE)
         self._append(SETUP, *_checked(setup))

@@ -40,6 +40,9 @@ class Recorder(Sink, Protocol):
     def add_position_errors(self, first: int, errors: Array) -> None:
         """For every frame in turn. They are kept only if the last outcome has a horizon."""
 
+    def start_over(self, setup: Setup, state: bytes) -> None:
+        """Discards the frames and events, for those of another try at the same run."""
+
     def finish(self, progress: Progress) -> RunData: ...
 
 
@@ -71,6 +74,9 @@ class MemoryRecorder:
 
     def so_far(self, progress: Progress) -> RunData:
         return self.finish(progress)
+
+    def start_over(self, setup: Setup, state: bytes) -> None:
+        self._setup, self._count = setup, 0
 
     def add_position_errors(self, first: int, errors: Array) -> None:
         if not first:

@@ -134,6 +134,7 @@ class Setup(NamedTuple):
     # If the solar system or a Horizons file has said so.
     start_date: str = ""
     reference_frame: str = ""
+    choice: dict[str, Any] | None = None  # what `accuracy` was given, and the runs that missed it
 
     @property
     def start(self) -> Start:

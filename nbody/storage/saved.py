@@ -44,6 +44,7 @@ def packed_setup(setup: Setup, origin: Origin) -> bytes:
     arrays = {"mass": bodies.masses, "position": bodies.positions, "velocity": bodies.velocities}
     traits = {f"trait {key}": values for key, values in bodies.traits.items()}
     plain = {"names": bodies.names, "plans": bodies.plans, "units": setup.units, "origin": origin}
+    plain |= {"choice": setup.choice} if setup.choice else {}
     return pack({**arrays, **traits, **plain, **{key: getattr(setup, key) for key in SKY}})
 
 
@@ -59,8 +60,10 @@ def read_setup(file: OpenFile, contents: Contents) -> tuple[Setup, Origin]:
     plans = {int(index): plan for index, plan in values["plans"].items()}
     states = values["mass"], values["position"], values["velocity"]
     bodies = Bodies(tuple(values["names"]), *states, traits, plans)
-    sky = (values[key] for key in SKY)
-    setup = Setup(contents.facts["settings"], bodies, values["units"], *sky)
+    date, frame = (values[key] for key in SKY)
+    setup = Setup(
+        contents.facts["settings"], bodies, values["units"], date, frame, values.get("choice")
+    )
     return setup, Origin(*values["origin"])
 
 

@@ -86,8 +86,9 @@ def _read_setup(root: Any) -> Setup:
     plans = {int(index): plan for index, plan in json.loads(scenario["plans"][()]).items()}
     bodies = Bodies(tuple(root["body"].asstr()[()]), mass, position, velocity, traits, plans)
     units = {v.quantity: root[name].attrs["units"] for name, v in VARIABLES.items()}
-    sky = (str(root.attrs[key]) for key in SKY)
-    return Setup(json.loads(scenario["settings"][()]), bodies, units, *sky)
+    date, frame = (str(root.attrs[key]) for key in SKY)
+    choice = json.loads(scenario["choice"][()]) if "choice" in scenario else None
+    return Setup(json.loads(scenario["settings"][()]), bodies, units, date, frame, choice)
 
 
 def _read_events(group: Any) -> list[Event]:

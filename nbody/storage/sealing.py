@@ -102,6 +102,8 @@ def _attach_scales(dataset: Any, dimensions: Sequence[str]) -> None:
 
 def _write_scenario(group: Any, setup: Setup) -> None:
     group.create_dataset("settings", data=json.dumps(setup.settings, indent=2), dtype=_TEXT)
+    if setup.choice:
+        group.create_dataset("choice", data=json.dumps(setup.choice), dtype=_TEXT)
     bodies = setup.bodies
     starts = {"mass": bodies.masses, "position": bodies.positions, "velocity": bodies.velocities}
     for name, values in starts.items():

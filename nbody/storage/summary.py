@@ -31,6 +31,8 @@ def summary_of(
         "reference_frame": setup.reference_frame or None,
         "gravity": settings["gravity"].copy(),
         "integrator": settings["integrator"].copy(),
+        "accuracy": dict(settings["accuracy"]) if "accuracy" in settings else None,
+        "runs": 1 + len(setup.choice["missed"] if setup.choice else ()),
         "steps": outcome.steps,
         "body_steps": outcome.body_steps,
         "threads": outcome.threads,

@@ -21,11 +21,16 @@ _ELEMENTS = {"a": "length", "q": "length", "e": "ratio", "period": "time"}
 def _quantities(scenario: Resolved, sweep: Sweep, job: Job) -> dict[str, str]:
     """Of the results. Each is a key of the run's units, or says what else it is."""
     has_megno = getattr(scenario.settings, "megno", False) or "megno" in sweep.varied
-    is_verified = is_to_be_verified(vars(scenario.settings)) or "verify" in sweep.varied
+    varied = {key.split(".")[0] for key in sweep.varied}
+    is_chosen = getattr(scenario.settings, "accuracy", None) or "accuracy" in varied
+    is_verified = is_to_be_verified(vars(scenario.settings)) or not (
+        {"verify", "accuracy", "accuracy.position"}.isdisjoint(sweep.varied)
+    )
     return {
         "status": _TEXT,
         "end": "time",
         "duration": "time",
+        **({"integrator": _TEXT} if is_chosen else {}),
         "steps": _COUNT,
         "energy_error": "ratio",
         **({"position_error": "length", "horizon": "time"} if is_verified else {}),

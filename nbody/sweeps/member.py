@@ -1,5 +1,6 @@
 """One run of a sweep, and the row that it gives. This is what the workers run."""
 
+import json
 import threading
 import time
 from collections.abc import Callable
@@ -17,13 +18,14 @@ from nbody.modes.engine import Engine
 from nbody.orbits.hierarchy import barycenter, center_of
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule, plan_frames
-from nbody.simulation.driver import complete
+from nbody.simulation.driver import complete, first_attempt
 from nbody.simulation.runner import Runner, Work
 from nbody.simulation.scenario import checked
-from nbody.simulation.simulate import new_run_file, new_run_in_memory
+from nbody.simulation.simulate import check_memory, new_run_file
 from nbody.storage.filesystem import remove
-from nbody.storage.recorder import Progress, Recorder
-from nbody.storage.records import Frames, is_to_be_verified
+from nbody.storage.recorder import MemoryRecorder, Progress, Recorder
+from nbody.storage.records import Frames, Setup, is_to_be_verified
+from nbody.storage.run import setup_of
 from nbody.version import __version__
 
 Row = dict[str, Any]  # a column that is left out is blank
@@ -151,32 +153,42 @@ class _Monitor:
         if self._recorder:
             self._recorder.pause(progress)
 
+    def start_over(self, setup: Setup, state: bytes) -> None:
+        assert self._recorder
+        self.last, self.energy_error = None, np.nan
+        self._recorder.start_over(setup, state)
+
     def __getattr__(self, name: str) -> Any:
-        """The rest of a Recorder, for a member that is verified."""
+        """The rest of a Recorder, for a member that is checked."""
         return getattr(self._recorder, name)
 
 
 def _run(
     job: Job, number: int, scenario: Resolved, runner: Runner
 ) -> tuple[Progress, _Monitor, Row]:
-    """Also returns the columns of a verified run."""
+    """Also returns the columns that `verify` and `accuracy` add."""
     schedule = plan_frames(scenario)
     if not scenario.settings.output.model_fields_set:
         schedule = replace(schedule, frames=min(schedule.frames, _DEFAULT_FRAMES))
-    engine = runner.start(scenario, schedule)
+    attempt = first_attempt(scenario, schedule, runner)
     with ExitStack() as stack:
         recorder = None
         if job.keep:
             path = kept_file(job.keep, number)
             remove(path)  # from a try that did not get as far as its row
-            recorder = stack.enter_context(new_run_file(path, engine, scenario, schedule, True))
-        elif is_to_be_verified(vars(scenario.settings)):
-            recorder = new_run_in_memory(engine, scenario, schedule)
+            recorder = stack.enter_context(new_run_file(path, attempt, True))
+        elif attempt.choice or is_to_be_verified(vars(scenario.settings)):
+            check_memory(scenario, schedule)
+            recorder = MemoryRecorder(attempt.setup, schedule.frames)
         monitor = _Monitor(recorder)
-        ending, _ = complete(scenario, engine, schedule, monitor, runner)
+        ending, _ = complete(attempt, monitor, runner)
         run = recorder.finish(ending) if recorder else None
-    summary = run.summary if run and ending.outcome.is_verified else {}
-    return ending, monitor, {k: summary[k] for k in ("position_error", "horizon") if k in summary}
+    row: Row = {}
+    if run and ending.outcome.is_verified:
+        row |= {"position_error": run.summary["position_error"], "horizon": run.horizon}
+    if run and attempt.choice:
+        row["integrator"] = json.dumps(setup_of(run).settings["integrator"])
+    return ending, monitor, row
 
 
 def _orbits(job: Job, scenario: Resolved, last: Frames) -> list[list[float]]:

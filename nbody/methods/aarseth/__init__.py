@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from nbody.methods.base import Method
+from nbody.methods.base import Cost, Method
 
 if TYPE_CHECKING:
     from nbody.core.method import Setup, Stepper
@@ -17,4 +17,6 @@ class Aarseth(Method):
         return kernel.stepper(setup)
 
 
-AARSETH = Aarseth("aarseth", 4, default_eta=0.01, coarsest_eta=0.4, fair_step=0.02)
+AARSETH = Aarseth(
+    "aarseth", 4, default_eta=0.01, coarsest_eta=0.4, fair_step=0.02, cost=Cost(pair=1.1)
+)

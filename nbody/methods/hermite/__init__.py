@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from nbody.bodies import Bodies
 from nbody.keys.section import Fault
 from nbody.keys.values import Switch
-from nbody.methods.base import Method
+from nbody.methods.base import Cost, Method
 
 if TYPE_CHECKING:
     from nbody.core.method import Setup, Stepper
@@ -63,7 +63,20 @@ class Hermite(Method):
 
 
 HERMITE4 = Hermite("hermite4", 4, default_eta=0.02, coarsest_eta=0.5)
-HERMITE6 = Hermite("hermite6", 6, default_eta=0.07, coarsest_eta=1.0, fair_step=0.1)
+HERMITE6 = Hermite(
+    "hermite6",
+    6,
+    default_eta=0.07,
+    coarsest_eta=1.0,
+    fair_step=0.1,
+    cost=Cost(pair=1.3, body=1.45, steps=1.4),
+)
 HERMITE8 = Hermite(
-    "hermite8", 8, default_eta=0.15, coarsest_eta=1.25, fair_step=0.2, can_measure_chaos=True
+    "hermite8",
+    8,
+    default_eta=0.15,
+    coarsest_eta=1.25,
+    fair_step=0.2,
+    can_measure_chaos=True,
+    cost=Cost(pair=2.2, body=1.3, evaluations=2, frame=2, steps=1.8),
 )

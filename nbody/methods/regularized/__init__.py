@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 from nbody.bodies import Bodies
 from nbody.keys.section import Fault
-from nbody.methods.base import Method
+from nbody.methods.base import Cost, Method
 
 if TYPE_CHECKING:
     from nbody.core.method import Setup, Stepper
 
 
 class Regularized(Method):
-    has_own_steps = True
+    has_own_steps = passes_collisions = True
     needs_exact_solver = "sums every pair of bodies itself"
 
     def build(self, setup: "Setup") -> "Stepper":
@@ -33,4 +33,11 @@ class Regularized(Method):
 
 
 # It has no fixed step for `compare` to measure an order with.
-REGULARIZED = Regularized("regularized", 12, default_eta=0.5, coarsest_eta=2.0, is_usual=False)
+REGULARIZED = Regularized(
+    "regularized",
+    12,
+    default_eta=0.5,
+    coarsest_eta=2.0,
+    is_usual=False,
+    cost=Cost(pair=4.5, body=0.7, evaluations=24, frame=70, steps=1.6, search=100),
+)

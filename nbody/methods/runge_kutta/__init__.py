@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from nbody.methods.base import Method
+from nbody.methods.base import Cost, Method
 from nbody.methods.runge_kutta.tableaus import Tableau, butcher, leapfrogs
 
 if TYPE_CHECKING:
@@ -23,7 +23,11 @@ class Tabulated(Method):
 
 
 def tabulated(name: str, tableau: Tableau, **keys: Any) -> Tabulated:
-    return Tabulated(name, tableau.order, tableau=tableau, **keys)
+    # A last stage at the end of the step is the first of the next.
+    is_shared = tableau.nodes[-2] == 1 and np.array_equal(*tableau.position[-2:])
+    stages = len(tableau.nodes) - 1 - int(is_shared)
+    cost = Cost(pair=0.6, body=0.5, evaluations=stages, frame=stages)
+    return Tabulated(name, tableau.order, tableau=tableau, cost=cost, **keys)
 
 
 _RK4: list[list[float]] = [

@@ -23,6 +23,13 @@ def finish(settings: Settings, group: Group, document: Document) -> tuple[Settin
     if (settings.megno or not solver.is_exact) and "method" not in integrator.model_fields_set:
         method = MOST_ACCURATE if solver.is_exact else CHEAPEST
         integrator = integrator.model_copy(update={"method": method.name})
+        if settings.accuracy:
+            integrator.model_fields_set.discard("method")  # so it is still open to choice
+    if settings.accuracy and settings.accuracy.position:
+        if settings.verify is False:
+            cause = "cannot be false, since it is what checks `accuracy.position`"
+            refuse([document.problem(("verify",), cause)])
+        settings = settings.model_copy(update={"verify": True})
     lists = _with_defaults(settings, Conditions(group.bodies, gravity.G, settings.units), document)
     settings = settings.model_copy(update={"integrator": integrator, "gravity": gravity, **lists})
     refuse(document.problem(*fault) for fault in faults(settings, group.bodies))
@@ -30,13 +37,13 @@ def finish(settings: Settings, group: Group, document: Document) -> tuple[Settin
         cause = "has no effect, since no body has a `radius`"
         if settings.collisions.outcome in ("merge", "bounce"):
             warn_of(document.problem(("collisions",), cause))
-    if settings.verify and settings.actions:
+    if (settings.verify or settings.accuracy) and settings.actions:
         names = " and ".join(dict.fromkeys(map(name_of, settings.actions)))
         cause = (
             f"runs the scenario more than once, and calls {names} in each run. A function that "
             "remembers its earlier calls will mislead it"
         )
-        warn_of(document.problem(("verify",), cause))
+        warn_of(document.problem(("accuracy" if settings.accuracy else "verify",), cause))
     return settings, group.bodies
 
 
@@ -90,7 +97,7 @@ def faults(settings: Settings, bodies: Bodies) -> Iterator[tuple[KeyPath, str]]:
             yield ("center",), cause
     own = [(("integrator", key), cause) for key, cause in method.faults(settings, bodies)]
     yield from own
-    if not own and method.default_eta is None and integrator.dt is None:
+    if not own and method.default_eta is None and not (integrator.dt or settings.accuracy):
         advice = f"for these bodies try {settings.fair_step(bodies):g}"
         yield ("integrator", "method"), f"{method.name} needs a fixed step `dt`; {advice}"
 

@@ -1,17 +1,46 @@
-"""Foresees a direct run that would take hours, where the tree would not."""
+"""Foresees what a run will cost, and the hours that the tree would save it."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
+from nbody.bodies import Bodies
 from nbody.bodies.timescales import encounter_rates
 from nbody.errors import Problem
+from nbody.modes.nbody.settings import Settings
 from nbody.scenario.resolve import Resolved
 
 # With fewer, the tree saves too little to pay for its fixed step.
 _FEWEST_SOURCES = 10_000
 _SECONDS_PER_PAIR = 1e-9  # on one thread
 _HOURS_WORTH_A_WORD = 2
+
+
+class Prices(NamedTuple):
+    """Of the parts of a run, in about a nanosecond each on one thread."""
+
+    start: float
+    evaluation: float  # of the forces on all the bodies
+    search: float  # of a step of all the bodies, for events
+    frame: float
+
+    def of(self, steps: float, evaluations: float) -> float:
+        return steps * self.search + evaluations * self.evaluation
+
+
+def prices_of(settings: Settings, bodies: Bodies) -> Prices:
+    count, cost = len(bodies), settings.method.cost
+    pairs = count * settings.solver.pairs_per_body(int(np.count_nonzero(bodies.masses)))
+    forces = 100 * count * len(settings.forces) * max(cost.pair**0.5, 1)
+    is_block = settings.method.choices(settings, count)["steps"] == "block"
+    per_body, per_pair = (130, 2.4) if is_block else (20, 2)
+    evaluation = cost.body * (80 + per_body * count) + per_pair * cost.pair * pairs + forces
+    searches = 200 * len(settings.events) + 40 * settings.collisions.can_touch(bodies)
+    search = cost.search * count * (searches + 100 * count * settings.megno)
+    frame_evaluations = 1 if settings.method.is_exact(settings, bodies) else cost.frame
+    frame = 300 * count + 2 * pairs + frame_evaluations * evaluation
+    return Prices(1.2e6 + 10 * evaluation, evaluation, search, frame)
 
 
 def slow_solver(scenario: Resolved, threads: int) -> Iterator[Problem]:
@@ -26,7 +55,7 @@ def slow_solver(scenario: Resolved, threads: int) -> Iterator[Problem]:
     if integrator.dt:
         steps = span / integrator.dt
     else:
-        eta = integrator.eta or settings.method.default_eta
+        eta = integrator.eta or settings.method.default_eta or settings.method.fair_step
         # Hard binaries would swamp a mean, and as groups they cost little.
         steps = span * np.median(encounter_rates(bodies, gravity.G, gravity.softening)) / eta
     hours = (steps + 1) * len(bodies) * sources * _SECONDS_PER_PAIR / threads / 3600

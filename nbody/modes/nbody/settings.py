@@ -92,9 +92,27 @@ class Integrator(Section):
         return self
 
 
+class Accuracy(Section):
+    """The largest errors that will do, in any frame."""
+
+    position: Annotated[Positive, measured(LENGTH)] | None = None
+    energy: Positive | None = None
+
+    @model_validator(mode="after")
+    def _asks_for_something(self) -> Self:
+        if self.position is None and self.energy is None:
+            raise ValueError("needs a `position` or an `energy`, as in {energy: 1e-9}")
+        if (self.energy or 0) >= 1:
+            raise fault_in(
+                "energy", f"is a relative error, so must be below 1, not {self.energy:g}"
+            )
+        return self
+
+
 class Settings(CommonSettings):
     center: Switch = False
     megno: Switch = False
+    accuracy: Accuracy | None = None
     verify: Switch | None = None
     gravity: Gravity = Field(default_factory=Gravity)
     integrator: Integrator = Field(default_factory=Integrator)

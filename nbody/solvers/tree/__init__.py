@@ -40,6 +40,9 @@ class Tree(Solver):
     def timescale(self, bodies: Bodies, G: float, softening: float) -> float:
         return (smooth_timescale if softening else shortest_timescale)(bodies, G, softening)
 
+    def pairs_per_body(self, sources: int) -> float:
+        return min(sources, 1000)
+
     def finer(self, gravity: Mapping[str, Any]) -> dict[str, Any]:
         return {"theta": 0.55 * gravity["theta"]}  # the error goes about as theta⁴
 

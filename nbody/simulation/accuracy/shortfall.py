@@ -1,0 +1,72 @@
+"""Says why a run has not got the accuracy that was asked for, and up to when it has."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from nbody.keys.units import after_number
+from nbody.modes.nbody.options import Option
+from nbody.simulation.accuracy.misses import Errors
+from nbody.storage.run import RunData
+
+# An error within so many times the least possible is put down to round-off.
+_NEAR_ROUND_OFF = 100
+
+
+def shortfalls(
+    run: RunData, settings: Any, options: Sequence[Option], errors: Sequence[Errors]
+) -> Iterator[str]:
+    """`settings` are those of the run, and `options` what could have been chosen for it."""
+    units, accuracy = settings.units, settings.accuracy
+    if accuracy.energy and np.isnan(run.energy_error).any():
+        time = run.times[np.isnan(run.energy_error).argmax()]
+        yield (
+            f"`accuracy.energy` is not checked from t = {time:.8g}, since forces change the energy "
+            "by an unknown amount. Ask for `accuracy.position`."
+        )
+    for each in errors:
+        if each.holding == len(run.times):
+            continue
+        asked = getattr(accuracy, each.key)
+        text = units.length_text if each.key == "position" else "{:.2g}".format
+        until = f"{run.times[max(each.holding - 1, 0)]:.8g}{after_number(units.names[2])}"
+        is_lost = each.sound < len(each.sizes)
+        fate = (
+            "positions are lost" if is_lost else f"the error reaches {text(each.sizes[-1] * asked)}"
+        )
+        yield (
+            f"`accuracy.{each.key}` of {text(asked)} holds only until t = {until}, and {fate}. "
+            f"{_cause(each, settings, options)}"
+        )
+
+
+def _cause(errors: Errors, settings: Any, options: Sequence[Option]) -> str:
+    integrator, method = settings.integrator, settings.method
+    key, step = ("dt", integrator.dt) if integrator.dt else ("eta", integrator.eta)
+    own = next((option for option in options if option.method is method), None)
+    miss = errors.at(errors.elapsed[-1])
+    needed = step * (2 * miss) ** (-1 / method.order)
+    causes = []
+    if errors.is_chaotic:
+        causes.append(
+            "Chaos magnifies any error, so shorter steps put that off only a little; ask for "
+            "`accuracy.energy`, or end the run sooner."
+        )
+    is_at_floor = errors.sizes[errors.sound - 1] < _NEAR_ROUND_OFF * errors.floor > 1
+    if is_at_floor and settings.solver.is_exact and not causes:
+        return "That is round-off, which no step removes; ask for less."
+    if not own or own.finest == own.coarsest:
+        lower = "" if causes else f", or lower it to about {needed:.1g}"
+        causes.insert(0, f"`integrator.{key}` is fixed at {step:g}; leave it out{lower}.")
+    elif "method" in own.given and needed < own.finest and own.error(own.finest) > 1e-16:
+        causes.append(
+            f"`integrator.method` is {method.name}, which would need its `{key}` as small as "
+            f"{needed:.1g}; leave it out."
+        )
+    if not settings.solver.is_exact:
+        causes.append(settings.solver.advice)
+    return " ".join(causes) or (
+        "Shorter steps do not remove it: it is round-off, which close encounters and long runs "
+        "magnify, or a limit of the forces. Ask for less."
+    )
