@@ -9,7 +9,7 @@ from nbody.bodies import Bodies
 from nbody.bodies.timescales import pericenter_times
 from nbody.keys.section import Fault
 from nbody.keys.values import Switch
-from nbody.methods.base import Method, Overruled
+from nbody.methods.base import Cost, Method, Overruled
 
 if TYPE_CHECKING:
     from nbody.core.method import Setup, Stepper
@@ -45,6 +45,9 @@ class WisdomHolman(Method):
     def is_compared_unasked(self, bodies: Bodies) -> bool:
         return bool(bodies.masses.max() > _DOMINANT * bodies.masses.sum())
 
+    def is_made_for(self, settings: Any, bodies: Bodies) -> bool:
+        return self.is_exact(settings, bodies) or self.is_compared_unasked(bodies)
+
     def is_exact(self, settings: Any, bodies: Bodies) -> bool:
         """If every body is on an undisturbed conic."""
         sources = np.count_nonzero(settings.gravity.G * bodies.masses)
@@ -79,4 +82,6 @@ class WisdomHolman(Method):
         return None if bodies.masses.any() else cause
 
 
-WISDOM_HOLMAN = WisdomHolman("wisdom_holman", 2, coarsest_eta=0.5, fair_step=0.15)
+WISDOM_HOLMAN = WisdomHolman(
+    "wisdom_holman", 2, coarsest_eta=0.5, fair_step=0.15, cost=Cost(pair=0.8, body=1.4, frame=45)
+)
