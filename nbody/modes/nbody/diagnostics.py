@@ -36,7 +36,8 @@ def of_steps(
     integrator, found = settings.integrator, []
     # Without the tree the force error is NaN, which `fmax` passes over.
     expected = np.minimum(_ENERGY_PER_FORCE_ERROR * force_error, LARGE_FORCE_ERROR)
-    if energy_error > np.fmax(_LARGE_ENERGY_ERROR, expected):
+    allowed = max(_LARGE_ENERGY_ERROR, (settings.accuracy and settings.accuracy.energy) or 0)
+    if energy_error > np.fmax(allowed, expected):
         aim = np.fmax(_ENERGY_ERROR_TO_AIM_FOR, expected / _ENERGY_PER_FORCE_ERROR)
         found.append(_large_energy_error(energy_error, aim, settings, span))
     if found:
