@@ -4,7 +4,7 @@ import math
 import time
 import warnings
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 from unittest import mock
 
@@ -12,6 +12,7 @@ import numpy as np
 
 import nbody
 from benchmarks.common import Row
+from nbody.core.compiling import on_compiling
 from nbody.methods import METHODS, MOST_ACCURATE
 from nbody.methods.base import Method
 from nbody.modes import start_engine
@@ -25,8 +26,8 @@ Keys = dict[str, Any]
 # So that a search of the largest takes seconds.
 SMALLER: dict[str, Keys] = {
     "core_collapse": {"time.end": 30},
-    "galaxy_collision": {"bodies.0.n": 1000, "bodies.1.n": 1000},
-    "large_collapse": {"bodies.0.n": 2000},
+    "galaxy_collision": {"bodies.0.n": 750, "bodies.1.n": 750},
+    "large_collapse": {"bodies.0.n": 1500},
     "tidal_tails": {"bodies.0.n": 600},
 }
 # So that more of the runs take a second.
@@ -42,6 +43,7 @@ class Result(NamedTuple):
     integrator: Keys
     seconds: float
     errors: dict[str, float]
+    warns: bool
 
     def __str__(self) -> str:
         key = "dt" if "dt" in self.integrator else "eta"
@@ -73,30 +75,27 @@ class Job:
             return [{"energy": 1e-5}, {"energy": 1e-8}, {"position": 1e-2 * size}]
         return [{"energy": 1e-9}, {"position": 1e-3 * size}, {"position": 1e-7 * size}]
 
-    def _frames(self, keys: Keys, most: float) -> tuple[float, np.ndarray, float] | None:
-        """The time, positions and energy error; None if it is refused, fails or is too slow."""
-        try:
-            scenario = unpack(self.scenario(**keys))
-            began, schedule, kept = time.process_time(), plan_frames(scenario), []
-            engine = start_engine(scenario, schedule, 1)
-            for frames in engine.frames(schedule):
-                kept += [frames] if frames else []
-                if min(engine.wall_time, time.process_time() - began) > most:
-                    return None
-        except (nbody.ScenarioError, nbody.IntegrationError):
-            return None
+    def _run(self, integrator: Keys, most: float = math.inf) -> tuple[Result, np.ndarray] | None:
+        """With its positions, or None if it is too slow. Raises as `simulate` does."""
+        # So loose an accuracy only keeps it from warning of its energy error.
+        scenario = unpack(self.scenario(integrator=integrator, accuracy={"energy": 0.5}))
+        began, schedule, kept = time.process_time(), plan_frames(scenario), []
+        engine = start_engine(scenario, schedule, 1)
+        for frames in engine.frames(schedule):
+            kept += [frames] if frames else []
+            if min(engine.wall_time, time.process_time() - began) > most:
+                return None
         seconds = time.process_time() - began
+        errors = {"energy": max(frames.energy_error.max() for frames in kept)}
         positions = np.concatenate([frames.position for frames in kept])
-        energy = max(frames.energy_error.max() for frames in kept)
-        if most < math.inf and engine.warnings():
-            energy = positions[:] = math.inf  # the search takes no run that warns of itself
         # A frame at a stop is at another time in each run.
-        return seconds, positions[: len(positions) - engine.is_stopped], energy
+        positions = positions[: len(positions) - engine.is_stopped]
+        return Result(integrator, seconds, errors, bool(engine.warnings())), positions
 
     @cached_property
     def _reference(self) -> np.ndarray:
-        eta = 0.05 if len(self._start.bodies) <= 16 else 0.12
-        found = self._frames({"integrator": {"method": MOST_ACCURATE.name, "eta": eta}}, math.inf)
+        eta = 0.06 if len(self._start.bodies) <= 16 else 0.12
+        found = self._run({"method": MOST_ACCURATE.name, "eta": eta})
         assert found
         return found[1]
 
@@ -104,25 +103,27 @@ class Job:
         known = self._results.get(str(integrator))
         if known and key in known.errors:
             return known
-        if not (found := self._frames({"integrator": integrator}, most)):
-            return None
-        seconds, positions, energy = found
-        errors = {"energy": energy}
-        if key == "position" or "_reference" in vars(self):
+        try:
+            if not (found := self._run(integrator, most)):
+                return None
+        except (nbody.ScenarioError, nbody.IntegrationError):
+            return Result(integrator, 0.0, {key: math.nan}, warns=True)
+        result, positions = found
+        if key == "position":
             frames = min(len(positions), len(self._reference))
             misses = np.linalg.norm(positions[:frames] - self._reference[:frames], axis=2)
             is_alike = abs(len(positions) - len(self._reference)) <= 1
-            errors["position"] = np.nanmax(misses) if is_alike else math.inf
-        self._results[str(integrator)] = Result(integrator, seconds, errors)
-        return self._results[str(integrator)]
+            result.errors[key] = np.nanmax(misses) if is_alike else math.nan
+        self._results[str(integrator)] = result
+        return result
 
     def timed_again(self, *results: Result) -> list[Result]:
         """The shortest of a few times, taken in turn."""
         times = [[result.seconds] for result in results]
         for _ in range(int(np.clip(0.6 / results[0].seconds, 1, 5))):
             for result, own in zip(results, times, strict=True):
-                found = self._frames({"integrator": result.integrator}, math.inf)
-                own += found[:1] if found else ()
+                found = self._run(result.integrator)
+                own += [found[0].seconds] if found else []
         return [r._replace(seconds=min(own)) for r, own in zip(results, times, strict=True)]
 
     def _rung(self, method: Method, number: int) -> Keys:
@@ -134,21 +135,40 @@ class Job:
     def _timescale(self) -> float:
         return float(self._start.settings.timescale(self._start.bodies))
 
+    def _has_a_chance(self, method: Method) -> bool:
+        """Among many bodies, one step for all would have to follow the closest pair."""
+        settings, bodies = self._start.settings, self._start.bodies
+        if not settings.solver.is_exact:
+            return not method.needs_exact_solver and method.order > 1
+        has_block_steps = bool(method.default_eta) and not method.has_own_steps
+        is_smooth = bool(settings.gravity.softening) and method.order > 2
+        return (
+            len(bodies) <= 16
+            or has_block_steps
+            or is_smooth
+            or method.is_made_for(settings, bodies)
+        )
+
     def search(self, key: str, asked: float, best: Result) -> Result:
         """Down each method's ladder until it is slower than the best so far. A step counts only if
-        the next shorter one meets the accuracy too."""
-        for method in sorted(METHODS.values(), key=lambda method: -method.order):
-            rung = 0
+        it does not warn, and the next shorter one meets the accuracy too."""
+        for method in sorted(filter(self._has_a_chance, METHODS.values()), key=lambda m: -m.order):
+            rung = failures = 0
             while result := self.result(self._rung(method, rung), key, 1.2 * best.seconds):
-                miss = min(np.nan_to_num(result.errors[key], nan=np.inf) / asked, 1e12)
-                if miss <= 1 and result.seconds < best.seconds:
+                miss = result.errors[key] / asked
+                if miss <= 1 and result.seconds < best.seconds and not result.warns:
                     finer = self.result(self._rung(method, rung + 1), key)
                     if finer and finer.errors[key] <= asked:
                         best = result
                         break
+                failures += math.isnan(miss)
                 # No error falls faster than this, so the rungs between need no run.
-                skipped = max(int(math.log(max(miss, 1), RUNG) / (1.5 * method.order + 1)), 1)
-                if result.seconds > best.seconds or (rung := rung + skipped) > 60:
+                rungs = math.log(np.fmax(miss, 1), RUNG) / (1.5 * method.order + 1)
+                skipped = 4 if math.isnan(miss) else max(int(rungs), 1)
+                # Of a run that is not very short, at least half the time goes on its steps.
+                growth = (1 + RUNG**skipped) / 2 if result.seconds > 0.1 else 1
+                rung += skipped
+                if growth * result.seconds > best.seconds or failures > 4 or rung > 60:
                     break
         return best
 
@@ -185,8 +205,11 @@ def measure(only: tuple[str, ...] = ()) -> Iterator[Row]:
     for label, job in jobs():
         for accuracy in job.accuracies() if not only or any(w in label for w in only) else ():
             ((key, asked),) = accuracy.items()
-            run, choosing = job.chosen(accuracy)
-            if choosing > 0.3:  # it may have compiled
+            compiled, began = list[None](), time.process_time()
+            with on_compiling(partial(compiled.append, None)):
+                run, choosing = job.chosen(accuracy)
+            # Loading code from the disk would count too, in the first run that uses it.
+            if compiled or (choosing > 0.1 and time.process_time() - began < 3):
                 run, choosing = job.chosen(accuracy)
             is_warned = any("`accuracy." in warning for warning in run.summary["warnings"])
             chosen = job.result(run.summary["integrator"], "energy" if is_warned else key)

@@ -48,6 +48,12 @@ def draw_sweep(scenario: str, value: str | None, name: str) -> None:
     save(nbody.sweep(scenario, progress=True).plot(value=value).get_figure(), name, 90)
 
 
+def draw_position_errors() -> None:
+    changes = {"integrator": {"eta": 0.05}, "output.every": 0.05, "verify": True}
+    run = nbody.simulate(nbody.Scenario("burrau", changes))
+    save(run.plot(kind="position_errors").get_figure(), "position_errors", 90)
+
+
 def animate() -> None:
     run = nbody.simulate("figure_eight")
     run.animate(IMAGES / "animation.gif", duration=3, fps=20, resolution=300, trail=2)
@@ -58,6 +64,7 @@ PICTURES: dict[str, Callable[[], None]] = {
     "compare": lambda: save(nbody.compare("two_body").plot(), "compare", 90),
     "stability_sweep": partial(draw_sweep, "stability_map", None, "stability_map"),
     "scattering_sweep": partial(draw_sweep, "scattering", "event_bodies", "scattering_map"),
+    "position_errors": draw_position_errors,
     "animation": animate,
 }
 

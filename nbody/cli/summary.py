@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from nbody.keys.units import after_number
+from nbody.keys.units import after_number, checked_units, is_named
 
 _NAMES_SHOWN = 12
 _LABEL_WIDTH = 22
@@ -87,7 +87,8 @@ def _gravity(summary: dict[str, Any]) -> str:
 def _accuracy(summary: dict[str, Any]) -> str:
     asked, parts = summary["accuracy"] or {}, []
     if "position" in asked:
-        parts.append(f"position {asked['position']:.3g}{after_number(summary['units']['length'])}")
+        units = checked_units(summary["units"] if is_named(summary["units"]["length"]) else "nbody")
+        parts.append(f"position {units.length_text(asked['position'])}")
     if "energy" in asked:
         parts.append(f"energy {asked['energy']:.3g}")
     runs = int(summary["runs"])

@@ -43,10 +43,6 @@ class Attempt(NamedTuple):
     choice: Choice | None  # if it asks for an accuracy
 
     @property
-    def integrator(self) -> dict[str, Any]:
-        return dict(self.engine.settings.integrator.model_dump(exclude_none=True))
-
-    @property
     def setup(self) -> Setup:
         settings, sky = self.engine.settings, self.scenario.sky
         dumped = settings.model_dump(exclude_none=True)
@@ -121,7 +117,7 @@ def complete(
             if not stop:
                 last, better = _checked(attempt, last, recorder, runner)
             elif attempt.choice and isinstance(stop, IntegrationError):
-                better = attempt.choice.after(attempt.integrator, None)
+                better = attempt.choice.after(attempt.engine, None)
             else:
                 better = None
         except KeyboardInterrupt as interruption:
@@ -147,7 +143,7 @@ def _checked(
     warnings = [*last.outcome.warnings, *(found.warnings if found else ())]
     if choice:
         errors = errors_of(run, found, engine)
-        if better := choice.after(attempt.integrator, errors):
+        if better := choice.after(engine, errors):
             return last, better
         warnings += shortfalls(run, engine.settings, choice.options, errors)
     outcome = replace(last.outcome, warnings=warnings, horizon=found.horizon if found else math.nan)

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from nbody.methods import MOST_ACCURATE
 from nbody.modes.base import Keys
+from nbody.modes.engine import Engine
 from nbody.modes.nbody.options import Option, Options, drift, lag, with_integrator
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule
@@ -31,6 +33,10 @@ _UNEVEN = 5
 _NEARLY = 0.8
 
 
+def _is_met(errors: Errors) -> bool:
+    return errors.at(errors.elapsed[-1]) <= (_NEARLY if errors.key == "position" else 1)
+
+
 class Choice:
     """Its `record` is all that a resumed run needs to make the same choices as an unbroken one."""
 
@@ -41,7 +47,8 @@ class Choice:
         self.record: dict[str, Any] = record or {"given": given, "missed": []}
         self._scenario, self._schedule = scenario, schedule
         options = Options(scenario, schedule, self.record["given"])
-        self.options, self._trials = options.all, Trials(scenario, schedule, runner, options.turns)
+        self._new_trials = partial(Trials, scenario, schedule, runner, options.turns)
+        self.options, self._trials = options.all, self._new_trials()
 
     def first(self) -> Resolved:
         """The scenario as it is to be run."""
@@ -104,10 +111,11 @@ class Choice:
             else:
                 return self._modest(best)
 
-    @staticmethod
-    def _first_step(guess: Trial) -> float:
-        """A guess may be far out, and a trial near round-off would show nothing."""
+    def _first_step(self, guess: Trial) -> float:
+        """A guess may be far out, and a trial near the least possible error would show nothing."""
         option = guess.option
+        if not self._scenario.settings.solver.is_exact:
+            return option.rounded(max(guess.step, option.usual))
         clear = option.usual * (1e-12 / option.error(option.usual)) ** (1 / option.method.order)
         return option.rounded(max(guess.step, clear, option.usual / 2))
 
@@ -171,32 +179,32 @@ class Choice:
         step = max(trial.step, min(trial.step * trial.work / _LITTLE_WORK, option.usual))
         return trial.scaled(option.rounded(step), option.method.order)
 
-    def after(self, used: Keys, errors: Sequence[Errors] | None) -> Resolved | None:
+    def after(self, engine: Engine, errors: Sequence[Errors] | None) -> Resolved | None:
         """What to run next, if anything, given the errors of a run. They are None if it failed."""
-        missed, name = self.record["missed"], used["method"]
-        option = next((each for each in self.options if each.method.name == name), None)
+        missed, used = self.record["missed"], engine.settings.integrator
+        option = next((each for each in self.options if each.method.name == used.method), None)
         if not option or len(missed) + 1 >= _MOST_RUNS:
             return None
-        step, tried = used[option.key], {name, *(each["method"] for each in missed)}
+        step, tried = getattr(used, option.key), {used.method, *(m["method"] for m in missed)}
         others = [each for each in self.options if each.method.name not in tried]
-        miss = None
-        if errors is None:
-            options = others if self._is_special(option) else self._last_resorts(others)
-            better = self._search(options) if options else None
-        else:
-            work = self._trials.expected_work(option, step)
-            run = trial_of(option, step, errors, errors[0].elapsed[-1], work)._replace(
-                is_short=True
-            )
-            miss = run.miss
-            if all(e.at(e.elapsed[-1]) <= (_NEARLY if e.key == "position" else 1) for e in errors):
-                return None
-            if self._is_special(option) and others and miss > 10:
-                better = self._search(others)  # the bodies are not what it is made for
-            else:
-                better = self._tightened(run, others, any(e.is_chaotic for e in errors))
+        # The bodies may not be what it is made for after all.
+        is_in_doubt = bool(others) and self._is_special(option)
+        has_warned = is_in_doubt and bool(engine.warnings())
+        if errors and all(map(_is_met, errors)) and not has_warned:
+            return None
+        # Afresh, since a resumed run knows nothing of the earlier trials.
+        self._trials = self._new_trials()
+        better, miss = None, None
+        if errors:
+            work = self._trials.learn(option, step, engine, 1.0)
+            run = trial_of(option, step, errors, errors[0].elapsed[-1], work)
+            better, miss = self._tightened(run, others, any(e.is_chaotic for e in errors)), run.miss
+        elif not is_in_doubt and (resorts := self._last_resorts(others)):
+            better = self._search(resorts)
+        if is_in_doubt and (has_warned or not better or better.miss > 1 or (miss or 0) > 10):
+            better = self._search(others)
         if better:
-            missed.append({**used, "miss": miss})
+            missed.append({**used.model_dump(exclude_none=True), "miss": miss})
         return better and self._with(better)
 
     def _tightened(self, run: Trial, others: Sequence[Option], is_chaotic: bool) -> Trial | None:
@@ -207,7 +215,7 @@ class Choice:
         if is_stuck or (run.clearance < 3 and run.floor > 1):
             return None
         # The growth of chaos is so uneven that a miss may be far larger or smaller than it seems.
-        run = run._replace(miss=max(run.miss, 1) * (_UNEVEN if is_chaotic else 1))
+        run = run._replace(miss=max(run.miss, 1) * (_UNEVEN if is_chaotic else 1), is_short=True)
         usual = [o for o in others if not (self._is_special(o) or self._is_special(run.option))]
         guesses = [self._guess(option, [run], 0) for option in usual]
         # They have had no trial, so they must promise much.

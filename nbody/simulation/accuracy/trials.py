@@ -67,6 +67,8 @@ class Trial(NamedTuple):
 def forecast(trials: Sequence[Trial]) -> Trial:
     """From the trials of one method, of which the latest two show how fast its error falls."""
     earlier, latest = trials[-2:][0], trials[-1]
+    if latest.floor > 1 and latest.clearance < 3:
+        return latest._replace(miss=latest.floor)
     if earlier.step == latest.step or not (earlier.miss and latest.miss):
         return latest.aimed()
     slope = math.log(earlier.miss / latest.miss) / math.log(earlier.step / latest.step)
@@ -99,6 +101,13 @@ class Trials:
         """Of the steps of the whole run."""
         steps = option.steps(step, self._schedule.span, self.turns)
         return option.prices.of(steps, steps * option.method.cost.evaluations)
+
+    def learn(self, option: Option, step: float, engine: Engine, share: float) -> float:
+        """The same, from an engine that has done that share of it."""
+        work = self._work(option, engine) / share
+        if option.key == "eta":
+            self.turns *= work / self.expected_work(option, step)
+        return work
 
     def price(self, option: Option, step: float) -> float:
         """Of one more trial."""
@@ -134,9 +143,7 @@ class Trials:
                 engine, schedule, run, recorder = self._begun(scenario, option, step, share)
                 reached = max(abs(run.times[-1] - schedule.start), engine.elapsed)
                 is_whole = engine.is_stopped or (len(run.times) == schedule.frames and share == 1)
-                work = self._work(option, engine) * (1 if is_whole else span / reached)
-                if option.key == "eta":
-                    self.turns *= work / self.expected_work(option, step)
+                work = self.learn(option, step, engine, 1.0 if is_whole else reached / span)
                 if len(run.times) < _FEWEST_FRAMES and not is_whole:
                     share = reached / span / 2  # it was cut short before there was much to see
                 elif (
