@@ -144,6 +144,23 @@ def test_a_method_is_chosen_by_its_description(monkeypatch):
     assert nbody.simulate(scenario).summary["integrator"]["method"] == "hermite6"
 
 
+def test_a_fixed_step_gives_way_after_a_late_encounter(tried):
+    """An intruder passes inside the planet's orbit, long after any trial has ended."""
+    bodies = [
+        {"name": "Star", "mass": 1},
+        {"name": "Planet", "mass": 1e-3, "orbit": {"a": 1}},
+        {
+            "mass": 1e-2,
+            "orbit": {"around": ["Star", "Planet"], "q": 0.8, "e": 1.1, "pericenter_time": 9e4},
+        },
+    ]
+    scenario = {"bodies": bodies, "time": {"end": 1e5}, "output": {"frames": 11}}
+    run = nbody.simulate(scenario | {"accuracy": {"energy": 1e-9}, "center": True})
+    assert "wisdom_holman" in tried
+    assert (run.summary["runs"], "eta" in run.summary["integrator"]) == (2, True)
+    assert energy_error(run) <= 1e-9
+
+
 def late_encounter(**keys):
     """No trial of the start sees the fall through the centre, and so the first run misses."""
     bodies = [{"model": "uniform_sphere", "n": 400, "seed": 1, "scale_radius": 1}]
@@ -267,6 +284,7 @@ def test_the_tree_meets_what_it_can_and_warns_of_the_rest():
         {"megno": True},
         {"events": [{"kind": "apocenter", "action": "stop"}]},
         {"bodies": [{"mass": 1}]},
+        {"bodies": [{"mass": 1, "radius": 1}, {"mass": 1, "position": [0.5, 0]}]},
     ],
 )
 @pytest.mark.parametrize("key", ["position", "energy"])

@@ -65,13 +65,10 @@ def verify(
             errors.add(*_carried_on(last, times[frames_left]), finer.bodies.names)
         else:
             errors.add_all(len(times[frames_left]), np.nan if warnings else np.inf)
-    losses, asked = (
-        errors.losses[: errors.holding],
-        settings.accuracy and settings.accuracy.position,
-    )
+    asked = settings.accuracy and settings.accuracy.position
     is_good = np.maximum.accumulate(errors.largest[: errors.holding]) <= (asked or np.inf)
     horizon = float(times[max(int(is_good.sum()) - 1, 0)])
-    return Verification(horizon, errors.largest, losses, warnings)
+    return Verification(horizon, errors.largest, errors.losses[: errors.holding], warnings)
 
 
 def _cause(engine: Engine) -> tuple[str, tuple[str, ...]]:

@@ -24,7 +24,7 @@ from nbody.storage.run import RunData
 # own finer run.
 _TRIAL_WORK, _TRIAL_SHARE = 2.5e7, 0.04
 # It is cut short at so many times its work, and made again if it could be so many times longer.
-_TOO_LONG, _MISJUDGED = 2, 4
+_TOO_LONG, _MISJUDGED, _MOST_STARTS = 2, 4, 8
 _FEWEST_STEPS = 6
 # A prime number of intervals does not keep meeting a periodic orbit at the same phase.
 _FRAMES = 212, 54, 14, 6
@@ -137,20 +137,18 @@ class Trials:
     def run(self, option: Option, step: float) -> Trial | None:
         """None if the integration fails."""
         scenario, span = with_integrator(self._scenario, option.keys(step)), self._schedule.span
-        share = self._share or self._fair_share(option, step)
+        share, is_open = self._share or self._fair_share(option, step), not self._share
         try:
-            while True:
+            for _ in range(_MOST_STARTS):
                 engine, schedule, run, recorder = self._begun(scenario, option, step, share)
-                reached = max(abs(run.times[-1] - schedule.start), engine.elapsed)
+                reached = max(abs(run.times[-1] - schedule.start), engine.elapsed) / span
                 is_whole = engine.is_stopped or (len(run.times) == schedule.frames and share == 1)
-                work = self.learn(option, step, engine, 1.0 if is_whole else reached / span)
+                work = self.learn(option, step, engine, 1.0 if is_whole else reached)
+                fair = self._fair_share(option, step)
                 if len(run.times) < _FEWEST_FRAMES and not is_whole:
-                    share = reached / span / 2  # it was cut short before there was much to see
-                elif (
-                    not (self._share or is_whole)
-                    and self._fair_share(option, step) > _MISJUDGED * share
-                ):
-                    share = min(self._fair_share(option, step), 30 * share)
+                    share, is_open = reached / 2, False  # cut short before there was much to see
+                elif is_open and not is_whole and fair > _MISJUDGED * share:
+                    share = min(fair, 30 * share)
                 else:
                     break
                 self.spent += self._work(option, engine) + option.prices.start
