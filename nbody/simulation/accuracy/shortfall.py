@@ -67,6 +67,6 @@ def _cause(errors: Errors, settings: Any, options: Sequence[Option]) -> str:
     if not settings.solver.is_exact:
         causes.append(settings.solver.advice)
     return " ".join(causes) or (
-        "Shorter steps do not remove it: it is round-off, which close encounters and long runs "
-        "magnify, or a limit of the forces. Ask for less."
+        "Shorter steps have not removed it. It is round-off, which chaos, close encounters and "
+        "long runs magnify, or a limit of the forces; ask for less."
     )
