@@ -25,6 +25,7 @@ Keys = dict[str, Any]
 
 # So that a search of the largest takes seconds.
 SMALLER: dict[str, Keys] = {
+    "cold_collapse": {"bodies.0.n": 128},
     "core_collapse": {"time.end": 30},
     "galaxy_collision": {"bodies.0.n": 750, "bodies.1.n": 750},
     "large_collapse": {"bodies.0.n": 1500},
@@ -32,8 +33,8 @@ SMALLER: dict[str, Keys] = {
 }
 # So that more of the runs take a second.
 LONGER: dict[str, Keys] = {
-    "outer_solar_system": {"time.end": 1e8},
-    "trappist_1": {"time.end": 30_000, "output.frames": 1001},
+    "outer_solar_system": {"time.end": 5e7},
+    "trappist_1": {"time.end": 20_000, "output.frames": 1001},
 }
 RUNG = 1.25  # from one step of the search to the next
 WITHIN, MOST_ADDED, LONG_RUN = 1.5, 0.3, 1.0

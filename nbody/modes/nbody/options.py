@@ -147,7 +147,8 @@ class Options:
                 _NEAR_THE_COARSEST * method.coarsest_eta, _MOST_FAIR_STEPS * method.fair_step
             )
             usual, coarsest = (each * self._shortest_time() for each in (method.fair_step, share))
-            coarsest = coarsest if scenario.settings.solver.is_exact else usual
+            if not scenario.settings.solver.is_exact:  # a large run's first trial is a few steps
+                coarsest = min(coarsest, 2 * usual)
         share = (_BELOW_ROUND_OFF / _typical_error(method, key, 1)) ** (1 / method.order)
         finest, longest = usual * max(share, least), [coarsest, usual, usual / 4]
         if key in given:
