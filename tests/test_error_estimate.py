@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pytest
 from planetary import dop853, errors_in, planetary
-from systems import kepler, kepler_position
+from systems import kepler, kepler_position, separation
 
 import nbody
 
@@ -210,3 +210,11 @@ def test_light_bodies_in_a_fixed_potential_are_no_cluster():
     keys = {"integrator": {"method": "leapfrog", "dt": 0.02}, "time": {"end": 100}}
     scenario = {"bodies": [ring], "forces": [{"kind": "point_mass", "mass": 1}], **keys}
     assert "is not to be trusted (nor" in run_and_warnings(scenario)[1][0]
+
+
+def test_a_verified_run_warns_only_if_the_finer_run_agrees():
+    scenario = kepler(0, 60, 0.001, integrator={"method": "leapfrog", "dt": 0.028})
+    assert run_and_warnings(scenario)[1]
+    run = nbody.simulate(scenario | {"verify": True})
+    assert np.linalg.norm(separation(run) - kepler_position(0, 60)) < 0.02
+    assert run_and_warnings(scenario | {"verify": True, "time": {"end": 600}})[1]

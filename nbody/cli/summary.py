@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from nbody.keys.units import after_number
+from nbody.keys.units import after_number, checked_units, is_named
 
 _NAMES_SHOWN = 12
 _LABEL_WIDTH = 22
@@ -42,6 +42,7 @@ def print_summary(
         ("time", _span(summary)),
         ("start date", summary["start_date"] and _START_DATE.format(**summary)),
         ("gravity", _gravity(summary) if mutual_gravity(summary) else ""),
+        ("accuracy asked for", _accuracy(summary)),
         ("method", _method(summary["integrator"])),
         ("steps", _steps(summary)),
         ("wall time", f"{summary['wall_time']:.3g} s on {counted(summary['threads'], 'thread')}"),
@@ -51,6 +52,7 @@ def print_summary(
             if summary[key] is not None
         ),
         ("force error", _force_error(summary["force_error"])),
+        ("verified", summary["verdict"]),
         ("MEGNO", _chaos(summary)),
         ("events", ", ".join(f"{count:,} {kind}" for kind, count in summary["events"].items())),
         *(("", _event(event, summary["units"])) for event in summary["first_events"]),
@@ -80,6 +82,17 @@ def _gravity(summary: dict[str, Any]) -> str:
     parts = [label] if (label := SOLVERS[gravity["solver"]].label(gravity)) else []
     parts += [f"softening {gravity['softening']:g}{length}"] if gravity["softening"] else []
     return ", ".join(parts)
+
+
+def _accuracy(summary: dict[str, Any]) -> str:
+    asked, parts = summary["accuracy"] or {}, []
+    if "position" in asked:
+        units = checked_units(summary["units"] if is_named(summary["units"]["length"]) else "nbody")
+        parts.append(f"position {units.length_text(asked['position'])}")
+    if "energy" in asked:
+        parts.append(f"energy {asked['energy']:.3g}")
+    runs = int(summary["runs"])
+    return ", ".join(parts) + f"; it took {runs} runs" * (runs > 1)
 
 
 def _force_error(error: float | None) -> str:

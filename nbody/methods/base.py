@@ -1,9 +1,10 @@
 """What every integration method says of itself."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,19 @@ if TYPE_CHECKING:
 
 # Up to here a shared step is as fast as block steps, and it conserves momentum to round-off.
 _MOST_BODIES_ON_A_SHARED_STEP = 16
+# A run that verifies another has at most this share of its error.
+_FINER_ERROR = 0.2
+
+
+class Cost(NamedTuple):
+    """For `accuracy` to choose by. Each is 1 for a Hermite method of order 4."""
+
+    pair: float = 1.0  # the time for a pair of bodies, in one evaluation of the forces
+    body: float = 1.0  # and for the rest of it, for each body
+    evaluations: float = 1.0  # in a step
+    frame: float = 1.0  # the evaluations for a frame
+    steps: float = 1.0  # at the same eta
+    search: float = 1.0  # the time to search a step for events
 
 
 @dataclass(frozen=True)
@@ -31,6 +45,7 @@ class Method(ABC):
     fair_step: float = 0.05
     can_measure_chaos: bool = False  # its error in a step is too small to pass for divergence
     is_usual: bool = True  # `compare` takes it without being asked
+    cost: Cost = field(default_factory=Cost)
 
     keys: ClassVar[dict[str, Any]] = {}  # that it adds to `integrator`: each one's annotation
     off: ClassVar[dict[str, Any]] = {}  # the values of those that any other method allows too
@@ -38,6 +53,7 @@ class Method(ABC):
     has_own_steps: ClassVar = False  # so takes neither a fixed step nor block steps
     needs_exact_solver: ClassVar = ""  # why, if so
     advice: ClassVar = ""  # where a body's path is not to be trusted
+    passes_collisions: ClassVar = False  # of point masses, where other methods fail
 
     @abstractmethod
     def build(self, setup: "Setup") -> "Stepper":
@@ -64,6 +80,14 @@ class Method(ABC):
             "eta": integrator.eta or self.default_eta,
         }
 
+    @property
+    def refinement(self) -> int:
+        """How many times shorter the steps are in the run that verifies one of its own.
+
+        Never less than two, which moves every block step down by just one level.
+        """
+        return max(2, math.ceil(_FINER_ERROR ** (-1 / self.order)))
+
     def is_symmetric(self, integrator: Any) -> bool:
         """Whether its adaptive steps must read the same backward in time."""
         return False
@@ -80,6 +104,10 @@ class Method(ABC):
 
     def is_compared_unasked(self, bodies: Bodies) -> bool:
         return self.is_usual
+
+    def is_made_for(self, settings: Any, bodies: Bodies) -> bool:
+        """Whether it may follow those bodies far better than its order says, with a fixed step."""
+        return False
 
     def is_exact(self, settings: Any, bodies: Bodies) -> bool:
         """Whether it follows those bodies to round-off with any step."""

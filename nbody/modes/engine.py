@@ -69,8 +69,9 @@ class Engine(Protocol):
         A scenario with a user's function as an action needs the `caller`.
         """
 
-    def warnings(self) -> list[str]:
-        """Reasons to distrust the frames so far."""
+    def warnings(self, positions_hold: bool = False) -> list[str]:
+        """Reasons to distrust the frames so far. If a finer run has shown that the `positions_hold`,
+        those that only suspect the steps are left out."""
 
     def state(self) -> dict[str, Any]:
         """Arrays and JSON values: all that `restore` needs, between two slices."""

@@ -8,7 +8,16 @@ from nbody.bodies import Bodies
 from nbody.storage import journal
 from nbody.storage.journal import Contents, Record
 from nbody.storage.packing import pack, unpack
-from nbody.storage.records import SKY, VARIABLES, Event, Outcome, Setup, bytes_for, event_from
+from nbody.storage.records import (
+    POSITION_ERROR,
+    SKY,
+    VARIABLES,
+    Event,
+    Outcome,
+    Setup,
+    bytes_for,
+    event_from,
+)
 from nbody.storage.stored import DOUBLE, OpenFile, Piece, StoredArray
 
 
@@ -35,6 +44,7 @@ def packed_setup(setup: Setup, origin: Origin) -> bytes:
     arrays = {"mass": bodies.masses, "position": bodies.positions, "velocity": bodies.velocities}
     traits = {f"trait {key}": values for key, values in bodies.traits.items()}
     plain = {"names": bodies.names, "plans": bodies.plans, "units": setup.units, "origin": origin}
+    plain |= {"choice": setup.choice} if setup.choice else {}
     return pack({**arrays, **traits, **plain, **{key: getattr(setup, key) for key in SKY}})
 
 
@@ -50,8 +60,10 @@ def read_setup(file: OpenFile, contents: Contents) -> tuple[Setup, Origin]:
     plans = {int(index): plan for index, plan in values["plans"].items()}
     states = values["mass"], values["position"], values["velocity"]
     bodies = Bodies(tuple(values["names"]), *states, traits, plans)
-    sky = (values[key] for key in SKY)
-    setup = Setup(contents.facts["settings"], bodies, values["units"], *sky)
+    date, frame = (values[key] for key in SKY)
+    setup = Setup(
+        contents.facts["settings"], bodies, values["units"], date, frame, values.get("choice")
+    )
     return setup, Origin(*values["origin"])
 
 
@@ -60,6 +72,7 @@ def read_journal(file: OpenFile, contents: Contents, base: Saved | None) -> Save
     facts = contents.facts
     events = list(base.events) if base else []
     pieces = {name: list(base.arrays[name].pieces) if base else [] for name in VARIABLES}
+    errors = []
     for record in contents.records:
         if record.kind == journal.EVENTS:
             first, rows = json.loads(_checked(file, record))
@@ -72,11 +85,16 @@ def read_journal(file: OpenFile, contents: Contents, base: Saved | None) -> Save
             for (name, variable), checksum in zip(VARIABLES.items(), checksums, strict=True):
                 pieces[name].append(Piece(file, offset, first, frames, bodies, checksum))
                 offset += DOUBLE.itemsize * math.prod(variable.shape(frames, bodies))
+        elif record.kind == journal.POSITION_ERRORS:
+            head = file.read(record.offset, journal.ERRORS_HEAD.size)
+            first, frames, checksum = journal.ERRORS_HEAD.unpack(head)
+            bodies = (record.size - len(head)) // (DOUBLE.itemsize * frames)
+            errors.append(Piece(file, record.offset + len(head), first, frames, bodies, checksum))
     del events[facts["events"] :]
-    setup = setup.with_added(events)
+    pieces[POSITION_ERROR] = errors
+    setup, outcome = setup.with_added(events), Outcome(**facts["outcome"])
     arrays = {
         name: StoredArray(pieces[name], variable.shape(facts["frames"], len(setup.bodies)))
-        for name, variable in VARIABLES.items()
+        for name, variable in outcome.variables.items()
     }
-    outcome = Outcome(**facts["outcome"])
     return Saved(setup, arrays, events, outcome, origin.run_id, contents.state)

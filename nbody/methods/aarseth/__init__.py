@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from nbody.arrays import Array
-from nbody.methods.base import Method
+from nbody.methods.base import Cost, Method
 from nbody.methods.hermite.weights import two_point_rule
 
 if TYPE_CHECKING:
@@ -22,4 +22,6 @@ class Aarseth(Method):
         return two_point_rule(2)
 
 
-AARSETH = Aarseth("aarseth", 4, default_eta=0.01, coarsest_eta=0.4, fair_step=0.02)
+AARSETH = Aarseth(
+    "aarseth", 4, default_eta=0.01, coarsest_eta=0.4, fair_step=0.02, cost=Cost(pair=1.1)
+)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from nbody.arrays import Array
-from nbody.methods.base import Method
+from nbody.methods.base import Cost, Method
 from nbody.methods.runge_kutta.tableaus import Tableau, butcher, leapfrogs
 
 if TYPE_CHECKING:
@@ -28,7 +28,9 @@ class Tabulated(Method):
 
 
 def tabulated(name: str, tableau: Tableau, **keys: Any) -> Tabulated:
-    return Tabulated(name, tableau.order, tableau=tableau, **keys)
+    stages = len(tableau.nodes) - 1 - tableau.ends_on_a_stage
+    cost = Cost(pair=0.6, body=0.5, evaluations=stages, frame=stages)
+    return Tabulated(name, tableau.order, tableau=tableau, cost=cost, **keys)
 
 
 _RK4: list[list[float]] = [

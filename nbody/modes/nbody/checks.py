@@ -8,6 +8,7 @@ from nbody.entries.base import Group
 from nbody.errors import Problem
 from nbody.keys.clause import Conditions
 from nbody.keys.document import Document, KeyPath
+from nbody.keys.functions import name_of
 from nbody.keys.problems import refuse, warn_of
 from nbody.methods import CHEAPEST, MOST_ACCURATE
 from nbody.modes.nbody.settings import Gravity, Settings
@@ -22,6 +23,13 @@ def finish(settings: Settings, group: Group, document: Document) -> tuple[Settin
     if (settings.megno or not solver.is_exact) and "method" not in integrator.model_fields_set:
         method = MOST_ACCURATE if solver.is_exact else CHEAPEST
         integrator = integrator.model_copy(update={"method": method.name})
+        if settings.accuracy:
+            integrator.model_fields_set.discard("method")  # so it is still open to choice
+    if settings.accuracy and settings.accuracy.position:
+        if settings.verify is False:
+            cause = "cannot be false, since it is what checks `accuracy.position`"
+            refuse([document.problem(("verify",), cause)])
+        settings = settings.model_copy(update={"verify": True})
     lists = _with_defaults(settings, Conditions(group.bodies, gravity.G, settings.units), document)
     settings = settings.model_copy(update={"integrator": integrator, "gravity": gravity, **lists})
     refuse(document.problem(*fault) for fault in faults(settings, group.bodies))
@@ -29,6 +37,13 @@ def finish(settings: Settings, group: Group, document: Document) -> tuple[Settin
         cause = "has no effect, since no body has a `radius`"
         if settings.collisions.outcome in ("merge", "bounce"):
             warn_of(document.problem(("collisions",), cause))
+    if (settings.verify or settings.accuracy) and settings.actions:
+        names = " and ".join(dict.fromkeys(map(name_of, settings.actions)))
+        cause = (
+            f"runs the scenario more than once, and calls {names} in each run. A function that "
+            "remembers its earlier calls will mislead it"
+        )
+        warn_of(document.problem(("accuracy" if settings.accuracy else "verify",), cause))
     return settings, group.bodies
 
 
@@ -36,13 +51,10 @@ def _with_defaults(settings: Settings, start: Conditions, document: Document) ->
     """The forces and the events, which are checked against the bodies."""
     bodies, problems = start.bodies, list[Problem]()
     lists = {"forces": list(settings.forces), "events": list(settings.events)}
-    actions = settings.collisions.outcome, *(event.action for event in settings.events)
     for key, entries in lists.items():
         for number, entry in enumerate(entries):
             # A user's function may yet add the bodies that a pattern is for.
-            is_open = any(map(callable, actions)) and any(
-                "*" in each for each in entry.bodies or ()
-            )
+            is_open = bool(settings.actions) and any("*" in each for each in entry.bodies or ())
             if not (found := list(entry.unknown_names(bodies.names, is_open))):
                 entries[number] = entry.with_defaults(start)
                 found = [
@@ -53,7 +65,7 @@ def _with_defaults(settings: Settings, start: Conditions, document: Document) ->
                 if key == "forces":
                     start = start._replace(forces=[*start.forces, entries[number]])
             problems += (document.problem((key, number, own), cause) for own, cause in found)
-    for own, cause in settings.collisions.unknown_names(bodies.names, any(map(callable, actions))):
+    for own, cause in settings.collisions.unknown_names(bodies.names, bool(settings.actions)):
         problems.append(document.problem(("collisions", own), cause))
     refuse(problems)
     return lists
@@ -87,7 +99,7 @@ def faults(settings: Settings, bodies: Bodies) -> Iterator[tuple[KeyPath, str]]:
             yield ("center",), cause
     own = [(("integrator", key), cause) for key, cause in method.faults(settings, bodies)]
     yield from own
-    if not own and method.default_eta is None and integrator.dt is None:
+    if not own and method.default_eta is None and not (integrator.dt or settings.accuracy):
         advice = f"for these bodies try {settings.fair_step(bodies):g}"
         yield ("integrator", "method"), f"{method.name} needs a fixed step `dt`; {advice}"
 

@@ -54,7 +54,8 @@ def of_steps(plan: Plan, bodies: Bodies, span: float, errors: Errors) -> list[st
         advice.append(settings.method.advice)
     # Without the tree the force error is NaN, which `fmax` passes over.
     expected = np.minimum(_ENERGY_PER_FORCE_ERROR * errors.force, LARGE_FORCE_ERROR)
-    if errors.largest_energy > np.fmax(_LARGE_ENERGY_ERROR, expected) and (
+    allowed = max(_LARGE_ENERGY_ERROR, (settings.accuracy and settings.accuracy.energy) or 0)
+    if errors.largest_energy > np.fmax(allowed, expected) and (
         causes
         or errors.mean_energy > _LASTING_ENERGY_ERROR
         or cluster_members(plan.bodies, settings.gravity.G).any()

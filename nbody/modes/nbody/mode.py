@@ -27,6 +27,7 @@ class NBody(Mode):
     entries = (*MODELS, UnknownModel, FileEntry, NestedEntry, ArrayEntry, BodyEntry)
     plots = (
         *("orbits", "density", "speed", "separation", "elements", "precession", "energy", "megno"),
+        "position_errors",
         *CLUSTER_KINDS,
     )
     methods = tuple(METHODS)
@@ -47,9 +48,9 @@ class NBody(Mode):
     def start(
         self, scenario: Resolved, schedule: Schedule, threads: int | None, earlier: Sequence[Event]
     ) -> Engine:
-        from nbody.modes.nbody.engine import Integration
+        from nbody.modes.nbody.resumable import Resumable
 
-        return Integration(scenario, schedule, threads, earlier)
+        return Resumable(scenario, schedule, threads, earlier)
 
     def comparable(self, scenario: Resolved) -> Resolved:
         if not scenario.settings.solver.is_exact:

@@ -110,7 +110,7 @@ class UniformRun:
             *errors,
         )
 
-    def warnings(self) -> list[str]:
+    def warnings(self, positions_hold: bool = False) -> list[str]:
         return self._mover.warnings() + [TOO_MANY_EVENTS] * self._is_cut_short
 
     def state(self) -> dict[str, Any]:

@@ -1,0 +1,116 @@
+"""The n-body mode's engine with its checkpoints: what it saves, and how it goes on from that."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from nbody.arrays import Array
+from nbody.bodies import Bodies
+from nbody.errors import IntegrationError
+from nbody.modes import checkpoints
+from nbody.modes.engine import PhysicalState
+from nbody.modes.nbody.conservation import Conserved
+from nbody.modes.nbody.engine import Counters, Integration
+from nbody.modes.nbody.path_errors import PathError
+from nbody.modes.nbody.segment import States
+from nbody.storage.records import Event
+
+
+class Resumable(Integration):
+    def state(self) -> dict[str, Any]:
+        first = self._conservation.first
+        return {
+            **checkpoints.arrays_of(self._segment.loop),
+            **{
+                f"first {k} {key}": a for k, c in enumerate(first) for key, a in c._asdict().items()
+            },
+            "firsts": len(first),
+            "bodies": _table_of(self.bodies),
+            "planned": None if self._plan.bodies is self._start else _table_of(self._plan.bodies),
+            "added": self.bodies.names[len(self._start) :],
+            "times": (self._segment.began, self._reached, self.wall_time),
+            "counters": asdict(self._counters),
+            "drifts": self._ledger.drifts.copy(),
+            "energy_scales": self._ledger.energy_scales.copy(),
+            "pending": self._event_log.pending,
+            "event_log": self._event_log.saved(),
+            "is_stopped": self.is_stopped,
+        }
+
+    def restore(self, state: dict[str, Any], events: Sequence[Event]) -> None:
+        (began, reached, self.wall_time), self.is_stopped = state["times"], state["is_stopped"]
+        counters, names = state["counters"], self._start.names + tuple(state["added"])
+        lost = [PathError(*each) for each in counters["lost_paths"]]
+        self._counters = Counters(**{**counters, "lost_paths": lost})
+        self._ledger.drifts, self._ledger.energy_scales = state["drifts"], state["energy_scales"]
+        self._event_log.events, self._event_log.pending = list(events), state["pending"]
+        self._event_log.restore(state["event_log"])
+        if state["planned"] is not None:
+            self._plan_again(_bodies_of(names, state["planned"]))
+        self._begin_segment(_bodies_of(names, state["bodies"]), began)
+        self._reached = reached
+        checkpoints.fill(self._segment.loop, state)
+        self._conservation.first = [
+            Conserved(state[f"first {k} value"], state[f"first {k} size"])
+            for k in range(state["firsts"])
+        ]
+
+    def physical_state(self) -> PhysicalState | None:
+        segment, bodies, drifts = self._segment, self.bodies, self._ledger.drifts
+        if self._reached:
+            try:
+                states = self._states_reached()
+            except IntegrationError:
+                return None  # the next step will say why
+            last = States(*(array[-1:] for array in states))
+            with np.errstate(all="ignore"):
+                bodies, drifts = (
+                    self._bodies_in(last).bodies(),
+                    self._conservation.drifts_until(last),
+                )
+        imminent, overlap = self._event_log.imminent(segment, self._reached)
+        return PhysicalState(
+            elapsed=segment.began + self._reached,
+            names=bodies.names,
+            mass=bodies.masses,
+            radius=bodies.radii,
+            position=bodies.positions,
+            velocity=bodies.velocities,
+            drifts=drifts,
+            energy_scales=self._ledger.energy_scales,
+            largest_energy_error=self._counters.largest_energy_error,
+            force_error=self.force_error,
+            steps=self.steps,
+            body_steps=self.body_steps,
+            wall_time=self.wall_time,
+            imminent=imminent,
+            overlap=overlap,
+        )
+
+    def restart(self, state: PhysicalState, events: Sequence[Event]) -> None:
+        self._counters = Counters(
+            state.steps,
+            state.body_steps,
+            latest_frame=state.elapsed,
+            largest_energy_error=state.largest_energy_error,
+            largest_force_error=state.force_error,
+        )
+        self.wall_time = state.wall_time
+        self._ledger.restart(state.drifts, state.energy_scales)
+        self._event_log.events, self._event_log.overlap = [*events, *state.imminent], state.overlap
+        traits = {"radius": state.radius}
+        bodies = Bodies(tuple(state.names), state.mass, state.position, state.velocity, traits)
+        self._plan_again(bodies)
+        self._begin_segment(bodies, state.elapsed)
+        self._event_log.begin(self._segment)
+
+
+def _table_of(bodies: Bodies) -> Array:
+    return np.column_stack([bodies.masses, bodies.radii, bodies.positions, bodies.velocities])
+
+
+def _bodies_of(names: tuple[str, ...], table: Array) -> Bodies:
+    masses, radii, x, v = (table[:, part].copy() for part in (0, 1, np.s_[2:5], np.s_[5:]))
+    return Bodies(names, masses, x, v, {"radius": radii})
