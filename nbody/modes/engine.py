@@ -70,7 +70,7 @@ class Engine(Protocol):
         """
 
     def warnings(self, positions_hold: bool = False) -> list[str]:
-        """Reasons to distrust the frames so far. If a finer run has shown that the `positions_hold`,
+        """Reasons to distrust the frames so far. If a finer run has shown that the positions hold,
         those that only suspect the steps are left out."""
 
     def state(self) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import numpy as np
 from nbody.bodies import Bodies
 from nbody.methods import CHEAPEST, DEFAULT
 from nbody.modes.nbody.path_errors import PathError, cluster_members
-from nbody.modes.nbody.segment import Plan
+from nbody.modes.nbody.plan import Plan
 from nbody.modes.nbody.settings import Settings
 from nbody.solvers.base import LARGE_FORCE_ERROR
 from nbody.storage.records import TOO_MANY_EVENTS

@@ -18,7 +18,8 @@ from nbody.modes.nbody.collisions import MutableBodies
 from nbody.modes.nbody.conservation import Conservation, Ledger
 from nbody.modes.nbody.event_log import EventLog
 from nbody.modes.nbody.path_errors import PathError
-from nbody.modes.nbody.segment import Segment, States, plan_run
+from nbody.modes.nbody.plan import plan_run
+from nbody.modes.nbody.segment import Segment, States
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule
 from nbody.storage.records import Event, Frames

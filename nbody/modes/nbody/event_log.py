@@ -16,8 +16,9 @@ from nbody.keys.functions import name_of
 from nbody.modes.nbody import collisions
 from nbody.modes.nbody.collisions import MutableBodies, Pair
 from nbody.modes.nbody.detection import DETECTION
+from nbody.modes.nbody.plan import Plan
 from nbody.modes.nbody.repeats import Repeats
-from nbody.modes.nbody.segment import Plan, Segment
+from nbody.modes.nbody.segment import Segment
 from nbody.storage.records import MOST_EVENTS, Event
 
 # Two segments differ by the error of a step where they meet, so an event there could be seen by

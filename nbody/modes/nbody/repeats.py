@@ -14,7 +14,8 @@ from nbody.arrays import Flags
 from nbody.core.loop import COLLAPSE
 from nbody.events.search.pair import TOUCHING
 from nbody.modes.nbody.collisions import MutableBodies, Pair
-from nbody.modes.nbody.segment import Plan, Segment
+from nbody.modes.nbody.plan import Plan
+from nbody.modes.nbody.segment import Segment
 
 _PARTING = -1.0  # in place of a time, for a pair that was left moving apart
 

@@ -3,17 +3,15 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nbody.arrays import Array, Indices
 from nbody.bodies import Bodies
-from nbody.bodies.timescales import shortest_timescale
 from nbody.core.dense_output import new_paths
 from nbody.core.error_estimate import new_estimate
-from nbody.core.evaluation import Summation
 from nbody.core.frames import FILLED, WANTED, frame_buffer
 from nbody.core.loop import COLLAPSE, Loop, Status, advance
 from nbody.core.method import Setup
@@ -22,15 +20,13 @@ from nbody.core.quantities import Potential
 from nbody.core.steps.block import block_steps, plan_block_step
 from nbody.core.steps.shared import SharedStep, plan_shared_step
 from nbody.core.system import new_system
-from nbody.core.threads import start_threads, thread_count, using_threads
+from nbody.core.threads import start_threads, using_threads
 from nbody.core.variational import advance_tangent, new_tangent, note_growth
-from nbody.errors import IntegrationError, ScenarioError
+from nbody.errors import IntegrationError
 from nbody.modes.nbody import chaos, failures, work
-from nbody.modes.nbody.detection import DETECTION, Detection, Rule, rules_of
-from nbody.modes.nbody.forces import Forces, Scheduled, schedule_forces
-from nbody.modes.nbody.settings import Settings
-from nbody.scenario.resolve import Resolved
-from nbody.scenario.schedule import Schedule
+from nbody.modes.nbody.detection import DETECTION, Detection
+from nbody.modes.nbody.forces import Forces
+from nbody.modes.nbody.plan import Plan
 from nbody.storage.records import Event
 
 # Enough to take in a close encounter that passes, as well as the steps on either side of it.
@@ -42,56 +38,6 @@ _FIXED_STEP_ETA = 0.5
 # Of one body's step, in pairs of gravity.
 _WORK_PER_DEVIATION = 100
 _WORK_PER_RULE = 100
-
-
-class Plan(NamedTuple):
-    """What every segment of a run shares."""
-
-    settings: Settings
-    bodies: Bodies  # at the start
-    start: float
-    direction: float
-    frames: int
-    gravity: Summation
-    forces: list[Scheduled]
-    rules: list[Rule]
-    timescale: float  # at the start; only for MEGNO
-
-    def time(self, elapsed: Any) -> Any:
-        return self.start + self.direction * elapsed
-
-
-def plan_run(scenario: Resolved, schedule: Schedule, threads: int | None) -> Plan:
-    """Raises ScenarioError for a user's function that is unfit."""
-    settings: Settings = scenario.settings
-    bodies, gravity = (
-        scenario.bodies.centered() if settings.center else scenario.bodies,
-        settings.gravity,
-    )
-    integrator = settings.integrator.model_copy(
-        update=settings.method.choices(settings, len(bodies))
-    )
-    for key in "forces", "events":
-        for number, entry in enumerate(getattr(settings, key)):
-            try:
-                if set(entry.needs()) <= set(bodies.names) and entry.covers(bodies.names).any():
-                    entry.prepare(bodies, schedule.start)
-            except ValueError as error:
-                raise ScenarioError(scenario.document.problem((key, number), str(error))) from error
-    forces = list(schedule_forces(settings, bodies.names, schedule))
-    timescale = shortest_timescale(bodies, gravity.G, gravity.softening) if settings.megno else 1.0
-    sources = int(np.count_nonzero(gravity.G * bodies.masses))
-    return Plan(
-        settings.model_copy(update={"integrator": integrator}),
-        bodies,
-        schedule.start,
-        schedule.direction,
-        schedule.frames,
-        settings.solver.build(vars(gravity), len(bodies), sources, thread_count(threads)),
-        forces,
-        list(rules_of(settings, bodies, any(each.force.is_anchored for each in forces))),
-        timescale if timescale < np.inf else 1.0,
-    )
 
 
 class States(NamedTuple):

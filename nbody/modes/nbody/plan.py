@@ -1,0 +1,64 @@
+"""What every segment of a run shares, worked out from its scenario."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nbody.bodies import Bodies
+from nbody.bodies.timescales import shortest_timescale
+from nbody.core.evaluation import Summation
+from nbody.core.threads import thread_count
+from nbody.errors import ScenarioError
+from nbody.modes.nbody.detection import Rule, rules_of
+from nbody.modes.nbody.forces import Scheduled, schedule_forces
+from nbody.modes.nbody.settings import Settings
+from nbody.scenario.resolve import Resolved
+from nbody.scenario.schedule import Schedule
+
+
+class Plan(NamedTuple):
+    settings: Settings
+    bodies: Bodies  # at the start
+    start: float
+    direction: float
+    frames: int
+    gravity: Summation
+    forces: list[Scheduled]
+    rules: list[Rule]
+    timescale: float  # at the start; only for MEGNO
+
+    def time(self, elapsed: Any) -> Any:
+        return self.start + self.direction * elapsed
+
+
+def plan_run(scenario: Resolved, schedule: Schedule, threads: int | None) -> Plan:
+    """Raises ScenarioError for a user's function that is unfit."""
+    settings: Settings = scenario.settings
+    bodies, gravity = (
+        scenario.bodies.centered() if settings.center else scenario.bodies,
+        settings.gravity,
+    )
+    integrator = settings.integrator.model_copy(
+        update=settings.method.choices(settings, len(bodies))
+    )
+    for key in "forces", "events":
+        for number, entry in enumerate(getattr(settings, key)):
+            try:
+                if set(entry.needs()) <= set(bodies.names) and entry.covers(bodies.names).any():
+                    entry.prepare(bodies, schedule.start)
+            except ValueError as error:
+                raise ScenarioError(scenario.document.problem((key, number), str(error))) from error
+    forces = list(schedule_forces(settings, bodies.names, schedule))
+    timescale = shortest_timescale(bodies, gravity.G, gravity.softening) if settings.megno else 1.0
+    sources = int(np.count_nonzero(gravity.G * bodies.masses))
+    return Plan(
+        settings.model_copy(update={"integrator": integrator}),
+        bodies,
+        schedule.start,
+        schedule.direction,
+        schedule.frames,
+        settings.solver.build(vars(gravity), len(bodies), sources, thread_count(threads)),
+        forces,
+        list(rules_of(settings, bodies, any(each.force.is_anchored for each in forces))),
+        timescale if timescale < np.inf else 1.0,
+    )
