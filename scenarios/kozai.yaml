@@ -8,5 +8,6 @@ bodies:
   - {name: Planet, mass: 0, orbit: {around: Star, a: 1, e: 0.01, i: 65}}
   - {name: Companion, mass: 1, orbit: {around: Star, a: 20}}
 center: true
+integrator: {method: hermite8}  # the default would lose the phase in so many orbits
 time: {end: 18500}
 view: {kind: elements, bodies: Planet, around: Star}

@@ -64,10 +64,11 @@ def test_both_at_once_and_with_a_unit():
     assert run.summary["accuracy"] == {"position": pytest.approx(1 / 149.5978707), "energy": 1e-11}
 
 
-def test_a_loose_energy_is_no_cause_for_a_warning():
-    run = nbody.simulate(
-        kepler(0.5, 300, 0.1, accuracy={"energy": 3e-3}, integrator={"method": "hermite4"})
-    )
+def test_a_loose_energy_is_no_cause_for_a_warning_but_the_lost_phase_is():
+    scenario = kepler(0.5, 300, 0.1, accuracy={"energy": 3e-3}, integrator={"method": "hermite4"})
+    with pytest.warns(nbody.AccuracyWarning, match="'Planet'.*ask for an `accuracy.position`"):
+        run = nbody.simulate(scenario)
+    assert "energy error" not in run.summary["warnings"][0]
     assert 1e-4 < run.energy_error.max() <= 3e-3
 
 
@@ -211,8 +212,9 @@ def test_a_resumed_run_makes_the_same_choices(monkeypatch, tightened, stop, at_r
 def test_an_extended_run_keeps_its_frames_and_warns():
     scenario = kepler(0.5, 10, accuracy={"position": 1e-6}, output={"every": 1})
     before = nbody.simulate(scenario, "run.h5").positions.copy()
-    with pytest.warns(nbody.AccuracyWarning, match="is fixed at"):
+    with pytest.warns(nbody.AccuracyWarning) as caught:
         run = nbody.resume("run.h5", until=1000)
+    assert "is fixed at" in str(caught[-1].message)
     np.testing.assert_array_equal(run.positions[:11], before)
     assert 10 <= run.horizon < 1000
 

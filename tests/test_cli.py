@@ -22,7 +22,7 @@ LONG = {
     "core_collapse": (["time.end=10"], 1e-6),
     "galaxy_collision": (["bodies.0.n=1500", "bodies.1.n=1500", "gravity.softening=0.8"], 2e-3),
     "large_collapse": (["bodies.0.n=2000"], 5e-3),
-    "tidal_tails": (["bodies.0.n=200"], 1e-8),
+    "tidal_tails": (["bodies.0.n=200", "integrator.eta=0.05"], 1e-8),  # of the cluster's own
 }
 
 
@@ -90,7 +90,7 @@ def test_a_failed_run_exits_with_3_and_keeps_its_frames(cli):
 def test_warnings_go_to_stderr_and_stay_with_the_run(cli):
     result = cli("run", "two_body", "--set", "integrator.dt=0.2", "--json")
     assert result.exit_code == 0
-    assert "warning: the energy error reached" in result.stderr
+    assert "warning: the path of 'Planet' is not to be trusted" in result.stderr
     assert json.loads(result.stdout)["warnings"][0] in cli("info", "two_body.h5").stdout
 
 

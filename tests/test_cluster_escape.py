@@ -129,7 +129,9 @@ def test_escapers_are_removed_and_binaries_stay_grouped():
     left = run.positions[-1][run.masses[-1] > 0]
     assert 0 < len(run.events) == len(run.names) - len(left) < 40
     assert np.linalg.norm(left - density_center(left), axis=1).max() < 2.3
-    assert run.summary["body_steps"] < 1e6  # one such pair alone would take 1e8
+    # One such pair alone would take 1e8.
+    single = nbody.simulate(in_a_galaxy(ESCAPE | {"action": "remove"}, end=20))
+    assert run.summary["body_steps"] < 3 * single.summary["body_steps"]
     assert nbody.simulate(run.scenario).events == run.events
 
 

@@ -218,3 +218,42 @@ def test_a_verified_run_warns_only_if_the_finer_run_agrees():
     run = nbody.simulate(scenario | {"verify": True})
     assert np.linalg.norm(separation(run) - kepler_position(0, 60)) < 0.02
     assert run_and_warnings(scenario | {"verify": True, "time": {"end": 600}})[1]
+
+
+LEAPFROG = {"integrator": {"method": "leapfrog", "dt": 0.03}}
+
+
+def test_a_strong_field_does_not_hide_a_light_bodys_error():
+    field = {"kind": "field", "acceleration": [1000, 0, 0]}
+    run, said = run_and_warnings(kepler(0.1, 1000, 1e-6, forces=[field], **LEAPFROG))
+    assert np.linalg.norm(separation(run) - kepler_position(0.1, 1000)) > 0.1
+    assert "'Planet'" in said[0]
+
+
+def test_many_planets_about_a_fixed_star_are_no_cluster():
+    a = 1.6 ** np.arange(20)
+    planets = {"mass": 1e-4, "position": np.outer(a, [1, 0]), "velocity": np.outer(a**-0.5, [0, 1])}
+    keys = {"forces": [{"kind": "point_mass", "mass": 1}], "time": {"end": 1000}, **LEAPFROG}
+    assert "the path of 'body0'" in run_and_warnings({"bodies": [planets], **keys})[1][0]
+
+
+def test_a_change_by_hand_keeps_the_estimates():
+    scenario = kepler(0.1, **LEAPFROG)
+    scenario["bodies"].append({"name": "Giant", "mass": 1e-3, "orbit": {"a": 10}})
+    simulation = nbody.Simulation(scenario)
+
+    def nurse():
+        for time in range(5, 200, 5):
+            simulation.advance_to(time)
+            simulation.set("Giant", mass=1e-3)
+
+    with pytest.warns(nbody.AccuracyWarning, match="'Planet'"):
+        nurse()
+
+
+@pytest.mark.parametrize("integrator", [{}, {"dt": 0.002}])
+def test_a_short_stopping_time_is_no_fast_orbit(integrator):
+    gas = {"kind": "drag", "source": "Star", "stopping_time": 0.01, "headwind": 0.002}
+    run = nbody.simulate(kepler(0, 300, forces=[gas], integrator=integrator))
+    # Weidenschilling (1977): well-coupled dust drifts in at 2 × headwind × stopping time / a².
+    assert np.linalg.norm(separation(run)) ** 3 == pytest.approx(1 - 3 * 4e-5 * 300, abs=1e-4)

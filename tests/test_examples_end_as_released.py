@@ -15,6 +15,7 @@ from systems import ROOT
 import nbody
 
 RELEASED = json.loads((ROOT / "tests" / "data" / "examples_1.json").read_text())
+AS_RELEASED = {"kozai": {"integrator": {}}}  # the example now names a better method
 
 
 def test_tidal_tails_end_nearer_the_truth_than_they_did():
@@ -30,7 +31,8 @@ def test_tidal_tails_end_nearer_the_truth_than_they_did():
 @pytest.mark.parametrize("name", [name for name in RELEASED if name != "tidal_tails"])
 def test_an_example_ends_where_it_did(name):
     released = RELEASED[name]
-    run = nbody.simulate(nbody.Scenario(name, released["changes"] | {"output.frames": 2}))
+    changes = released["changes"] | AS_RELEASED.get(name, {}) | {"output.frames": 2}
+    run = nbody.simulate(nbody.Scenario(name, changes))
     expected = np.array([position or [np.nan] * 3 for position in released["positions"]])
     found = run.positions[-1, : len(expected)]
     assert found == pytest.approx(expected, rel=0, abs=released["tolerance"], nan_ok=True)

@@ -236,8 +236,8 @@ def test_a_changed_scenario_is_not_taken_for_the_finished_one():
 def test_an_error_that_passes_before_the_end_is_still_reported():
     scenario = kepler(0.8, 2 * np.pi, integrator={"method": "leapfrog", "dt": 0.004})
     scenario["bodies"][1] |= {"position": [1.8, 0], "velocity": [0, 1 / 3]}
-    with pytest.warns(nbody.AccuracyWarning, match="energy error reached"):
-        assert sweep(scenario, {"name": ["a"]})["energy_error"][0] > 1e-4
+    assert sweep(scenario, {"name": ["a"]})["energy_error"][0] > 1e-4
+    assert nbody.simulate(scenario).energy_error[-1] < 1e-6
 
 
 def test_bare_values_are_labelled_with_the_scenarios_units():

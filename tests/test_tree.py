@@ -268,7 +268,7 @@ def test_a_step_that_is_too_long_is_reported():
         {"model": "plummer", "n": 8, "virial_radius": 10, "position": [100, 0]},
         {"name": "Probe", "mass": 0, "orbit": {"around": "Star", "a": 0.02}},
     ]
-    with pytest.warns(nbody.AccuracyWarning, match="too long to follow 'Probe'"):
+    with pytest.warns(nbody.AccuracyWarning, match="'Probe'.* too long to follow"):
         nbody.simulate(scenario)
 
 

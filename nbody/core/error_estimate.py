@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nbody.arrays import Array
 from nbody.core.jit import helper, inline, operation
 from nbody.core.parts import Part
 from nbody.core.simd import Pack, Table, dot, new_table, norm, vector
@@ -36,7 +37,8 @@ TIME = 2  # that the samples stand for
 VIRIAL = 3  # ∫ u² dt
 WIDEST = 4  # the largest θ of a step that mattered
 WIDEST_AT = 5  # the run's elapsed time then
-ROWS = 6
+FASTEST = 6  # the largest that √⟨u²⟩ has been
+ROWS = 7
 
 SAMPLING = np.dtype(
     [
@@ -53,7 +55,8 @@ _STRIDE, _RAMP = 96, 16
 _GOLDEN = (5**0.5 - 1) / 2
 # Beyond this θ, a passing body is weighed by its mass.
 _FAST = 0.2
-_STEADY = 1e-3  # of the change that θ would make in an acceleration that turns
+_RESOLVED = 0.5  # of a force's own timescale
+_STEADY = 1e-8  # of the change that θ would make in an acceleration that turns
 _MATTERS = 1e-6  # of an orbit, in one step
 _STEEP = 8  # near a method's limit, its error grows by that many more powers of θ
 
@@ -81,6 +84,7 @@ class Motion(NamedTuple):
 class Estimate(Part):
     table: Table
     sampling: Any  # one SAMPLING record, in an array
+    force_rates: Array  # by body: their part of the Σ τ⁻⁴ that methods sum
     eta: float  # at which the method wants steps
     began: float  # the run's elapsed time when the clock reads zero
     softening_squared: float
@@ -92,11 +96,18 @@ class Estimate(Part):
 
 
 def new_estimate(
-    count: int, eta: float, began: float, softening: float, is_fixed: bool, has_fly_bys: bool
+    force_rates: Array,
+    eta: float,
+    began: float,
+    softening: float,
+    is_fixed: bool,
+    has_fly_bys: bool,
 ) -> Estimate:
     sampling = np.array([(0, 1, 0, 0.0, np.inf, 0.0)], SAMPLING)
     numbers = float(eta), float(began), float(softening) ** 2
-    return Estimate(new_table(ROWS, count), sampling, *numbers, is_fixed, has_fly_bys)
+    return Estimate(
+        new_table(ROWS, len(force_rates)), sampling, force_rates, *numbers, is_fixed, has_fly_bys
+    )
 
 
 @operation
@@ -144,7 +155,9 @@ def whole_motion(
     # A user's force may state none. Each of these shows it, but where its divisor passes zero.
     moved = norm(vector(system.bodies, SHIFT, i))
     seen = min(math.sqrt(h * change / moved), change / (h * norm(a))) if change else 0.0
-    angle = max(stated, 0.5 * seen)
+    angle, of_forces = max(stated, 0.5 * seen), h**4 * estimate.force_rates[i]
+    if 0 < of_forces < _RESOLVED**4:  # a rate of damping, for one, is no turning
+        angle = max(math.sqrt(math.sqrt(max(stated**4 - of_forces, 0.0))), seen)
     change = weighed(estimate, system, i, h, angle, change, -1)
     v = vector(system.bodies, VELOCITY, i)
     fastest = max(norm(v), norm(v - vector(system.bodies, KICK, i)))
@@ -166,6 +179,9 @@ def _add(rule: Any, estimate: Estimate, system: System, slot: int, steps: int) -
     table[TIME, i] += steps * h
     table[VIRIAL, i] += steps * h * speed * speed
     mean = math.sqrt(table[VIRIAL, i] / table[TIME, i])
+    if mean > table[FASTEST, i]:  # the errors of a body that had hardly moved count for little
+        table[PHASE, i] *= table[FASTEST, i] / mean
+        table[FASTEST, i] = mean
 
     lost = (theta / terms.limit) ** (terms.order + _STEEP)
     kick = steps * change * (share * terms.drift * theta ** (terms.drift_power - 2) + lost)

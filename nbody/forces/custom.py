@@ -46,6 +46,7 @@ class SystemForce(_Function):
     """function(t, positions, velocities, masses) -> accelerations, with a row for each body."""
 
     has_rows = True
+    advice = "If shorter steps do not help, give the `system` force a `timescale`."
 
     def prepare(self, bodies: Bodies, time: float) -> None:
         from nbody.forces import differences

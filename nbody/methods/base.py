@@ -74,6 +74,10 @@ class Method(ABC):
         if integrator.dt is not None:
             return {"steps": "shared"}
         is_shared = settings.megno or self.has_own_steps or count <= _MOST_BODIES_ON_A_SHARED_STEP
+        # Without gravity, nothing would tell a body at rest that such a force is coming.
+        is_shared |= not settings.gravity.G and any(
+            force.has_rows and force.has_unknown_rate for force in settings.forces
+        )
         steps = "shared" if is_shared else "block"
         return {
             "steps": steps if integrator.steps == "auto" else integrator.steps,

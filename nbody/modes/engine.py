@@ -1,6 +1,6 @@
 """What `simulate` and `Simulation` need of a mode's engine."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from nbody.arrays import Array
@@ -35,6 +35,8 @@ class Engine(Protocol):
     threads: int
     wall_time: float
     is_stopped: bool  # by an event
+    # Of each body's error so far, by name, for an engine that takes over from this one.
+    estimates: Mapping[str, Array]
 
     @property
     def bodies(self) -> Bodies:

@@ -1,12 +1,14 @@
 """A simulation that its caller advances."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
 
+from nbody.arrays import Array
 from nbody.bodies import Bodies
 from nbody.core.threads import thread_count
 from nbody.errors import AccuracyWarning, Problem, warn
@@ -49,6 +51,7 @@ class Simulation(SimulationState):
     _schedule: Schedule  # with which it began
     _earlier_error: float
     _has_warned: bool
+    _estimates: Mapping[str, Array] = MappingProxyType({})  # of the errors before it
 
     def __init__(self, scenario: ScenarioLike, threads: int | None = None) -> None:
         self._scenario = unpack(scenario)
@@ -105,6 +108,8 @@ class Simulation(SimulationState):
             refuse(Problem(cause) for _, cause in faults)
             self._schedule = schedule
             self._integration = self._new_engine()
+            if self._estimates:
+                self._integration.estimates = self._estimates
         events_before = len(self._integration.events)
         try:
             self._is_advancing = True
@@ -153,6 +158,8 @@ class Simulation(SimulationState):
 
     def _change(self, bodies: Bodies) -> None:
         self._earlier_events = self.events
+        if self._integration:  # one warning is enough for the errors so far
+            self._estimates = {} if self._has_warned else self._integration.estimates
         self._bodies = bodies
         self._scenario = self._scenario._replace(bodies=bodies)
         self._start = self._time

@@ -20,7 +20,7 @@ _DOMINANT = 0.9
 
 class WisdomHolman(Method):
     keys: ClassVar = {"correctors": Switch}
-    advice = "wisdom_holman suits neither moons nor close encounters."
+    advice = "If it is a moon, or has close encounters, wisdom_holman does not suit it."
 
     def build(self, setup: "Setup") -> "Stepper":
         from nbody.methods.wisdom_holman import kernel

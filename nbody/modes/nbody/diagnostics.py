@@ -41,17 +41,18 @@ class Errors(NamedTuple):
 
 def of_steps(plan: Plan, bodies: Bodies, span: float, errors: Errors) -> list[str]:
     """One warning at most, whose advice is for the worst of its causes."""
-    settings, causes, shrinking = plan.settings, [], 1.0
+    settings, causes, shrinking, when = plan.settings, [], 1.0, ""
     order, advice = settings.method.order, list[str]()
     if errors.paths:
         worst = max(errors.paths)
-        causes.append(_untrusted(errors.paths, plan, bodies))
+        cause, when = _untrusted(errors.paths, plan, bodies)
+        causes.append(cause)
         shrinking = (_PATH_ERROR_TO_AIM_FOR / worst.error) ** (1 / order)
         if settings.integrator.dt and (widest := max(each.angle for each in errors.paths)):
             fair = _FAIR_ANGLE * settings.method.coarsest_eta / widest
             # An estimate that has run away says less than the angle does.
             shrinking = min(max(shrinking, min(fair, 1) * _LEAST_SHRINKING ** (2 / order)), fair)
-        advice.append(settings.method.advice)
+        advice += [settings.method.advice] * bool(when)
     # Without the tree the force error is NaN, which `fmax` passes over.
     expected = np.minimum(_ENERGY_PER_FORCE_ERROR * errors.force, LARGE_FORCE_ERROR)
     allowed = max(_LARGE_ENERGY_ERROR, (settings.accuracy and settings.accuracy.energy) or 0)
@@ -69,9 +70,11 @@ def of_steps(plan: Plan, bodies: Bodies, span: float, errors: Errors) -> list[st
     if not causes:
         return []
     better = _shorter_steps(shrinking, settings, span)
+    if errors.paths and settings.accuracy and not settings.accuracy.position:
+        better = "The energy does not show that, so ask for an `accuracy.position` too"
     if not settings.gravity.softening and cluster_members(plan.bodies, settings.gravity.G).any():
         better += "; if bodies nearly collide, set `gravity.softening`"
-    return [" ".join(filter(None, [f"{', and '.join(causes)}. {better}.", *advice]))]
+    return [" ".join(filter(None, [f"{', and '.join(causes)}.", when, f"{better}.", *advice]))]
 
 
 def of_events(hops: int, is_cut_short: bool) -> list[str]:
@@ -82,7 +85,8 @@ def of_events(hops: int, is_cut_short: bool) -> list[str]:
     return [resting] * (hops > 0) + [TOO_MANY_EVENTS] * is_cut_short
 
 
-def _untrusted(paths: Sequence[PathError], plan: Plan, bodies: Bodies) -> str:
+def _untrusted(paths: Sequence[PathError], plan: Plan, bodies: Bodies) -> tuple[str, str]:
+    """Which bodies; and when, if a fixed step was far too long at some time."""
     largest = max(paths).error
     first = min(
         (each for each in paths if each.error >= _ALIKE * largest),
@@ -97,9 +101,9 @@ def _untrusted(paths: Sequence[PathError], plan: Plan, bodies: Bodies) -> str:
         f"the path of {bodies.names[first.body]!r} is not to be trusted{also}: it may be off by "
         f"{size} the size of its orbit"
     )
-    if plan.settings.integrator.dt and first.angle > plan.settings.method.coarsest_eta / 2:
-        text += f". The step is too long to follow it near t = {plan.time(first.elapsed):.6g}"
-    return text
+    when = f"The step is too long to follow it near t = {plan.time(first.elapsed):.6g}."
+    is_sudden = plan.settings.integrator.dt and first.angle > plan.settings.method.coarsest_eta / 2
+    return text, when if is_sudden else ""
 
 
 def _shorter_steps(shrinking: float, settings: Settings, span: float) -> str:

@@ -1,7 +1,7 @@
 """The n-body mode's engine: a chain of segments, cut wherever the bodies or the forces change."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
@@ -288,6 +288,14 @@ class Integration:
         if cause := self.settings.method.impasse(segment.bodies):
             return IntegrationError(self._plan.time(segment.began), (), cause)
         return None
+
+    @property
+    def estimates(self) -> Mapping[str, Array]:
+        return path_errors.by_name(self._segment)
+
+    @estimates.setter
+    def estimates(self, earlier: Mapping[str, Array]) -> None:
+        path_errors.take_over(earlier, self._segment)
 
     def warnings(self, positions_hold: bool = False) -> list[str]:
         plan, counters, event_log = self._plan, self._counters, self._event_log

@@ -1,10 +1,11 @@
 """Which bodies the running estimate of errors says are not to be trusted."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from nbody.arrays import Flags
+from nbody.arrays import Array, Flags
 from nbody.bodies import Bodies
 from nbody.core.error_estimate import PHASE, WIDEST, WIDEST_AT
 from nbody.core.system import WANTED_STEP
@@ -14,9 +15,10 @@ from nbody.modes.nbody.survey import is_cluster
 # Of the size of an orbit. It lies between 1e-4 and 0.1 by more than the estimate's own error.
 LARGE_PATH_ERROR = 0.02
 # A body with less than this share of the median mass is no star of a cluster, but a guest in it.
-_LIGHT = 1e-3
+# If there are more of them than this, they are tracers of its stars.
+_LIGHT, _MOST_GUESTS = 1e-3, 16
 # Bodies do not disturb each other if their speeds are this many times the escape speed.
-_UNBOUND = 30
+_UNBOUND = 5
 
 
 class PathError(NamedTuple):
@@ -32,12 +34,22 @@ def hand_over(old: Segment, new: Segment) -> None:
     new.loop.estimate.table[:, after] = old.loop.estimate.table[:, before]
 
 
+def by_name(segment: Segment) -> dict[str, Array]:
+    return dict(zip(segment.bodies.names, segment.loop.estimate.table.T.copy(), strict=False))
+
+
+def take_over(estimates: Mapping[str, Array], segment: Segment) -> None:
+    for column, name in enumerate(segment.bodies.names):
+        segment.loop.estimate.table[:, column] = estimates.get(name, 0.0)
+
+
 def cluster_members(bodies: Bodies, G: float) -> Flags:
     """Their paths are chaotic, so that only their statistics can be right."""
     masses = bodies.masses
     if not is_cluster(bodies):
         return np.zeros(len(bodies), bool)
     are_members: Flags = masses > _LIGHT * np.median(masses[masses > 0])
+    are_members |= np.count_nonzero(~are_members) > _MOST_GUESTS
     size, speed = (
         np.median(np.linalg.norm(own - np.median(own, 0), axis=1))
         for own in (bodies.positions[are_members], bodies.velocities[are_members])

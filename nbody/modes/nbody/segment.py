@@ -23,6 +23,7 @@ from nbody.core.system import new_system
 from nbody.core.threads import start_threads, using_threads
 from nbody.core.variational import advance_tangent, new_tangent, note_growth
 from nbody.errors import IntegrationError
+from nbody.forces.kernel import RATES
 from nbody.modes.nbody import chaos, failures, work
 from nbody.modes.nbody.detection import DETECTION, Detection
 from nbody.modes.nbody.forces import Forces
@@ -108,7 +109,8 @@ class Segment:
         eta = integrator.eta or _FIXED_STEP_ETA * method.coarsest_eta
         forces = partial(self.forces.calls, system)
         kinds = bool(integrator.dt), settings.solver.is_exact
-        estimate = new_estimate(len(gm), eta, self.began, settings.gravity.softening, *kinds)
+        rates = self.forces.added[RATES, : len(gm)] if self.forces.acting else np.zeros(len(gm))
+        estimate = new_estimate(rates, eta, self.began, settings.gravity.softening, *kinds)
         parts = plan.gravity, forces, paths, estimate, work.stages_of(self.work, system)
         setup = Setup(settings, self.bodies, eta, system, *parts)
         stepper, cost = (

@@ -1,6 +1,6 @@
 """The uniform mode's engine for `simulate`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ class UniformRun:
         self.force_error = np.nan
         self.wall_time = 0.0
         self.is_stopped = False
+        self.estimates: Mapping[str, Array] = {}
         self.bodies = bodies = scenario.bodies
         self._mover = Mover(scenario)
         self.events: list[Event] = []
