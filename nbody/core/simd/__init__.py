@@ -18,6 +18,7 @@ from nbody.core.simd.arithmetic import (
     integral,
     join,
     keep_pairs,
+    lanes_below,
     maximum,
     minimum,
     negative_lanes,
@@ -25,6 +26,7 @@ from nbody.core.simd.arithmetic import (
     root,
     slope,
 )
+from nbody.core.simd.records import gather_records, in_precision_of, new_records
 from nbody.core.simd.tables import (
     FEW_LANES,
     MANY_LANES,
@@ -42,6 +44,7 @@ from nbody.core.simd.tables import (
     vector,
     vectors,
 )
+from nbody.core.simd.width import add_in_fours, register_lanes
 
 __all__ = [
     "FEW_LANES",
@@ -51,6 +54,7 @@ __all__ = [
     "Lanes",
     "Pack",
     "Table",
+    "add_in_fours",
     "component",
     "components",
     "cross",
@@ -59,16 +63,21 @@ __all__ = [
     "fma",
     "fold_to",
     "gather",
+    "gather_records",
     "if_less",
+    "in_precision_of",
     "integral",
     "join",
     "keep_pairs",
+    "lanes_below",
     "load_like",
     "maximum",
     "minimum",
     "negative_lanes",
+    "new_records",
     "new_table",
     "norm",
+    "register_lanes",
     "repeat",
     "root",
     "scalars",

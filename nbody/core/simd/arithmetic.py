@@ -223,16 +223,23 @@ def keep_pairs(typing: Any, a: Any, fixed: Any, first: Any, stop: Any) -> Any:
 
 
 @intrinsic
-def negative_lanes(typing: Any, a: Any) -> Any:
-    """A whole number whose bit k is set if lane k is below zero."""
+def lanes_below(typing: Any, a: Any, b: Any) -> Any:
+    """A whole number whose bit k is set if a < b in lane k."""
+    like = broadcast(a, b)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        (register,) = unpacked(context, builder, values[0], a)
-        is_negative = builder.fcmp_ordered("<", register, register.type(None))
-        bits = builder.bitcast(is_negative, ir.IntType(shape_of(a).lanes))
+        (own,), (other,) = (
+            to_registers(context, builder, values[k], (a, b)[k], like) for k in (0, 1)
+        )
+        bits = builder.bitcast(own.is_less(other), ir.IntType(like.lanes))
         return builder.zext(bits, ir.IntType(64))
 
-    return types.int64(a), generate
+    return types.int64(a, b), generate
+
+
+@inline
+def negative_lanes(a: Pack) -> int:
+    return int(lanes_below(a, 0.0))
 
 
 @intrinsic

@@ -37,10 +37,15 @@ def _exponent(step: float) -> int:
 
 
 @inline
+def power_of_two(step: float) -> float:
+    """The one at or below it."""
+    return np.int64(_exponent(step) << _MANTISSA_BITS).view(np.float64)
+
+
+@inline
 def _next_step(step: float, wanted: float, time: float) -> float:
     if wanted < step:
-        # The power of two at or below it.
-        return np.int64(_exponent(wanted) << _MANTISSA_BITS).view(np.float64)
+        return power_of_two(wanted)
     doubled = 2.0 * step
     fits = np.floor(time / doubled) * doubled == time
     return doubled if fits and doubled <= min(wanted, _LONGEST_STEP) else step
