@@ -32,11 +32,6 @@ def leading_zeros(typing: Any, bits: Any) -> Any:
 
 
 @intrinsic
-def trailing_zeros(typing: Any, bits: Any) -> Any:
-    return bits(bits), lambda _, builder, __, values: builder.cttz(values[0], cgutils.false_bit)
-
-
-@intrinsic
 def atomic_load(typing: Any, address: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer = builder.inttoptr(values[0], _WHOLE.as_pointer())

@@ -13,6 +13,7 @@ from nbody.core.dense_output import Paths
 from nbody.core.error_estimate import Estimate, sample_step
 from nbody.core.evaluation import Sum, Summation, evaluate
 from nbody.core.jit import inline
+from nbody.core.neighbor_lists import NO_LISTS, NeighborLists
 from nbody.core.parts import Call, Part, run
 from nbody.core.quantities import Quantity
 from nbody.core.simd import new_table
@@ -41,6 +42,8 @@ class Stepper(Part):
     # Compiled only once it sets the clock's `needs_code`.
     deferred: list[Call] = field(default_factory=list)
     has_code: Flags = field(default_factory=lambda: np.zeros(1, bool))
+    neighbors: NeighborLists = NO_LISTS
+    work_per_body: int = 0  # of an evaluation, in pairs, if that is less than the solver's
 
     def saved(self) -> tuple[Any, ...]:
         return self.start, self.try_step
@@ -60,6 +63,7 @@ class Setup:
     eta: float  # with a fixed step, the one at which to want steps, for the estimate of errors
     system: System
     gravity: Summation
+    term: Callable[[Quantity, System], Call]  # gravity's, unless the method has a way of its own
     forces: Callable[[Quantity, int], tuple[list[Call], list[Call]]]  # a Sum's terms and `refine`
     paths: Paths | None  # if anything needs the dense output
     estimate: Estimate
@@ -69,7 +73,7 @@ class Setup:
         """`terms` of the forces' accelerations are found, if the quantity itself has fewer."""
         quantity = kind(new_table(kind.rows, len(self.bodies)))
         forces, refine = self.forces(quantity, max(kind.terms, terms))
-        gravity = [self.gravity.term(quantity, self.system)] if has_gravity else []
+        gravity = [self.term(quantity, self.system)] if has_gravity else []
         return Sum(quantity.sums, gravity + forces, refine)
 
     def stepper(

@@ -103,11 +103,13 @@ def new_system(
     drift: ArrayLike = 0.0,
     is_in_step: bool = True,
     force_sources: Sequence[int] = (),
+    shows_sources: bool = True,
 ) -> System:
     """A system of bodies with G·mass `gm`, in which those that have any must come first.
 
     Positions are taken relative to `origin` and velocities to `drift`, without rounding. For each
-    force, `force_sources` has the last column that it reads besides that of its target.
+    force, `force_sources` has the last column that it reads besides that of its target. Unless
+    the method `shows_sources`, only those columns are in every trial.
     """
     count, sources = len(gm), int(np.count_nonzero(gm))
     bodies = new_table(_ROWS, count)
@@ -126,7 +128,8 @@ def new_system(
     clock["direction"] = 1
     clock["active"] = count
     clock["shortest_step"] = clock["halt"] = np.inf
-    order, acting = np.arange(count, dtype=np.int64), max([sources - 1, *force_sources]) + 1
+    order = np.arange(count, dtype=np.int64)
+    acting = max([sources * shows_sources - 1, *force_sources]) + 1
     return System(bodies, order, sources, clock, is_in_step, bool(force_sources), acting)
 
 

@@ -96,6 +96,10 @@ class Method(ABC):
         """Whether its adaptive steps must read the same backward in time."""
         return False
 
+    def predicts_all(self, integrator: Any) -> bool:
+        """Whether each trial has every source, and not only those that other forces read."""
+        return True
+
     def quadrature(self) -> Array:
         """For ∫ P dt over a step: the weights of hⁿ⁺¹ P⁽ⁿ⁾ at its start, and at its end."""
         return np.full((2, 1), 0.5)

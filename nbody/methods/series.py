@@ -131,6 +131,11 @@ def _predict(series: Series, evaluated: int, system: System, i: int, lanes: Lane
 
 
 @inline
+def predict_one(series: Series, evaluated: int, system: System, i: int) -> None:
+    _predict(series, evaluated, system, i, ONE_LANE)
+
+
+@inline
 def predict(series: Series, evaluated: int, system: System, active: int) -> None:
     """The trial state that is needed to evaluate that many of a, j, snap and crackle."""
     # A body that acts on no other is needed only when it moves.
@@ -141,7 +146,7 @@ def predict(series: Series, evaluated: int, system: System, active: int) -> None
     if in_bulk < count:
         for slot in range(active):
             if system.order[slot] >= in_bulk:
-                _predict(series, evaluated, system, system.order[slot], ONE_LANE)
+                predict_one(series, evaluated, system, system.order[slot])
 
 
 @inline

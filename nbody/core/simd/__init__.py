@@ -24,6 +24,7 @@ from nbody.core.simd.arithmetic import (
     negative_lanes,
     repeat,
     root,
+    shift_in,
     slope,
 )
 from nbody.core.simd.records import gather_records, in_precision_of, new_records
@@ -82,6 +83,7 @@ __all__ = [
     "root",
     "scalars",
     "scratch_table",
+    "shift_in",
     "slope",
     "sqrt",
     "store",

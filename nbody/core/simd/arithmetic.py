@@ -237,6 +237,24 @@ def lanes_below(typing: Any, a: Any, b: Any) -> Any:
     return types.int64(a, b), generate
 
 
+@intrinsic
+def shift_in(typing: Any, bits: Any, a: Any, b: Any) -> Any:
+    """Each lane of `bits` is 32 flags, at first 0.0. They move up, and the lowest says a < b."""
+    like = broadcast(a, b)
+    result = like._replace(bits=32)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        (own,), (other,) = (
+            to_registers(context, builder, values[k], signature.args[k], like) for k in (1, 2)
+        )
+        (before,) = to_registers(context, builder, values[0], bits, result)
+        flags = builder.bitcast(before.value, ir.VectorType(ir.IntType(32), like.lanes))
+        flags = builder.add(builder.add(flags, flags), builder.zext(own.is_less(other), flags.type))
+        return packed(builder, [builder.bitcast(flags, result.register)])
+
+    return result.type(bits, a, b), generate
+
+
 @inline
 def negative_lanes(a: Pack) -> int:
     return int(lanes_below(a, 0.0))

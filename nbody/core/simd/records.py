@@ -32,7 +32,7 @@ def _shuffle(builder: Any, a: Any, b: Any, picks: list[int]) -> Any:
 def _joined(builder: Any, parts: list[Any]) -> Any:
     while len(parts) > 1:
         picks = list(range(2 * parts[0].type.count))
-        parts = [_shuffle(builder, *parts[k : k + 2], picks) for k in range(0, len(parts), 2)]
+        parts = [_shuffle(builder, parts[k], parts[k + 1], picks) for k in range(0, len(parts), 2)]
     return parts[0]
 
 

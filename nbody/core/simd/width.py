@@ -29,7 +29,7 @@ def register_lanes(number: DTypeLike = np.float64) -> Lanes:
 
 @intrinsic
 def add_in_fours(typing: Any, total: Any, a: Any) -> Any:
-    """`total`, of four lanes, plus each four of `a` in turn: as a narrow register would add them."""
+    """`total`, of four lanes, plus each four of `a` in turn: as a narrow register would."""
     shape, few = shape_of(a), len(FEW_LANES)
     result = shape._replace(lanes=few).type
 

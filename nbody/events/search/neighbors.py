@@ -2,6 +2,8 @@
 
 Each path lies in a sphere, and spheres are compared eight at a time. Pairs that pass are then
 compared as straight lines, which parts bodies that travel together, as in a disc.
+
+If the method keeps lists of neighbours that reach far enough, only the sources on them are tried.
 """
 
 from typing import Any
@@ -12,9 +14,11 @@ from numpy.typing import NDArray
 from nbody.arrays import Array, Flags
 from nbody.core.dense_output import END, START, STRAY, Paths, bound_terms, duration, term
 from nbody.core.jit import inline
+from nbody.core.neighbor_lists import NO_LISTS, NeighborLists, clearance_of
 from nbody.core.parts import Call, Part
 from nbody.core.simd import (
     MANY_LANES,
+    Pack,
     Table,
     components,
     dot,
@@ -24,6 +28,7 @@ from nbody.core.simd import (
     norm,
     scalars,
     store,
+    vector,
 )
 from nbody.core.system import System
 
@@ -45,13 +50,21 @@ class Neighbors(Part):
     points: int  # and of the bodies without reach
     found: NDArray[np.int64]
     stop: NDArray[np.int64]  # one number: the columns from there on are known to be empty
+    lists: NeighborLists
+    longest_reach: float
+    massless: NDArray[np.int64]  # the bodies that no list has
 
     def saved(self) -> tuple[Any, ...]:
         return (self.spheres,)
 
 
 def calls(
-    reach: Array, is_clone: Flags, found: NDArray[np.int64], system: System, paths: Paths
+    reach: Array,
+    is_clone: Flags,
+    found: NDArray[np.int64],
+    system: System,
+    paths: Paths,
+    lists: NeighborLists,
 ) -> tuple[list[Call], list[Call]]:
     body_in, spheres = (
         np.argsort(is_clone + 2 * (reach == 0), kind="stable"),
@@ -60,7 +73,11 @@ def calls(
     spheres[_RADIUS] = np.nan
     points = int(np.count_nonzero(reach))
     columns = np.argsort(body_in), body_in, points - int(is_clone.sum()), points
-    neighbors = Neighbors(spheres, reach, *columns, found, np.zeros(1, np.int64))
+    massless = np.arange(system.sources, len(reach), dtype=np.int64)
+    # One at a time, a body costs as much as this many in the lanes.
+    lists = NO_LISTS if 16 * len(massless) > len(reach) else lists
+    listed = lists, float(reach.max()), massless
+    neighbors = Neighbors(spheres, reach, *columns, found, np.zeros(1, np.int64), *listed)
     return [Call(_withdraw, neighbors, system, paths)], [Call(_enter, neighbors, paths, 0)]
 
 
@@ -83,6 +100,27 @@ def _lines_meet(paths: Paths, i: int, j: int, margin: float) -> bool:
     return bool(dot(x, x) <= margin * margin)
 
 
+@inline
+def _compare_each(
+    neighbors: Neighbors,
+    paths: Paths,
+    i: int,
+    others: Any,
+    center: Pack,
+    radius: float,
+    margin: float,
+) -> None:
+    spheres, found = neighbors.spheres, neighbors.found
+    for j in others:
+        other = neighbors.column_of[j]
+        apart, both = vector(spheres, _CENTER, other) - center, spheres[_RADIUS, other] + radius
+        if dot(apart, apart) < both * both and _lines_meet(
+            paths, i, j, margin + spheres[_MARGIN, other]
+        ):
+            found[0] += 1
+            found[found[0]] = j
+
+
 def _enter(neighbors: Neighbors, paths: Paths, i: int) -> None:
     """Add a body's new path, and list the others that it may meet."""
     stop = neighbors.stop[0]
@@ -94,7 +132,14 @@ def _enter(neighbors: Neighbors, paths: Paths, i: int) -> None:
     margin += paths.table[STRAY, paths.latest[i]]
     center, radius = term(paths, i, 0) + half_way, norm(half_way) + margin
 
-    count, (x, y, z) = 0, components(center)
+    lists, neighbors.found[0] = neighbors.lists, 0
+    if clearance_of(lists, i) > neighbors.reach[i] + neighbors.longest_reach:
+        _compare_each(
+            neighbors, paths, i, lists.members[i, : lists.counts[i]], center, radius, margin
+        )
+        _compare_each(neighbors, paths, i, neighbors.massless, center, radius, margin)
+        stop = 0
+    count, (x, y, z) = neighbors.found[0], components(center)
     is_point = column >= neighbors.points
     others, first = min(neighbors.points if is_point else len(neighbors.reach), stop), 0
     passed = neighbors.points if column >= neighbors.clones and not is_point else 0
@@ -117,4 +162,4 @@ def _enter(neighbors: Neighbors, paths: Paths, i: int) -> None:
         first += len(MANY_LANES)
     store(spheres, _CENTER, column, center)
     spheres[_RADIUS, column], spheres[_MARGIN, column] = radius, margin
-    neighbors.found[0], neighbors.stop[0] = count, max(stop, column + 1)
+    neighbors.found[0], neighbors.stop[0] = count, max(neighbors.stop[0], column + 1)

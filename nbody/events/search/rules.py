@@ -8,6 +8,7 @@ import numpy as np
 from nbody.arrays import Array, Flags, Indices
 from nbody.core.dense_output import Paths, relative_state
 from nbody.core.jit import helper, own_function
+from nbody.core.neighbor_lists import NeighborLists
 from nbody.core.parts import Call, Parameters, Part, address_of, run
 from nbody.core.simd import Pack, norm, xyz
 from nbody.core.simd.pack import Shape
@@ -85,6 +86,7 @@ def rule_search(
     radii: Array,
     system: System,
     paths: Paths,
+    lists: NeighborLists,
     may_sweep: bool,
 ) -> Call:
     """If it `may_sweep`, all bodies share each step, and there may be very many."""
@@ -97,7 +99,7 @@ def rule_search(
     if may_sweep and np.count_nonzero(reach[~is_clone]) > _MOST_WITHOUT_A_TREE:
         begin, find, order = swept.calls(reach, is_clone, found, is_waiting, system, paths)
     elif reach.any():
-        begin, find = neighbors.calls(reach, is_clone, found, system, paths)
+        begin, find = neighbors.calls(reach, is_clone, found, system, paths, lists)
     tables = np.array(list(map(tuple, rules)), _RULE), covers, passing, radii.copy(), is_waiting
     return Call(
         _search_paths, _Search(*tables, begin, find, found, order), system, paths, new_log(0)

@@ -1,6 +1,7 @@
-"""The Hermite methods, with shared or block steps, time symmetry, and groups."""
+"""The Hermite methods, with shared or block steps, time symmetry, groups and neighbours."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from nbody.arrays import Array
@@ -13,29 +14,41 @@ from nbody.methods.hermite.weights import two_point_rule
 if TYPE_CHECKING:
     from nbody.core.method import Setup, Stepper
 
+# Above this a step corrects twice, and so needs its neighbours' corrected places.
+_HIGHEST_WITH_NEIGHBORS = 6
+
 
 class Hermite(Method):
-    keys: ClassVar = {"symmetric": Switch, "groups": Switch}
-    off: ClassVar = {"symmetric": False, "groups": False}
+    keys: ClassVar = {"symmetric": Switch, "groups": Switch, "neighbors": Switch}
+    off: ClassVar = {"symmetric": False, "groups": False, "neighbors": False}
     family = "the Hermite methods"
     needs_exact_solver = "needs the jerk, which the {solver} does not give"
 
     def build(self, setup: "Setup") -> "Stepper":
         from nbody.methods.hermite import kernel
 
+        integrator, gravity = setup.settings.integrator, kernel.Gravity(len(setup.bodies))
+        if integrator.neighbors:
+            from nbody.methods.hermite.neighbors.kernel import NeighborScheme
+
+            gravity = NeighborScheme(setup, self.order)
+            setup = replace(setup, term=gravity.term)
         method = kernel.hermite(setup, self.order)
-        if not setup.settings.integrator.groups:
-            return kernel.stepper(setup, method)[0]
+        if not integrator.groups:
+            return kernel.stepper(setup, method, gravity)[0]
         from nbody.methods.hermite.groups.kernel import stepper
 
-        return stepper(setup, method, self.default_eta or setup.eta)
+        return stepper(setup, method, gravity, self.default_eta or setup.eta)
 
     def key_faults(self, integrator: Any) -> Iterator[Fault]:
         if integrator.symmetric and integrator.steps == "block":
             yield "symmetric", "needs a shared or a fixed step, not block steps"
         is_shared = integrator.dt or integrator.symmetric or integrator.steps == "shared"
-        if integrator.groups and is_shared:
-            yield "groups", "needs block steps, not a shared, symmetric or fixed step"
+        for key in "groups", "neighbors":
+            if getattr(integrator, key) and is_shared:
+                yield key, "needs block steps, not a shared, symmetric or fixed step"
+        if integrator.neighbors and self.order > _HIGHEST_WITH_NEIGHBORS:
+            yield "neighbors", f"is for hermite4 and hermite6, not {self.name}"
 
     def faults(self, settings: Any, bodies: Bodies) -> Iterator[Fault]:
         integrator = settings.integrator
@@ -49,16 +62,21 @@ class Hermite(Method):
         if integrator.groups and (settings.gravity.softening or settings.megno):
             other = "`megno`, which needs one step for all" if settings.megno else "softening"
             yield "groups", f"follows point masses in block steps, so not with {other}"
+        if integrator.neighbors and settings.megno:
+            yield "neighbors", "needs block steps, but `megno` needs one step for all"
 
     def choices(self, settings: Any, count: int) -> dict[str, Any]:
         integrator, chosen = settings.integrator, super().choices(settings, count)
-        if integrator.symmetric or integrator.groups:
+        if integrator.symmetric or integrator.groups or integrator.neighbors:
             chosen["steps"] = "shared" if integrator.symmetric else "block"
         is_unsaid = integrator.groups is None and not settings.gravity.softening
         return chosen | ({"groups": True} if is_unsaid and chosen["steps"] == "block" else {})
 
     def is_symmetric(self, integrator: Any) -> bool:
         return bool(integrator.symmetric)
+
+    def predicts_all(self, integrator: Any) -> bool:
+        return not integrator.neighbors
 
     def quadrature(self) -> Array:
         return two_point_rule(self.order // 2)

@@ -8,13 +8,17 @@ extend the next prediction, which cuts the drift in a planet's energy tenfold.
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from nbody.arrays import Indices
 from nbody.core.dense_output import Paths
 from nbody.core.evaluation import Sum
 from nbody.core.jit import inline
 from nbody.core.method import Setup, Stepper, evaluate_forces
+from nbody.core.neighbor_lists import NO_LISTS
 from nbody.core.parts import Call, Part
 from nbody.core.quantities import StepToCrackle, StepToJerk, StepToSnap
-from nbody.core.simd import ONE_LANE, Pack, dot, fma, fold_to, scalars, store, vectors
+from nbody.core.simd import ONE_LANE, Pack, Table, dot, fma, fold_to, scalars, store, vectors
 from nbody.core.system import (
     KICK,
     POSITION_CARRY,
@@ -66,6 +70,23 @@ class Hermite(Part):
         return (self.series,)
 
 
+class Gravity:
+    """What a way to sum gravity adds to the method. The plain sum over all sources adds nothing."""
+
+    lists = NO_LISTS
+
+    def __init__(self, count: int = 0) -> None:
+        self.hosts = np.arange(count, dtype=np.int64)
+
+    def around(self, stepper: Stepper, series: list[Table]) -> tuple[Stepper, list[Call]]:
+        """And its calls to follow `renew_series`. `series` hold gravity; the method's is first."""
+        return stepper, []
+
+    def restart(self, derivatives: Table, columns: Indices) -> list[Call]:
+        """(system, count), for when the first of those columns have become something else."""
+        return []
+
+
 def hermite(setup: Setup, order: int) -> Hermite:
     k, integrator = order // 2, setup.settings.integrator
     is_symmetric = bool(integrator.symmetric)
@@ -80,7 +101,7 @@ def hermite(setup: Setup, order: int) -> Hermite:
     return Hermite(series, forces, rule, passes, is_symmetric)
 
 
-def stepper(setup: Setup, method: Hermite) -> tuple[Stepper, list[Call]]:
+def stepper(setup: Setup, method: Hermite, gravity: Gravity) -> tuple[Stepper, list[Call]]:
     """Also returns the calls that must follow `renew_series`."""
     calls, system = (_start, _try_step, _accept_step, _trace), setup.system
     terms = error_terms(
@@ -89,14 +110,14 @@ def stepper(setup: Setup, method: Hermite) -> tuple[Stepper, list[Call]]:
     errors = SeriesErrors(terms, method.series.derivatives, method.forces.sums)
     plain = setup.stepper(method, *calls, foresees=True, errors=errors)
     if not own_gravity.may_be_hidden(setup):
-        return plain, []
+        return gravity.around(plain, [method.series.derivatives])
     forces = own_gravity.gravity_in(method.forces, system)
     alone = replace(method, series=own_gravity.series_like(method.series, setup), forces=forces)
     own = own_gravity.own_gravity(alone.series, forces)
     of_own = setup.stepper(alone, *calls, foresees=True)
-    return own_gravity.with_own_steps(plain, own, of_own, system), [
-        own_gravity.renewal(own, system)
-    ]
+    both = own_gravity.with_own_steps(plain, own, of_own, system)
+    whole, renew = gravity.around(both, [method.series.derivatives, own.derivatives])
+    return whole, [own_gravity.renewal(own, system), *renew]
 
 
 def _start(method: Hermite, system: System) -> None:

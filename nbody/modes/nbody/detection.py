@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from nbody.arrays import Array, Flags, Indices
 from nbody.bodies import Bodies
 from nbody.core.dense_output import BARYCENTER, CLOCK, END, ORIGIN, START, TERMS, Paths, add_arcs
+from nbody.core.method import Stepper
 from nbody.core.parts import Call, Parameters
 from nbody.core.system import GM, System
 from nbody.events.base import Trigger
@@ -82,7 +83,7 @@ class Detection:
         system: System,
         paths: Paths,
         before: list[Call],
-        trace: list[Call],
+        stepper: Stepper,
     ) -> None:
         self._system, self._paths, self._column_of = system, paths, column_of
         self._of_pairs: list[tuple[Rule, pairs.Rule, Parameters]] = []
@@ -111,11 +112,12 @@ class Detection:
             records = [own for _, own, _ in self._of_pairs]
             if not (searches or before) and all(own.center == ANY_PAIR for own in records):
                 paths.reach[:] = pairs.reach_of(records, covers, radii)
-            searches.append(
-                pairs.rule_search(records, covers, passing, radii, system, paths, may_sweep)
-            )
+            given = system, paths, stepper.neighbors, may_sweep
+            searches.append(pairs.rule_search(records, covers, passing, radii, *given))
         halts = np.array([rule.trigger.action != "log" for rule in rules], bool)
-        self._detector = Detector(paths, log.new_log(_LOG_SIZE), halts, before, trace, searches)
+        self._detector = Detector(
+            paths, log.new_log(_LOG_SIZE), halts, before, stepper.trace, searches
+        )
 
     def call(self) -> Call:
         return Call(detect, self._detector, self._system)

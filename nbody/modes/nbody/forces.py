@@ -151,7 +151,12 @@ class Forces:
     @property
     def last_columns(self) -> list[int]:
         """That each reads, besides that of the body that it acts on."""
-        return [int(np.append(each.rows, each.source).max(initial=-1)) for each in self.acting]
+        last = []
+        for each in self.acting:
+            acts_back = (each.force.reacts and len(each.source)) or each.force.mass_after
+            felt = np.flatnonzero(each.acts_on & (self._masses > 0) & bool(acts_back))
+            last.append(int(np.concatenate([each.rows, each.source, felt]).max(initial=-1)))
+        return last
 
     def calls(
         self, system: System, quantity: Quantity, terms: int

@@ -87,9 +87,9 @@ class Segment:
         self.switch = forces.next_switch
         self._origin, self._drift = np.zeros((2, 3)) if forces.is_anchored else bodies.barycenter()
         states = gm[columns], bodies.positions, bodies.velocities, self._origin, self._drift
-        self._system = new_system(
-            *states, settings.integrator.steps == "shared", forces.last_columns
-        )
+        is_in_step = settings.integrator.steps == "shared"
+        shows_sources = settings.method.predicts_all(settings.integrator)
+        self._system = new_system(*states, is_in_step, forces.last_columns, shows_sources)
         self.clock = self._system.clock[0]
         self.clock["direction"], self.clock["halt"] = plan.direction, self.switch - began
         self._buffer = frame_buffer(len(bodies), plan.frames)
@@ -111,12 +111,11 @@ class Segment:
         kinds = bool(integrator.dt), settings.solver.is_exact
         rates = self.forces.added[RATES, : len(gm)] if self.forces.acting else np.zeros(len(gm))
         estimate = new_estimate(rates, eta, self.began, settings.gravity.softening, *kinds)
-        parts = plan.gravity, forces, paths, estimate, work.stages_of(self.work, system)
+        stages = work.stages_of(self.work, system)
+        parts = plan.gravity, plan.gravity.term, forces, paths, estimate, stages
         setup = Setup(settings, self.bodies, eta, system, *parts)
-        stepper, cost = (
-            self.forces.watching(method.build(setup), system),
-            plan.gravity.work_per_body,
-        )
+        stepper = self.forces.watching(method.build(setup), system)
+        cost = stepper.work_per_body or plan.gravity.work_per_body
 
         if system.is_in_step:
             kinds = method.is_symmetric(integrator), method.has_own_steps
@@ -140,9 +139,7 @@ class Segment:
             bodies = self.columns, self._column_of, self.bodies.radii
             start = plan.time(self.began)
             keys = start, start != settings.time.start, not settings.solver.is_exact
-            self._detection = Detection(
-                plan.rules, *bodies, *keys, system, paths, follow, stepper.trace
-            )
+            self._detection = Detection(plan.rules, *bodies, *keys, system, paths, follow, stepper)
             cost += _WORK_PER_RULE * len(plan.rules) + len(gm) // 4
         detect = [self._detection.call()] if self._detection else []
         potential = setup.sum(Potential)

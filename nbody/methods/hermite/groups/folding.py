@@ -90,6 +90,7 @@ def fold(subsystems: Subsystems) -> None:
     for i in group.members[: group.count]:
         _place(subsystems, i, i, -1.0)
         subsystems.group_of[i], subsystems.table[REACH, i] = counts.groups, 0.0
+        subsystems.hosts[i] = group.members[0]
     subsystems.table[REACH, group.members[0]] = group.reach
     park(subsystems, group)
     counts.groups += 1
@@ -104,6 +105,7 @@ def unfold(subsystems: Subsystems, number: int) -> None:
         _place(subsystems, group.members[0], i, 1.0)
         subsystems.bodies[GM, i], table[REACH, i] = table[OWN_GM, i], table[RADIUS, i]
         subsystems.group_of[i], table[RELEASED, i] = SINGLE, subsystems.clock[0].time
+        subsystems.hosts[i] = i
     counts.groups -= 1
     if number < counts.groups:
         subsystems.groups[number] = subsystems.groups[counts.groups]

@@ -4,6 +4,7 @@ It adds its own calls to those of the method. Most are compiled only when a grou
 often none ever is.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,9 +20,15 @@ from nbody.methods.hermite.groups.forces import force_calls
 from nbody.methods.hermite.groups.limits import kinds_and_sizes, tolerance_at
 from nbody.methods.hermite.groups.membership import Membership, review
 from nbody.methods.hermite.groups.motion import move_groups, new_workspace
-from nbody.methods.hermite.groups.subsystems import RELEASED, SINGLE, Subsystems, new_subsystems
+from nbody.methods.hermite.groups.subsystems import (
+    RELEASED,
+    SINGLE,
+    Subsystems,
+    is_active,
+    new_subsystems,
+)
 from nbody.methods.hermite.groups.tides import Tides, add_tides
-from nbody.methods.series import renew_series
+from nbody.methods.series import Series, predict_one, renew_series
 
 # One finds the groups, and the next may release some that turn out too close to another.
 _MOST_STARTS = 50
@@ -31,6 +38,7 @@ class Grouped(Part):
     subsystems: Subsystems
     forces: Sum
     start: list[Call]  # the method's own
+    restart: list[Call]  # its gravity's, for the columns that are fresh
     renew: list[Call]  # the method's own, for after `renew_series`
     review: list[Call]
 
@@ -38,11 +46,20 @@ class Grouped(Part):
         return self.subsystems, self.start
 
 
-def stepper(setup: Setup, method: hermite.Hermite, default_eta: float) -> Stepper:
+class _Needed(Part):
+    subsystems: Subsystems
+    series: Series
+
+
+def stepper(
+    setup: Setup, method: hermite.Hermite, gravity: hermite.Gravity, default_eta: float
+) -> Stepper:
     settings, bodies, system, series = setup.settings, setup.bodies, setup.system, method.series
     subsystems = new_subsystems(
         system,
         series.derivatives,
+        gravity.lists,
+        gravity.hosts,
         bodies.radii * settings.collisions.can_touch(bodies),
         *kinds_and_sizes(settings, bodies.names),
         float(np.abs(bodies.positions).max()),
@@ -53,23 +70,26 @@ def stepper(setup: Setup, method: hermite.Hermite, default_eta: float) -> Steppe
     show = Call(show_members, subsystems, system, 0, is_deferred=True)
     tides = term(add_tides, Tides(subsystems, method.forces.sums), system, is_deferred=True)
     method.forces.terms.insert(1, tides)
-    alone, renew = hermite.stepper(setup, method)
+    alone, renew = hermite.stepper(setup, method, gravity)
     weigh, push, terms = force_calls(setup, method, subsystems)
     reviews = [Call(review, Membership(subsystems, weigh), system)]
-    grouped = Grouped(subsystems, method.forces, alone.start, renew, reviews)
+    restart = gravity.restart(series.derivatives, subsystems.fresh)
+    grouped = Grouped(subsystems, method.forces, alone.start, restart, renew, reviews)
+    needed = _Needed(subsystems, series)
+    predict = [Call(_predict_needed, needed, system, 0, is_deferred=True)] * (
+        system.acting < system.sources
+    )
     share = [Call(_share_paths, subsystems, system, setup.paths, is_deferred=True)] * len(
         alone.trace
     )
-    return Stepper(
+    return replace(
+        alone,
         start=[Call(_start, grouped, system)],
-        try_step=[move, *alone.try_step, *push],
-        accept_step=alone.accept_step,
+        try_step=[move, *predict, *alone.try_step, *push],
         trace=alone.trace + share,
-        foresees=True,
-        estimate=alone.estimate,
-        settle=[Call(_settle, grouped, system)],
+        settle=[*alone.settle, Call(_settle, grouped, system)],
         show=[show],
-        deferred=[move, show, tides, *share, *weigh, *push, *terms],
+        deferred=[move, *predict, show, tides, *share, *weigh, *push, *terms],
         has_code=subsystems.has_code,
     )
 
@@ -87,11 +107,24 @@ def _settle(grouped: Grouped, system: System) -> None:
     """Give the columns that have changed new derivatives. Each may need those before it."""
     run(grouped.review, system)
     subsystems, forces = grouped.subsystems, grouped.forces
+    if subsystems.counts[0].fresh:
+        run(grouped.restart, system, subsystems.counts[0].fresh)
     for _ in range(len(forces.sums) // 3 - 1):
         for k in range(subsystems.counts[0].fresh):
             slot = subsystems.slot_of[subsystems.fresh[k]]
             renew_series(subsystems.derivatives, forces, system, slot, slot + 1)
             run(grouped.renew, system, slot, slot + 1)
+
+
+def _predict_needed(needed: _Needed, system: System, active: int) -> None:
+    """Put the groups that have moved, and their perturbers, in a trial that lacks most sources."""
+    subsystems, series = needed.subsystems, needed.series
+    for number in range(subsystems.counts[0].groups):
+        group = subsystems.groups[number]
+        for k in range(-1, group.listed if group.has_trial and group.listed else -1):
+            i = group.members[0] if k < 0 else group.perturbers[k]
+            if not is_active(subsystems, i, active):
+                predict_one(series, len(series.terms) // 2, system, i)
 
 
 def _share_paths(subsystems: Subsystems, system: System, paths: Paths) -> None:

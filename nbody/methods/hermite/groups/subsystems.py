@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from nbody.arrays import Array, Flags
 from nbody.core.jit import inline
+from nbody.core.neighbor_lists import NeighborLists
 from nbody.core.parts import Part
 from nbody.core.simd import Pack, Table, new_table
 from nbody.core.system import GM, System, between
@@ -68,6 +69,9 @@ class Subsystems(Part):
     first_step: float  # of a member that is released, as a share of its timescale
     far: float
     derivatives: Table  # of the acceleration, at each body's latest step
+    lists: NeighborLists
+    hosts: NDArray[np.int64]  # by body: its leader, or itself
+    largest_radius: float
     has_code: Flags  # the Stepper's
     # The system's.
     bodies: Table
@@ -76,12 +80,14 @@ class Subsystems(Part):
     clock: Any
 
     def saved(self) -> tuple[Any, ...]:
-        return self.table, self.groups, self.counts, self.group_of, self.slot_of
+        return self.table, self.groups, self.counts, self.group_of, self.slot_of, self.hosts
 
 
 def new_subsystems(
     system: System,
     derivatives: Table,
+    lists: NeighborLists,
+    hosts: NDArray[np.int64],
     radii: Array,
     kinds: NDArray[np.int64],
     widest: Array,
@@ -99,7 +105,8 @@ def new_subsystems(
     numbers = float(tolerance), float(first_step), 1e9 * extent
     state: Any = system.bodies, system.order, system.sources, system.clock
     counts, has_code = np.zeros(1, COUNTS), np.zeros(1, bool)
-    own: Any = table, groups, counts, *by_body, *numbers, derivatives, has_code
+    own: Any = table, groups, counts, *by_body, *numbers, derivatives, lists, hosts
+    own += float(radii.max()), has_code
     return Subsystems(*own, *state)
 
 

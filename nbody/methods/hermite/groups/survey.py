@@ -1,9 +1,13 @@
-"""Passes over all bodies: for the one nearest to a body, and for those that disturb a group."""
+"""Searches for the body nearest to another, and for those that disturb a group.
+
+Each goes over a list of neighbours if there is one that suffices, and otherwise over all bodies.
+"""
 
 import math
 from typing import Any, NamedTuple
 
 from nbody.core.jit import helper, inline
+from nbody.core.neighbor_lists import clearance_of
 from nbody.core.simd import (
     MANY_LANES,
     ONE_LANE,
@@ -43,7 +47,13 @@ class Findings(NamedTuple):
 def nearest_source(subsystems: Subsystems, i: int) -> int:
     """Or −1. It goes by the trial, which is about where they are."""
     bodies, nearest, least = subsystems.bodies, -1, math.inf
-    here = vector(bodies, POSITION, i) + vector(bodies, SHIFT, i)
+    here, lists = vector(bodies, POSITION, i) + vector(bodies, SHIFT, i), subsystems.lists
+    if clearance_of(lists, i):
+        for j in lists.members[i, : lists.counts[i]]:
+            r = vector(bodies, POSITION, j) + vector(bodies, SHIFT, j) - here
+            if dot(r, r) < least:
+                nearest, least = int(j), dot(r, r)
+        return nearest
     for first in range(0, subsystems.sources, len(MANY_LANES)):
         x = vectors(bodies, POSITION, first, MANY_LANES) + vectors(bodies, SHIFT, first, MANY_LANES)
         nearer, j = negative_lanes(dot(x - here, x - here) - least), first
@@ -87,20 +97,60 @@ def _is_outsider(subsystems: Subsystems, group: Any, j: int) -> bool:
     return bool(is_outsider)
 
 
+@inline
+def _meet(
+    subsystems: Subsystems, group: Any, x: Pack, v: Pack, j: int, so_far: Findings
+) -> Findings:
+    """With one more body."""
+    is_possible, intruder, distance, strongest, step = so_far
+    if not _is_outsider(subsystems, group, j):
+        return so_far
+    own_x, own_v = predicted(subsystems, j, ONE_LANE)
+    r, own_gm = math.sqrt(dot(own_x - x, own_x - x)), subsystems.bodies[GM, j]
+    speed2 = max(dot(own_v - v, own_v - v), (own_gm + group.gm) / r)
+    step = min(step, _APPROACH * r / math.sqrt(speed2))
+    tide = max(2 * own_gm / group.gm, 1.0) * (group.size / r) ** 3
+    if tide > strongest:
+        intruder, distance, strongest = j, r, tide
+    if tide > subsystems.tolerance:
+        group.tide += tide
+        is_possible = _list(subsystems, group, j) and is_possible
+    # Two groups see each other as points. Where that will not do, the wider gives way.
+    other = subsystems.group_of[j]
+    size = 0.0 if other == SINGLE else subsystems.groups[other].size
+    is_coupled = size <= group.size and tide * (size / r) ** 2 > subsystems.tolerance
+    if is_coupled or r < 2 * (subsystems.table[REACH, j] + group.reach):
+        is_possible = False
+    return Findings(is_possible, intruder, distance, strongest, step)
+
+
+@inline
+def _list_suffices(subsystems: Subsystems, group: Any) -> bool:
+    """Whether every source that matters is among the leader's neighbours."""
+    clear = clearance_of(subsystems.lists, group.members[0]) - group.size
+    gm = max(2 * subsystems.lists.usual_gm / group.gm, 1.0)
+    is_out_of_reach = clear > 2 * (subsystems.largest_radius + group.reach)
+    return bool(is_out_of_reach and gm * group.size**3 < subsystems.tolerance * clear**3)
+
+
 @helper
 def survey(subsystems: Subsystems, group: Any, x: Pack, v: Pack, step: float) -> Findings:
     """List the perturbers of a group whose centre has that state, and sum their `tide`.
 
     A tide is 2 (m/M) (size/r)³. A light body counts as M/2, since the group disturbs it as much.
     """
-    bodies, lanes = subsystems.bodies, MANY_LANES
-    is_possible, intruder, distance, strongest = True, -1, math.inf, 0.0
+    bodies, lanes, lists, begin = subsystems.bodies, MANY_LANES, subsystems.lists, 0
+    found = Findings(True, -1, math.inf, 0.0, step)
     group.listed, group.tide = 0, 0.0
+    if _list_suffices(subsystems, group):
+        leader, begin = group.members[0], subsystems.sources
+        for j in lists.members[leader, : lists.counts[leader]]:
+            found = _meet(subsystems, group, x, v, int(j), found)
     inverse_size2, weakest = 1 / group.size**2, subsystems.tolerance * group.gm / 2
-    for first in range(0, len(subsystems.order), len(lanes)):
+    for first in range(begin & -len(lanes), len(subsystems.order), len(lanes)):
         there, then = predicted(subsystems, first, lanes)
         r2, v2 = dot(there - x, there - x), dot(then - v, then - v)
-        gm, time2 = scalars(bodies, GM, first, lanes), (step / _APPROACH) ** 2
+        gm, time2 = scalars(bodies, GM, first, lanes), (found.step / _APPROACH) ** 2
         # Whatever may matter, without a root or a division.
         q, weight = r2 * inverse_size2, maximum(gm, group.gm / 2) * (1 / weakest)
         fall = (gm + group.gm) * (time2 * inverse_size2 / group.size)
@@ -109,23 +159,9 @@ def survey(subsystems: Subsystems, group: Any, x: Pack, v: Pack, step: float) ->
         margin = minimum(q * q * q - weight * weight, r2 - maximum(v2 * time2, 4.0 * touch * touch))
         near, j = negative_lanes(margin), first
         while near and j < len(subsystems.order):
-            if near & 1 and _is_outsider(subsystems, group, j):
-                own_x, own_v = predicted(subsystems, j, ONE_LANE)
-                r, own_gm = math.sqrt(dot(own_x - x, own_x - x)), bodies[GM, j]
-                speed2 = max(dot(own_v - v, own_v - v), (own_gm + group.gm) / r)
-                step = min(step, _APPROACH * r / math.sqrt(speed2))
-                tide = max(2 * own_gm / group.gm, 1.0) * (group.size / r) ** 3
-                if tide > strongest:
-                    intruder, distance, strongest = j, r, tide
-                if tide > subsystems.tolerance:
-                    group.tide += tide
-                    if not _list(subsystems, group, j):
-                        return Findings(False, intruder, distance, strongest, step)
-                # Two groups see each other as points. Where that will not do, the wider gives way.
-                other = subsystems.group_of[j]
-                size = 0.0 if other == SINGLE else subsystems.groups[other].size
-                is_coupled = size <= group.size and tide * (size / r) ** 2 > subsystems.tolerance
-                if is_coupled or r < 2 * (subsystems.table[REACH, j] + group.reach):
-                    is_possible = False
+            if near & 1 and j >= begin:
+                found = _meet(subsystems, group, x, v, j, found)
             near, j = near >> 1, j + 1
-    return Findings(is_possible, intruder, distance, strongest, step)
+        if group.listed == MOST_PERTURBERS and not found.is_possible:
+            break
+    return found
