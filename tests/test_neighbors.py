@@ -199,13 +199,13 @@ def test_a_star_that_is_flung_out_is_felt_by_those_that_it_passes():
         return a
 
     force = {"kind": "system", "function": push, "bodies": ["Fast"], "timescale": 1e-4}
-    scenario = cluster(300, 0.17, forces=[force], output={"frames": 2})
-    scenario["bodies"].append({"name": "Fast", "mass": 0.02, "position": [-2, 0, 0]})
+    scenario = cluster(300, 0.2, forces=[force], output={"frames": 2})
+    scenario["bodies"].append({"name": "Fast", "mass": 0.02, "position": [-5, 0, 0]})
     truth = run(scenario, False, eta=0.02, method="hermite6")
     x = truth.positions[-1, :-1]
     impulses = 2 * 0.02 / (100 * np.hypot(x[:, 1], x[:, 2]))  # 2Gm/bv
     errors = np.linalg.norm(run(scenario).velocities[-1] - truth.velocities[-1], axis=-1)[:-1]
-    assert np.quantile(errors / impulses, 0.9) < 0.1
+    assert np.quantile(errors / impulses, 0.9) < 0.05
 
 
 @pytest.mark.parametrize("has_groups", [False, True], ids=["mergers", "groups"])
