@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from systems import kepler
+from systems import cluster, kepler
 
 import nbody
 
@@ -37,6 +37,16 @@ def test_the_lyapunov_time_of_an_unstable_equilibrium():
     rate = np.sqrt(1.25 * (2.4 - 2 + np.sqrt(9 * 2.4**2 - 8 * 2.4)) / 2)
     assert run.lyapunov_time[-1] == pytest.approx(1 / rate, rel=0.02)
     assert run.megno[-1] == pytest.approx(rate * 15 / 2, rel=0.03)
+
+
+def test_many_sources_give_the_deviation_that_few_do():
+    # A seventeenth source, too light and far to matter, makes them share a register.
+    def megno(mass):
+        speck = {"mass": mass, "position": [1e6, 0]}
+        scenario = cluster(16, 3, gravity={"softening": 0.1}, megno=True)
+        return nbody.simulate(scenario | {"bodies": [*scenario["bodies"], speck]}).megno[-1]
+
+    assert megno(1e-30) == pytest.approx(megno(0), rel=1e-9)
 
 
 def test_it_leaves_the_trajectory_alone_and_is_extended_to_the_same_bits(cli):

@@ -15,7 +15,23 @@ from nbody.core.dense_output import Paths, state_at
 from nbody.core.jit import helper
 from nbody.core.parts import Part
 from nbody.core.richardson import extrapolation_weights
-from nbody.core.simd import Table, dot, fma, new_table, store, vector
+from nbody.core.simd import (
+    FEW_BODIES,
+    MANY_LANES,
+    ONE_LANE,
+    Lanes,
+    Table,
+    dot,
+    fma,
+    fold_to,
+    keep_pairs,
+    new_table,
+    scalars,
+    sqrt,
+    store,
+    vector,
+    vectors,
+)
 from nbody.core.system import System
 
 # Rows of Tangent.table. Each state is a position and then a velocity.
@@ -25,6 +41,7 @@ _SUM = 12
 _FIRST_ACCELERATION = 18
 _ACCELERATION = 21
 _PLACE = 24
+_GM = 27
 
 _WEIGHTS = extrapolation_weights((1, 2, 3, 4))
 
@@ -42,8 +59,9 @@ GROWTH = np.dtype(
 
 class Tangent(Part):
     table: Table
-    gm: Array
+    count: int
     sources: int
+    lanes: Lanes  # of sources; the same on every processor, and so is the order of a sum
     softening_squared: float
     timescale: float  # makes a velocity a length, in the size of the deviation
     growth: Any  # one GROWTH record, in an array
@@ -54,31 +72,37 @@ class Tangent(Part):
 
 
 def new_tangent(gm: Array, softening: float, timescale: float, frames: int) -> Tangent:
-    numbers = int(np.count_nonzero(gm)), float(softening) ** 2, float(timescale)
+    table, sources = new_table(_GM + 1, len(gm)), int(np.count_nonzero(gm))
+    table[_GM, : len(gm)] = gm
+    lanes = MANY_LANES if sources > FEW_BODIES else ONE_LANE
+    numbers = float(softening) ** 2, float(timescale)
     records = np.zeros(1, GROWTH), np.zeros(frames, GROWTH)
-    return Tangent(new_table(_PLACE + 3, len(gm)), gm.copy(), *numbers, *records)
+    return Tangent(table, len(gm), sources, lanes, *numbers, *records)
 
 
 @helper
 def _accelerate(tangent: Tangent, paths: Paths, t: float, state: int, row: int) -> None:
-    table, gm = tangent.table, tangent.gm
-    for i in range(len(gm)):
+    table, lanes = tangent.table, tangent.lanes
+    for i in range(tangent.count):
         began, moved, _ = state_at(paths, i, t)
         x, own, total = began + moved, vector(table, state, i), 0.0 * moved
         store(table, _PLACE, i, x)
-        for j in range(min(i, tangent.sources)):
-            r, dr = vector(table, _PLACE, j) - x, vector(table, state, j) - own
+        gm, stop = table[_GM, i], min(i, tangent.sources)
+        for j in range(0, stop, len(lanes)):
+            r, dr = vectors(table, _PLACE, j, lanes) - x, vectors(table, state, j, lanes) - own
             inverse_r2 = 1 / (dot(r, r) + tangent.softening_squared)
-            tide = (inverse_r2 * math.sqrt(inverse_r2)) * fma(-3 * dot(r, dr) * inverse_r2, r, dr)
-            total = fma(gm[j], tide, total)
-            store(table, row, j, fma(-gm[i], tide, vector(table, row, j)))
-        store(table, row, i, total)
+            if len(lanes) > 1:
+                inverse_r2 = keep_pairs(inverse_r2, i, j, stop)
+            tide = (inverse_r2 * sqrt(inverse_r2)) * fma(-3 * dot(r, dr) * inverse_r2, r, dr)
+            total = fma(scalars(table, _GM, j, lanes), tide, total)
+            store(table, row, j, fma(-gm, tide, vectors(table, row, j, lanes)))
+        store(table, row, i, fold_to(total, ONE_LANE))
 
 
 @helper
 def _add(tangent: Tangent, to: int, kept: float, share: float, row: int) -> None:
     table = tangent.table
-    for i in range(len(tangent.gm)):
+    for i in range(tangent.count):
         store(table, to, i, fma(share, vector(table, row, i), kept * vector(table, to, i)))
 
 
@@ -101,7 +125,7 @@ def advance_tangent(tangent: Tangent, system: System, paths: Paths) -> None:
             _add(tangent, _SUM + row, 1.0 if n > 1 else 0.0, _WEIGHTS[n - 1], _TRIAL + row)
 
     before = after = 0.0
-    for i in range(len(tangent.gm)):
+    for i in range(tangent.count):
         for row, weight in ((0, 1.0), (3, tangent.timescale**2)):
             old, new = vector(table, DEVIATION + row, i), vector(table, _SUM + row, i)
             before, after = before + weight * dot(old, old), after + weight * dot(new, new)

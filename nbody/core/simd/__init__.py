@@ -28,6 +28,7 @@ from nbody.core.simd.arithmetic import (
 )
 from nbody.core.simd.records import gather_records, in_precision_of, new_records
 from nbody.core.simd.tables import (
+    FEW_BODIES,
     FEW_LANES,
     MANY_LANES,
     ONE_LANE,
@@ -47,6 +48,7 @@ from nbody.core.simd.tables import (
 from nbody.core.simd.width import add_in_fours, register_lanes
 
 __all__ = [
+    "FEW_BODIES",
     "FEW_LANES",
     "MANY_LANES",
     "ONE_LANE",

@@ -22,7 +22,7 @@ FEW_LANES: Lanes = tuple(range(4))
 MANY_LANES: Lanes = tuple(range(8))
 
 _CACHE_LINE = 8  # in doubles
-_FEW_BODIES, NARROW = 16, 24  # the width of every table of up to that many, and of no other
+FEW_BODIES, NARROW = 16, 24  # the width of every table of up to that many, and of no other
 SCRATCH_ROWS, SCRATCH_COLUMNS = 17, 128
 
 
@@ -30,7 +30,7 @@ def new_table(rows: int, bodies: int) -> Table:
     """A table of zeros, with spare columns so that a load of many lanes stays inside its row."""
     # Rows start on a cache line, and are an odd number of lines long so that the same column of
     # different rows does not compete for one set of the cache.
-    lines = 0 if bodies <= _FEW_BODIES else max(-(-bodies // _CACHE_LINE), 4)
+    lines = 0 if bodies <= FEW_BODIES else max(-(-bodies // _CACHE_LINE), 4)
     columns = (lines | 1) * _CACHE_LINE if lines else NARROW
     memory = np.zeros(rows * columns + _CACHE_LINE)
     start = -(memory.ctypes.data // memory.itemsize) % _CACHE_LINE

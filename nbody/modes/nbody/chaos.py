@@ -11,7 +11,7 @@ _ROWS = np.s_[DEVIATION : DEVIATION + 6]
 
 def start_deviation(tangent: Tangent) -> None:
     """In no special direction, and the same one each time."""
-    count = len(tangent.gm)
+    count = tangent.count
     # The legacy generator's numbers never change with NumPy's version.
     deviation = np.random.RandomState(0).uniform(-1, 1, (6, count))
     deviation[3:] /= tangent.timescale

@@ -1,7 +1,8 @@
 """Direct summation: every source acts on every target.
 
 A target's sum is added up tile by tile, in an order that depends on the numbers of bodies alone.
-So the result has the same bits however the work is shared among threads.
+So the result has the same bits however the work is shared among threads, and however wide the
+registers are.
 """
 
 import math
@@ -15,10 +16,20 @@ from nbody.core.jit import inline
 from nbody.core.parallel import parallel_for, threads_allowed
 from nbody.core.parts import Call, Part, run
 from nbody.core.quantities import Acceleration, Quantity
-from nbody.core.simd import FEW_LANES, ONE_LANE, Lanes, Table, load_like, new_table, store
+from nbody.core.simd import (
+    FEW_BODIES,
+    FEW_LANES,
+    MANY_LANES,
+    ONE_LANE,
+    Table,
+    load_like,
+    new_table,
+    register_lanes,
+    store,
+)
 from nbody.core.system import SPARE, System, new_system
 from nbody.core.threads import POOL, using_threads
-from nbody.solvers.direct.tiles import TILE, add_both_ways, sum_tile
+from nbody.solvers.direct.tiles import TILE, PairLanes, add_both_ways, sum_tile
 
 # Handing a piece to a thread takes about as long as some thousands of pairs, and sending the
 # sources to its core about as long as some targets.
@@ -37,14 +48,14 @@ class _Pairs(Part):
     quantity: Any
     softening_squared: float
     job: Indices
-    # Of the targets and of the sources. Only one has several, which decides the order of the sum.
-    lanes: tuple[Lanes, Lanes]
+    lanes: PairLanes
 
 
 class _Rounds(Part):
     quantity: Any
     softening_squared: float
     job: Indices
+    lanes: PairLanes
     system: System
 
 
@@ -65,6 +76,18 @@ class _Threaded(Part):
     pool: int = POOL
 
 
+def _by_targets(targets: int) -> PairLanes:
+    """A few bodies would leave a wide register half empty, and wait longer for its division."""
+    lanes = register_lanes() if targets > FEW_BODIES else FEW_LANES
+    return PairLanes(lanes, ONE_LANE, lanes, ONE_LANE)
+
+
+def _by_sources(sources: int) -> PairLanes:
+    if sources > FEW_BODIES:
+        return PairLanes(ONE_LANE, register_lanes(), register_lanes(), MANY_LANES)
+    return PairLanes(ONE_LANE, FEW_LANES, FEW_LANES, FEW_LANES)
+
+
 class DirectSum:
     def __init__(self, count: int, sources: int, softening: float, threads: int) -> None:
         self._is_threaded = count * sources >= 2 * _PAIRS_FOR_A_THREAD
@@ -73,13 +96,16 @@ class DirectSum:
 
     def term(self, quantity: Quantity, system: System) -> Call:
         job, soft = np.zeros(4, np.int64), self._softening_squared
-        lanes = system.lanes, ONE_LANE if system.is_in_step else FEW_LANES
+        lanes = _by_targets(len(system.order)) if system.is_in_step else _by_sources(system.sources)
         one_way = term(_sum_one_way, _Pairs(quantity, soft, job, lanes), system, is_brief=True)
         if not self._is_threaded:
             return one_way
-        targets = Call(_piece_of_targets, _Targets([one_way], job, len(lanes[0]), system), 0, 0)
+        targets = Call(
+            _piece_of_targets, _Targets([one_way], job, len(lanes.targets), system), 0, 0
+        )
         has_rounds = system.sources >= _SOURCES_WORTH_ROUNDS
-        meeting = Call(_meeting, _Rounds(quantity, soft, job, system), 0, 0)
+        rounds = _Rounds(quantity, soft, job, _by_sources(system.sources), system)
+        meeting = Call(_meeting, rounds, 0, 0)
         calls = targets, meeting if has_rounds else targets
         threaded = _Threaded(quantity.sums, job, *calls, has_rounds, self.threads)
         return term(_sum_on_threads, threaded, system)
@@ -106,12 +132,13 @@ class DirectSum:
 def _sum_one_way(pairs: _Pairs, system: System, first: int, stop: int) -> None:
     """But for the bodies before the column that is _SUMMED."""
     quantity, soft, summed = pairs.quantity, pairs.softening_squared, pairs.job[_SUMMED]
-    sums, sources, width = quantity.sums, system.sources, len(pairs.lanes[0])
-    for begin in range(0, max(sources, 1), TILE // width):
-        end = min(begin + TILE // width, sources)
+    sums, sources, width = quantity.sums, system.sources, len(pairs.lanes.targets)
+    tile = TILE // min(width, len(FEW_LANES))
+    for begin in range(0, max(sources, 1), tile):
+        end = min(begin + tile, sources)
         for slot in range(first & -width, stop, width):
             i = system.order[slot]
-            if i + width > summed:
+            if i >= summed:
                 total = sum_tile(quantity, system, pairs.lanes, i, begin, end, soft)
                 store(sums, 0, slot, total + load_like(sums, 0, slot, total) if begin else total)
 
@@ -132,9 +159,10 @@ def _meeting(rounds: _Rounds, piece: int, pieces: int) -> None:
     tiles = -(-sources // TILE)
     one, two = ((turn + 1) // 2 + piece) % tiles, (turn // 2 - piece) % tiles
     tile, other = max(one, two), min(one, two)
+    quantity, soft = rounds.quantity, rounds.softening_squared
     for i in range(tile * TILE, min((tile + 1) * TILE, sources)):
         end = min((other + 1) * TILE, i)
-        add_both_ways(rounds.quantity, bodies, i, other * TILE, end, rounds.softening_squared)
+        add_both_ways(quantity, bodies, rounds.lanes, i, other * TILE, end, soft)
 
 
 @inline
@@ -157,7 +185,8 @@ def _sum_on_threads(solver: _Threaded, system: System, first: int, stop: int) ->
             job[_ROUND] = turn
             parallel_for(solver.meeting, (tiles - turn % 2) // 2 + 1, solver.pool, solver.threads)
         _from_columns_to_slots(solver.sums, system)
-        targets, job[_SUMMED] = targets - sources, sources
+        # Sources that could share a register with the rest are summed again, at any width.
+        targets, job[_SUMMED] = targets - sources, sources & -len(MANY_LANES)
     if targets:
         pairs, threads = targets * sources, threads_allowed(solver.pool, solver.threads)
         threads = min(threads, pairs // _PAIRS_FOR_A_THREAD, targets // _TARGETS_FOR_A_THREAD)

@@ -4,9 +4,13 @@ Each tile takes two passes. The first leaves the relative motion, its scalar pro
 scratch table, and the second takes the root and sums. As one loop, the chain from a load through
 the division and the root to the sum is longer than the processor can look ahead, and its arithmetic
 units stand idle half the time.
+
+The bits do not depend on the width of the registers. Where the lanes hold targets, each lane is a
+sum by itself. Where they hold sources, a sum is kept in eight strands, each of every eighth source.
+A wide register holds them all, and a narrow one goes through the tile twice.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from nbody.core.jit import inline
 from nbody.core.quantities import (
@@ -18,7 +22,6 @@ from nbody.core.quantities import (
 )
 from nbody.core.simd import (
     FEW_LANES,
-    ONE_LANE,
     SCRATCH_COLUMNS,
     Lanes,
     Pack,
@@ -51,6 +54,15 @@ TILE = SCRATCH_COLUMNS  # pairs; with their sources' rows, they fit the first-le
 _INVERSE_R2 = 0
 _PRODUCTS = 1
 _R = 5  # and its derivatives
+
+
+class PairLanes(NamedTuple):
+    """How pairs fill a register. Either the targets or the sources have one lane."""
+
+    targets: Lanes
+    sources: Lanes
+    both: Lanes  # the more of those
+    strands: Lanes  # of one target's sum
 
 
 @inline
@@ -110,27 +122,21 @@ def _separate(
 
 @inline
 def _seen_from_source(
-    stored: int,
-    scratch: Table,
-    column: int,
-    bodies: Table,
-    i: int,
-    j: int,
-    of_i: Lanes,
-    of_j: Lanes,
+    stored: int, scratch: Table, column: int, bodies: Table, i: int, j: int, lanes: PairLanes
 ) -> Pair:
-    inverse_r2 = scalars(scratch, _INVERSE_R2, column, FEW_LANES)
+    of_i, of_j, both, _ = lanes
+    inverse_r2 = scalars(scratch, _INVERSE_R2, column, both)
     r, v, a, jerk = (
-        vectors(scratch, _R, column, FEW_LANES),
-        vectors(scratch, _R + 3, column, FEW_LANES),
-        vectors(scratch, _R + 6, column, FEW_LANES),
-        vectors(scratch, _R + 9, column, FEW_LANES),
+        vectors(scratch, _R, column, both),
+        vectors(scratch, _R + 3, column, both),
+        vectors(scratch, _R + 6, column, both),
+        vectors(scratch, _R + 9, column, both),
     )
     products = (
-        scalars(scratch, _PRODUCTS, column, FEW_LANES),
-        scalars(scratch, _PRODUCTS + 1, column, FEW_LANES),
-        scalars(scratch, _PRODUCTS + 2, column, FEW_LANES),
-        scalars(scratch, _PRODUCTS + 3, column, FEW_LANES),
+        scalars(scratch, _PRODUCTS, column, both),
+        scalars(scratch, _PRODUCTS + 1, column, both),
+        scalars(scratch, _PRODUCTS + 2, column, both),
+        scalars(scratch, _PRODUCTS + 3, column, both),
     )
     if not stored:
         v, a, jerk = _motion(bodies, i, j, of_i, of_j)
@@ -150,50 +156,44 @@ def _seen_from_source(
 
 @inline
 def sum_tile(
-    quantity: Any,
-    system: System,
-    lanes: tuple[Lanes, Lanes],
-    i: int,
-    first: int,
-    stop: int,
-    softening_squared: float,
+    quantity: Any, system: System, lanes: PairLanes, i: int, first: int, stop: int, soft: float
 ) -> Pack:
     """Over the sources `first` to `stop`, for the register of targets from `i`."""
-    bodies, count, (target_lanes, source_lanes) = system.bodies, len(system.order), lanes
+    bodies, count, (targets, sources, _, strands) = system.bodies, len(system.order), lanes
     scratch, stored, total = scratch_table(0.0), derivatives_in(quantity), 0.0
-    _separate(
-        stored,
-        scratch,
-        bodies,
-        i,
-        count,
-        first,
-        stop,
-        softening_squared,
-        target_lanes,
-        source_lanes,
-    )
-    for j in range(first, stop, len(source_lanes)):
-        column = (j - first) * len(target_lanes)
-        pair = _seen_from_source(stored, scratch, column, bodies, i, j, target_lanes, source_lanes)
-        weight, term = reverse_term(quantity, pair)
-        total = fma(weight, term, total)
-    return fold_to(total, target_lanes)
+    # A wide register of targets takes the tile in halves, which fit the scratch table.
+    for half in range(max(len(targets) // len(FEW_LANES), 1)):
+        begin = first + half * (TILE // len(targets))
+        end = min(begin + TILE // len(targets), stop)
+        _separate(stored, scratch, bodies, i, count, begin, end, soft, targets, sources)
+        for strand in range(0, len(strands), len(sources)):
+            own = 0.0 if strand else total
+            for j in range(begin + strand, end, len(strands)):
+                column = (j - begin) * len(targets)
+                pair = _seen_from_source(stored, scratch, column, bodies, i, j, lanes)
+                weight, term = reverse_term(quantity, pair)
+                own = fma(weight, term, own)
+            total = total + own if strand else own
+    return fold_to(total, targets)
 
 
 @inline
 def add_both_ways(
-    quantity: Any, bodies: Table, i: int, first: int, stop: int, softening_squared: float
+    quantity: Any, bodies: Table, lanes: PairLanes, i: int, first: int, stop: int, soft: float
 ) -> None:
     """For the pairs of source `i` with the sources `first` to `stop`. The sums are by column."""
     scratch, sums, total = scratch_table(0.0), quantity.sums, 0.0
+    target, sources, _, strands = lanes
     # The sums take up the cache here, so storing the derivatives too would be slower.
-    _separate(0, scratch, bodies, i, i + 1, first, stop, softening_squared, ONE_LANE, FEW_LANES)
-    for j in range(first, stop, len(FEW_LANES)):
-        pair = _seen_from_source(0, scratch, j - first, bodies, i, j, ONE_LANE, FEW_LANES)
-        weight, term = reverse_term(quantity, pair)
-        total = fma(weight, term, total)
-        weight, term = pair_term(quantity, pair)
-        store(sums, 0, j, fma(weight, term, load_like(sums, 0, j, term)))
-    own = fold_to(total, ONE_LANE)
-    store(sums, 0, i, load_like(sums, 0, i, own) + own)
+    _separate(0, scratch, bodies, i, i + 1, first, stop, soft, target, sources)
+    for strand in range(0, len(strands), len(sources)):
+        own = 0.0
+        for j in range(first + strand, stop, len(strands)):
+            pair = _seen_from_source(0, scratch, j - first, bodies, i, j, lanes)
+            weight, term = reverse_term(quantity, pair)
+            own = fma(weight, term, own)
+            weight, term = pair_term(quantity, pair)
+            store(sums, 0, j, fma(weight, term, load_like(sums, 0, j, term)))
+        total = total + own if strand else own
+    folded = fold_to(total, target)
+    store(sums, 0, i, load_like(sums, 0, i, folded) + folded)

@@ -9,7 +9,7 @@ from nbody.core.morton import FIRST, NEXT, STOP, Cells, divide, most_cells, new_
 from nbody.core.parallel import parallel_for
 from nbody.core.parts import Call, Part, run
 from nbody.core.quantities import Quantity
-from nbody.core.simd import FEW_LANES, Table
+from nbody.core.simd import Table, register_lanes
 from nbody.core.system import GM, POSITION, SHIFT, System
 from nbody.core.threads import POOL, using_threads
 from nbody.solvers.tree import moments
@@ -68,7 +68,8 @@ class TreeSum:
         self.threads, room = threads if count >= _BODIES_WORTH_THREADS else 1, max(count, 1)
         cells, (points, bodies) = new_cells(room), np.zeros((2, room, 4))
         tables = np.zeros((most_cells(room), moments.CELL_COLUMNS)), np.zeros((room, SUM_COUNT))
-        tree = Tree(bodies, cells.order, cells.links, *tables, float(theta), float(softening) ** 2)
+        numbers, lanes = (float(theta), float(softening) ** 2), map(register_lanes, ("f4", "f8"))
+        tree = Tree(bodies, cells.order, cells.links, *tables, *numbers, *lanes)
         self._walks = walks = _Walks(tree, np.zeros(room, np.int64), np.zeros(3, np.int64))
         self._builder = _Builder(points, cells, walks, Call(_walk_piece, walks, 0, 0), self.threads)
 
@@ -155,7 +156,7 @@ def _evaluate(part: _Term, system: System, first: int, stop: int) -> None:
 
 @Kernel
 def _sum_directly(tree: Tree, sources: int, slots: Indices, exact: Array) -> None:
-    targets = new_targets(0.0)
+    targets, soft = new_targets(0.0), tree.softening_squared
     for first in range(0, len(slots), MOST_IN_GROUP):
         width = min(len(slots) - first, MOST_IN_GROUP)
         for k in range(MOST_IN_GROUP):
@@ -163,7 +164,7 @@ def _sum_directly(tree: Tree, sources: int, slots: Indices, exact: Array) -> Non
             for row in range(TARGET_ROWS):
                 targets[row, k] = tree.bodies[slot, row] if row < OWN else 0.0
             targets[OWN, k] = slot
-        add_other_bodies(tree.bodies, sources, targets, width, tree.softening_squared, FEW_LANES)
+        add_other_bodies(tree.bodies, sources, targets, width, soft, tree.double_lanes)
         for k in range(width):
             for axis in range(3):
                 exact[first + k, axis] = targets[SUMS + axis, k]

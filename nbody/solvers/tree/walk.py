@@ -13,7 +13,7 @@ from nbody.arrays import Array, Indices
 from nbody.core.jit import helper, inline
 from nbody.core.morton import FIRST, NEXT, STOP
 from nbody.core.parts import Part
-from nbody.core.simd import FEW_LANES, MANY_LANES, Lanes, table_on_stack
+from nbody.core.simd import Lanes, table_on_stack
 from nbody.solvers.tree.moments import (
     CELL_COLUMNS,
     GM,
@@ -69,6 +69,9 @@ class Tree(Part):
     sums: Array  # [body, sum], in the caller's order
     theta: float
     softening_squared: float
+    # They hold targets, so the bits do not depend on how many there are.
+    single_lanes: Lanes
+    double_lanes: Lanes
 
 
 class _Box(NamedTuple):
@@ -149,7 +152,7 @@ def _sum_group(
     targets, bodies, cells = new_targets(like), _new_bodies(like), _new_cells(like)
     links, first = tree.links, tree.links[group, FIRST]
     width, soft = links[group, STOP] - first, tree.softening_squared * frame.length**2
-    for k in range(width + -width % len(MANY_LANES)):
+    for k in range(width + -width % len(lanes)):
         _list_point(bodies, k, tree.bodies[first + min(k, width - 1)], frame)
         for row in range(TARGET_ROWS):
             targets[row, k] = bodies[k, row] if row < OWN else 0.0
@@ -216,7 +219,7 @@ def walk_group(tree: Tree, group: int) -> None:
     # In which `gross` and `depth` are both 1.
     frame = _Frame(x, y, z, gross / depth, gross / depth / depth)
     if tree.theta >= _FINEST_IN_SINGLE and tree.moments[0, GM] * frame.mass < _HEAVIEST_IN_SINGLE:
-        nearest = _sum_group(tree, group, box, allowed, frame, np.float32(0), MANY_LANES)
+        nearest = _sum_group(tree, group, box, allowed, frame, np.float32(0), tree.single_lanes)
         if nearest * radius < _CLOSEST_IN_SINGLE:
             return
-    _sum_group(tree, group, box, allowed, _Frame(0.0, 0.0, 0.0, 1.0, 1.0), 0.0, FEW_LANES)
+    _sum_group(tree, group, box, allowed, _Frame(0.0, 0.0, 0.0, 1.0, 1.0), 0.0, tree.double_lanes)
