@@ -29,9 +29,11 @@ def most_cells(points: int) -> int:
     return 2 * points
 
 
-def new_cells(points: int) -> Cells:
-    links, columns = np.zeros((most_cells(points), 3), np.int64), np.zeros((3, points), np.int64)
-    return Cells(links, *columns)
+def new_cells(points: int, scratch: Array | None = None) -> Cells:
+    """`scratch` has two numbers or more for each point, which `divide` may overwrite."""
+    links, order = np.zeros((most_cells(points), 3), np.int64), np.zeros(points, np.int64)
+    spare = np.zeros(2 * points) if scratch is None else scratch.ravel()[: 2 * points]
+    return Cells(links, order, *spare.view(np.int64).reshape(2, points))
 
 
 @inline

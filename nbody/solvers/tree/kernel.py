@@ -4,7 +4,7 @@ import numpy as np
 
 from nbody.arrays import Array, Indices
 from nbody.core.evaluation import term
-from nbody.core.jit import Kernel
+from nbody.core.jit import Kernel, inline
 from nbody.core.morton import FIRST, NEXT, STOP, Cells, divide, most_cells, new_cells
 from nbody.core.parallel import parallel_for
 from nbody.core.parts import Call, Part, run
@@ -45,7 +45,8 @@ class _Walks(Part):
 
 
 class _Builder(Part):
-    points: Array  # [body, x y z Gm], with the sources first
+    # [body, x y z Gm], with the sources first. Once they are sorted, the sums take their place.
+    points: Array
     cells: Cells
     walks: _Walks
     walk_piece: Call
@@ -66,11 +67,12 @@ class TreeSum:
 
     def __init__(self, count: int, softening: float, theta: float, threads: int) -> None:
         self.threads, room = threads if count >= _BODIES_WORTH_THREADS else 1, max(count, 1)
-        cells, (points, bodies) = new_cells(room), np.zeros((2, room, 4))
-        tables = np.zeros((most_cells(room), moments.CELL_COLUMNS)), np.zeros((room, SUM_COUNT))
+        points, bodies = np.zeros((room, SUM_COUNT)), np.zeros((room, 4))
+        cells = new_cells(room, scratch=bodies)
+        tables = np.zeros((most_cells(room), moments.CELL_COLUMNS)), points
         numbers, lanes = (float(theta), float(softening) ** 2), map(register_lanes, ("f4", "f8"))
         tree = Tree(bodies, cells.order, cells.links, *tables, *numbers, *lanes)
-        self._walks = walks = _Walks(tree, np.zeros(room, np.int64), np.zeros(3, np.int64))
+        self._walks = walks = _Walks(tree, np.empty(room, np.int64), np.zeros(3, np.int64))
         self._builder = _Builder(points, cells, walks, Call(_walk_piece, walks, 0, 0), self.threads)
 
     def _term(self, sums: Table) -> _Term:
@@ -81,7 +83,7 @@ class TreeSum:
 
     def accelerations(self, gm: Array, positions: Array) -> Array:
         points, count, part = self._builder.points, len(gm), self._term(np.zeros((0, 0)))
-        points[:count, :3], points[:count, 3] = positions, gm
+        points[:count, :3], points[:count, moments.GM] = positions, gm
         self._walks.counts[:_GROUPS] = np.count_nonzero(gm), count
         kernel = _solve_alone.compiled_for(part)
         with using_threads(self.threads):
@@ -132,17 +134,37 @@ def _solve_alone(part: _Term) -> None:
     run(part.solve)
 
 
+@inline
+def _in_trial(bodies: Table, i: int, column: int) -> float:
+    return float(
+        bodies[POSITION + column, i] + bodies[SHIFT + column, i] if column < 3 else bodies[GM, i]
+    )
+
+
+@inline
+def _is_known(walks: _Walks, system: System) -> bool:
+    """A frame asks for the potential, and often the forces too, where they have just been found."""
+    tree, count = walks.tree, len(system.order)
+    if (
+        walks.counts[_SOURCES] != system.sources
+        or walks.counts[_POINTS] != count
+        or not system.sources
+    ):
+        return False
+    for slot in range(count):
+        for column in range(4):
+            if tree.bodies[slot, column] != _in_trial(system.bodies, tree.order[slot], column):
+                return False
+    return True
+
+
 def _evaluate(part: _Term, system: System, first: int, stop: int) -> None:
-    points, counts, bodies = part.builder.points, part.builder.walks.counts, system.bodies
-    # A frame asks for the potential, and often the forces too, where they have just been found.
-    is_known = counts[_SOURCES] == system.sources and counts[_POINTS] == len(system.order)
-    counts[_SOURCES], counts[_POINTS] = system.sources, len(system.order)
-    for i in range(len(system.order)):
-        for k in range(4):
-            value = bodies[POSITION + k, i] + bodies[SHIFT + k, i] if k < 3 else bodies[GM, i]
-            is_known &= points[i, k] == value
-            points[i, k] = value
-    if not is_known:
+    points, counts = part.builder.points, part.builder.walks.counts
+    if not _is_known(part.builder.walks, system):
+        counts[_SOURCES], counts[_POINTS] = system.sources, len(system.order)
+        for i in range(len(system.order)):
+            for column in range(4):
+                points[i, column] = _in_trial(system.bodies, i, column)
         run(part.solve)
     for slot in range(first, stop):
         own = part.builder.walks.tree.sums[system.order[slot]]
