@@ -44,7 +44,7 @@ class RungeKutta(Part):
     tableau: Tableau
     eta: float  # it wants that share of the fly-by time, for the estimate of errors
     ends_on_a_stage: bool
-    stages: Table  # each stage's acceleration
+    stages: Table  # each stage's acceleration, but for the latest, which is in the sums
     forces: Sum
     add_power: list[Call]
 
@@ -53,7 +53,10 @@ class RungeKutta(Part):
 
 
 def stepper(setup: Setup, tableau: Tableau) -> Stepper:
-    tables = new_table(3 * len(tableau.nodes), len(setup.bodies)), setup.sum(StepToAcceleration)
+    tables = (
+        new_table(3 * max(len(tableau.nodes) - 2, 1), len(setup.bodies)),
+        setup.sum(StepToAcceleration),
+    )
     add_power = setup.stages.add_power if len(tableau.nodes) > 2 + tableau.ends_on_a_stage else []
     method = RungeKutta(tableau, float(setup.eta), tableau.ends_on_a_stage, *tables, add_power)
     errors = error_rule(tableau, method.forces.sums)
@@ -61,11 +64,13 @@ def stepper(setup: Setup, tableau: Tableau) -> Stepper:
 
 
 @inline
-def _weighted(weights: Table, row: int, stages: Table, i: int, lanes: Lanes) -> Pack:
+def _weighted(weights: Table, row: int, method: RungeKutta, i: int, lanes: Lanes) -> Pack:
     """Over the stages before that row."""
-    total = weights[row, 0] * vectors(stages, 0, i, lanes)
-    for stage in range(1, row):
-        total = fma(weights[row, stage], vectors(stages, 3 * stage, i, lanes), total)
+    total = weights[row, 0] * vectors(method.stages, 0, i, lanes)
+    for stage in range(1, row - 1):
+        total = fma(weights[row, stage], vectors(method.stages, 3 * stage, i, lanes), total)
+    if row > 1:
+        total = fma(weights[row, row - 1], vectors(method.forces.sums, 0, i, lanes), total)
     return total
 
 
@@ -106,12 +111,12 @@ def _try_step(method: RungeKutta, system: System, active: int) -> None:
             v_carry = vectors(bodies, VELOCITY_CARRY, i, lanes)
             bend = fma(
                 h,
-                _weighted(tableau.position, row, method.stages, i, lanes),
+                _weighted(tableau.position, row, method, i, lanes),
                 tableau.nodes[row] * v_carry,
             )
             carry = vectors(bodies, POSITION_CARRY, i, lanes)
             store(bodies, SHIFT, i, fma(h, fma(tableau.nodes[row], v, bend), carry))
-            kick = fma(h, _weighted(tableau.velocity, row, method.stages, i, lanes), v_carry)
+            kick = fma(h, _weighted(tableau.velocity, row, method, i, lanes), v_carry)
             store(bodies, KICK, i, kick)
             store(bodies, TRIAL_VELOCITY, i, v + kick)
         if row < last or not (method.ends_on_a_stage or clock.is_for_frame):
@@ -121,7 +126,7 @@ def _try_step(method: RungeKutta, system: System, active: int) -> None:
                 _solve_stage(method, system, h * tableau.velocity[row, row])
             if system.has_forces and row < last - method.ends_on_a_stage:
                 run(method.add_power, system, 1.0 * (row > 1), h * tableau.velocity[last, row])
-            for i in range(0, active, len(lanes)):
+            for i in range(0, active if row < last - 1 else 0, len(lanes)):
                 store(method.stages, 3 * row, i, vectors(method.forces.sums, 0, i, lanes))
 
 
