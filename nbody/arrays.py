@@ -1,4 +1,4 @@
-"""Names for the types of plain arrays, and the square of a vector."""
+"""Names for the types of plain arrays, the square of a vector, and arrays in parts."""
 
 from typing import Any, TypeAlias
 
@@ -9,7 +9,14 @@ Array: TypeAlias = NDArray[np.float64]
 Flags: TypeAlias = NDArray[np.bool_]
 Indices: TypeAlias = NDArray[np.signedinteger[Any]]
 
+_PART = 2**13
+
 
 def squared(vectors: Array) -> Array:
     """Their lengths' squares, over the last axis."""
     return np.asarray(np.einsum("...k,...k->...", vectors, vectors))
+
+
+def in_parts(bodies: int) -> list[slice]:
+    """Of so few each that arithmetic on one takes little memory."""
+    return [slice(first, min(first + _PART, bodies)) for first in range(0, bodies, _PART)]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from nbody.arrays import Array
+from nbody.arrays import Array, in_parts
 from nbody.core.jit import inline
 from nbody.core.parts import Part
 from nbody.core.simd import (
@@ -116,11 +116,12 @@ def new_system(
         (positions, origin, [POSITION], [POSITION_CARRY, SHIFT]),
         (velocities, drift, [VELOCITY, TRIAL_VELOCITY], [VELOCITY_CARRY, KICK]),
     ):
-        relative, carry = _two_sum(values, np.negative(offset))
-        for row in rows:
-            bodies[row : row + 3, :count] = relative.T
-        for row in carry_rows:
-            bodies[row : row + 3, :count] = carry.T
+        for part in in_parts(count):
+            relative, carry = _two_sum(values[part], np.negative(offset))
+            for row in rows:
+                bodies[row : row + 3, part] = relative.T
+            for row in carry_rows:
+                bodies[row : row + 3, part] = carry.T
     bodies[WANTED_STEP] = np.inf
     clock = np.zeros(1, CLOCK)
     clock["direction"] = 1

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from nbody.algebra import cross
-from nbody.arrays import Array, squared
+from nbody.arrays import Array, in_parts, squared
 from nbody.bodies import Bodies
 from nbody.modes.nbody.segment import Segment, States
 from nbody.modes.nbody.work import has_test_orbits
@@ -17,6 +17,7 @@ _ZERO_ENERGY = 1e-5
 _NEAR_COLLISION = 1e-6
 # The quantities. The last is the energy less the work that forces have done.
 _ENERGY, _MOMENTUM, _SPIN, _BALANCE = range(4)
+_ALL = slice(None)
 
 
 class Conserved(NamedTuple):
@@ -69,7 +70,7 @@ class Conservation:
         self._segment, self._ledger = segment, ledger
         ledger.make_room(segment)
         masses, forces = segment.bodies.masses, segment.forces.acting
-        self._weights = masses / ledger.mass
+        self._masses = masses
         on_masses = [each for each in forces if each.acts_on[masses > 0].any()]
         self._has_test_orbits = has_test_orbits(segment.bodies, segment.forces)
 
@@ -99,17 +100,23 @@ class Conservation:
             for drifts, groups in zip(ledger.drifts, self._groups, strict=True)
         ]
 
+    def _weights(self, part: slice = _ALL) -> Array:
+        return self._masses[part] / self._ledger.mass
+
     def measure(self, states: States) -> tuple[Array, list[Array | None]]:
         """The energy, and the three relative errors: (frames,) each, or None if not conserved."""
         added = self._force_energies(states)
-        own = 0.5 * (squared(states.velocities) + states.potentials) + added
+        energy = np.zeros(len(added))
+        for part in in_parts(len(self._masses)):
+            own = 0.5 * (squared(states.velocities[:, part]) + states.potentials[:, part])
+            energy += ((own + added[:, part]) * states.masses[:, part]).sum(1)
         errors = [
             np.maximum(_length(drifts).max(1), floor) if drifts.shape[1] else None
             for drifts, floor in zip(self._drifts(states, added), self._floors, strict=False)
         ]
         of_energy = [each for each in errors[::_BALANCE] if each is not None]
         worst = np.maximum(reduce(np.maximum, of_energy), max(self._floors[::_BALANCE]))
-        return (own * states.masses).sum(1), [worst, errors[_MOMENTUM], errors[_SPIN]]
+        return energy, [worst, errors[_MOMENTUM], errors[_SPIN]]
 
     def drifts_until(self, states: States) -> Array:
         """The ledger's, with this segment's up to the last of those states."""
@@ -159,15 +166,22 @@ class Conservation:
         if self._has_test_orbits:
             depth = depth[:, self._keeps_energy]
         else:
-            depth = (depth * self._weights).sum()
+            depth = (depth * self._weights()).sum()
         return first._replace(size=np.fmax(first.size, np.where(depth < np.inf, depth, 0.0)))
 
     def _conserved(self, states: States, added: Array) -> list[Conserved]:
-        positions, velocities = states.own_positions, states.own_velocities
+        parts = [_ALL] if self._has_test_orbits else in_parts(len(self._masses))
+        each = (self._of_part(states, added[:, part], part) for part in parts)
+        balance = [self._balance(states)] if self._segment.work else []
+        return [*reduce(_added, each), *balance]
+
+    def _of_part(self, states: States, added: Array, part: slice) -> list[Conserved]:
+        """The energy, momentum and angular momentum of those bodies."""
+        positions, velocities = states.own_positions[:, part], states.own_velocities[:, part]
         speeds = _length(velocities)
         kinetic = 0.5 * speeds**2
         # Between massive bodies, each pair's energy is in both their potentials.
-        potential = states.potentials if self._has_test_orbits else 0.5 * states.potentials
+        potential = (1.0 if self._has_test_orbits else 0.5) * states.potentials[:, part]
         energy = Conserved(
             (kinetic + potential + added)[..., None], kinetic - potential + np.abs(added)
         )
@@ -178,19 +192,18 @@ class Conservation:
         ):
             positions = positions - positions[:, [self._segment.bodies.masses.argmax()]]
         spin = Conserved(cross(positions, velocities), _length(positions) * speeds)
-        momentum = self._total(Conserved(velocities, speeds), _MOMENTUM)
-        balance = [self._balance(states)] if self._segment.work else []
+        momentum = self._total(Conserved(velocities, speeds), _MOMENTUM, part)
         if self._has_test_orbits:
             energy = Conserved(*(array[:, self._keeps_energy] for array in energy))
             spin = Conserved(*(array[:, self._keeps_spin] for array in spin))
-            return [energy, momentum, spin, *balance]
-        return [self._total(energy, _ENERGY), momentum, self._total(spin, _SPIN), *balance]
+            return [energy, momentum, spin]
+        return [self._total(energy, _ENERGY, part), momentum, self._total(spin, _SPIN, part)]
 
     def _balance(self, states: States) -> Conserved:
         """A change of mass counts as a force, so this is with the masses that there were."""
         velocities, (done, _, potential) = states.own_velocities, np.moveaxis(states.work, -1, 0)
         if self._segment.work and self._segment.work.is_barycentric:
-            mean = np.einsum("b,fbc->fc", self._weights / self._weights.sum(), velocities)
+            mean = np.einsum("b,fbc->fc", self._weights() / self._weights().sum(), velocities)
             velocities = velocities - mean[:, None]
         kinetic, share = 0.5 * squared(velocities), 1.0 if self._has_test_orbits else 0.5
         energy = kinetic + share * potential - done
@@ -201,12 +214,16 @@ class Conservation:
             return Conserved(*(array[:, self._is_worked_on] for array in per_unit_mass))
         return self._total(per_unit_mass, _BALANCE)
 
-    def _total(self, per_unit_mass: Conserved, quantity: int) -> Conserved:
-        weights, kept = self._weights, np.s_[:, : len(self._groups[quantity])]
+    def _total(self, per_unit_mass: Conserved, quantity: int, part: slice = _ALL) -> Conserved:
+        weights, kept = self._weights(part), np.s_[:, : len(self._groups[quantity])]
         return Conserved(
             np.einsum("b,fbc->fc", weights, per_unit_mass.value)[:, None][kept],
             np.einsum("b,fb->f", weights, per_unit_mass.size)[:, None][kept],
         )
+
+
+def _added(some: list[Conserved], more: list[Conserved]) -> list[Conserved]:
+    return [Conserved(a.value + b.value, a.size + b.size) for a, b in zip(some, more, strict=True)]
 
 
 def _scale_of(first: Conserved) -> Array:
