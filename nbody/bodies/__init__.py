@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nbody.arrays import Array, Indices
+from nbody.bodies.names import compacted
 from nbody.orbits.hierarchy import barycenter
 
 
@@ -65,10 +66,10 @@ class Bodies:
             free = (name for n in count(index) if (name := f"body{n}") not in taken)
             names[index] = next(free)
             taken.add(names[index])
-        return replace(self, names=tuple(names))
+        return replace(self, names=compacted(names))
 
     def reordered(self, order: Indices) -> "Bodies":
-        names = tuple(self.names[index] for index in order.tolist())
+        names = compacted([*map(tuple(self.names).__getitem__, order.tolist())])
         states = self.masses[order], self.positions[order], self.velocities[order]
         return Bodies(names, *states, {key: trait[order] for key, trait in self.traits.items()})
 
