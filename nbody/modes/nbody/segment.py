@@ -12,7 +12,7 @@ from nbody.arrays import Array, Indices
 from nbody.bodies import Bodies
 from nbody.core.dense_output import new_paths
 from nbody.core.error_estimate import new_estimate
-from nbody.core.frames import FILLED, WANTED, frame_buffer
+from nbody.core.frames import FILLED, WANTED, frame_buffer, is_large, renewed
 from nbody.core.loop import COLLAPSE, Loop, Status, advance
 from nbody.core.method import Setup
 from nbody.core.parts import Call
@@ -47,7 +47,7 @@ class States(NamedTuple):
     elapsed: Array  # since the segment began
     positions: Array
     velocities: Array
-    own_positions: Array  # in the segment's frame
+    own_positions: Array  # in the segment's frame, or one as good
     own_velocities: Array
     potentials: Array
     masses: Array
@@ -72,7 +72,7 @@ class Segment:
         self.began, self.everyone, self._plan = began, everyone, plan
         present = np.flatnonzero(~np.isnan(everyone.positions[:, 0]))
         gm = settings.gravity.G * everyone.masses
-        self.columns = columns = present[np.argsort(gm[present] == 0, kind="stable")]
+        columns = present[np.argsort(gm[present] == 0, kind="stable")]
         self.is_in_order = np.array_equal(columns, np.arange(count))
         self.bodies = bodies = everyone if self.is_in_order else everyone.reordered(columns)
         # Two points follow the bodies: the barycentre and the origin.
@@ -81,6 +81,9 @@ class Segment:
             np.full(count + 2, -1),
         )
         self._column_of[self._body_in] = np.arange(len(columns) + 2)
+        self.columns = columns = self._body_in[:-2]
+        if self.is_in_order:
+            self._column_of = self._body_in
 
         given = plan.forces, bodies, columns, self._column_of
         self.forces = forces = Forces(settings, *given, began, plan.time(began), events)
@@ -92,7 +95,7 @@ class Segment:
         )
         self.clock = self._system.clock[0]
         self.clock["direction"], self.clock["halt"] = plan.direction, self.switch - began
-        self._buffer = frame_buffer(len(bodies), plan.frames)
+        self._buffer = frame_buffer(self._system, plan.frames, self._origin, self._drift)
         self._kernel: Callable[[Loop], int] | None = None
         self.work = work.work_for(settings, bodies, forces, self._system, self.capacity)
         self.loop = self._build_loop(gm[columns])
@@ -200,16 +203,18 @@ class Segment:
     def _states(self, count: int) -> States:
         buffer, bodies = self._buffer, self.bodies
         elapsed = buffer.times[:count].copy()
-        (x, dx), (v, dv) = buffer.positions[:, :count], buffer.velocities[:, :count]
-        with np.errstate(all="ignore"):
-            origin = self._origin + self._plan.direction * elapsed[:, None, None] * self._drift
-            positions, velocities = origin + x, self._drift + v
-            positions += dx
-            velocities += dv
+        positions, velocities = buffer.states[:, :count]
+        if not is_large(len(bodies)):
+            positions, velocities = positions.copy(), velocities.copy()
             positions[elapsed == 0], velocities[elapsed == 0] = bodies.positions, bodies.velocities
-            # In the buffer, and so only good until the next slice.
-            x += dx
-            v += dv
+        elif count:
+            self._buffer = renewed(buffer)
+            self.loop = replace(self.loop, frames=self._buffer)
+            if not elapsed[0]:
+                positions, velocities = bodies.positions[None], bodies.velocities[None]
+        # These may be in the buffer, and so only good until the next slice.
+        x, v = buffer.own_states[:, :count] if buffer.own_states.size else (positions, velocities)
+        with np.errstate(all="ignore"):
             masses = self.forces.masses(self._plan.direction * elapsed)
             potentials, done = buffer.potentials[:count], elapsed[:, None, None][..., :0]
             if self.work:
