@@ -3,6 +3,7 @@
 import math
 import os
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -84,3 +85,12 @@ def size_text(size: float) -> str:
     """Of that many bytes."""
     unit, name = next(u for u in ((1e9, "GB"), (1e6, "MB"), (1e3, "kB")) if max(size, 1e3) >= u[0])
     return f"{size / unit:,.1f} {name}"
+
+
+def return_free_memory() -> None:
+    """The GNU C library keeps what was freed in arrays of up to 32 MB, until it is asked."""
+    if sys.platform == "linux":
+        import ctypes
+
+        with suppress(AttributeError, OSError):
+            ctypes.CDLL(None).malloc_trim(0)

@@ -86,3 +86,6 @@ class Engine(Protocol):
 
     def restart(self, state: PhysicalState, events: Sequence[Event]) -> None:
         """Like `restore`, but of what any version can read."""
+
+    def close(self) -> None:
+        """Gives up its memory. Nothing can be asked of it afterwards."""

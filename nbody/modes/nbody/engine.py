@@ -10,8 +10,10 @@ import numpy as np
 
 from nbody.arrays import Array
 from nbody.bodies import Bodies
+from nbody.core.frames import is_large
 from nbody.core.loop import COLLAPSE, Status
 from nbody.errors import IntegrationError
+from nbody.machine import return_free_memory
 from nbody.modes.actions import ActionError, Caller, Halt
 from nbody.modes.nbody import diagnostics, failures, path_errors
 from nbody.modes.nbody.collisions import MutableBodies
@@ -28,6 +30,8 @@ from nbody.storage.records import Event, Frames
 _MOST_IDLE_SEGMENTS = 1000
 # A sample of the tree's error costs about as much as a step.
 _STEPS_BETWEEN_SAMPLES = 32
+# A cluster's members are judged by its energy. Beyond this many, their own errors go unestimated.
+_LARGE_CLUSTER = 30_000
 
 
 @dataclass
@@ -79,6 +83,11 @@ class Integration:
         with np.errstate(all="ignore"):
             events = chain(self._earlier, self.events)
             self._segment = Segment(self._plan, bodies, elapsed, before, events)
+            if (
+                len(own := self._segment.bodies) > _LARGE_CLUSTER
+                and path_errors.cluster_members(own, self.settings.gravity.G).all()
+            ):
+                self._segment.loop.estimate.sampling["due"] = np.iinfo(np.int64).max
         self._conservation = Conservation(self._segment, self._ledger)
         self._reached = 0.0  # the segment's time up to which all frames and events are made
         self._latest: States | None = None  # of the last slice
@@ -162,6 +171,8 @@ class Integration:
     def _run_slice(self, elapsed: Array, span: float) -> tuple[int, States]:
         self._latest = None
         self._segment.compile()
+        if is_large(len(self.bodies)):
+            return_free_memory()
         began = time.perf_counter()
         status, self._latest = self._segment.run_slice(elapsed, span)
         self.wall_time += time.perf_counter() - began
@@ -279,6 +290,9 @@ class Integration:
         self._begin_segment(bodies, elapsed, None if state.edited else segment)
         path_errors.hand_over(segment, self._segment)
         self._event_log.begin(self._segment, outside)
+
+    def close(self) -> None:
+        del self._plan, self._segment, self._conservation, self._event_log, self._latest
 
     def _impasse(self) -> IntegrationError | None:
         segment = self._segment

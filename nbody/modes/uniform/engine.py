@@ -133,3 +133,6 @@ class UniformRun:
     def restart(self, state: PhysicalState, events: Sequence[Event]) -> None:
         """It plays the run again from its start, and measures the energy's error from there."""
         self._frames(np.zeros(1), self.bodies.positions[None], self.bodies.velocities[None])
+
+    def close(self) -> None:
+        del self._mover
