@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from nbody.core.compiling import kernels_hash
 from nbody.core.parts import Part, saved_arrays
 from nbody.modes.engine import PhysicalState
-from nbody.storage.packing import pack, unpack
+from nbody.storage.packing import Packed, unpack
 from nbody.storage.records import event_from
 from nbody.version import __version__
 
@@ -35,9 +35,9 @@ def build() -> str:
     return f"{__version__} {kernels_hash()}"
 
 
-def packed(state: State, physical: PhysicalState | None, frames: int, events: int) -> bytes:
+def packed(state: State, physical: PhysicalState | None, frames: int, events: int) -> Packed:
     own = {f"physical.{key}": item for key, item in physical._asdict().items()} if physical else {}
-    return pack({**state, **own, "build": build(), "frames": frames, "events": events})
+    return Packed({**state, **own, "build": build(), "frames": frames, "events": events})
 
 
 def unpacked(data: bytes) -> Checkpoint:

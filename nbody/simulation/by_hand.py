@@ -171,7 +171,10 @@ class Simulation(SimulationState):
         """An engine holds compiled code, so it travels as a checkpoint."""
         self._refuse_in_an_action("be copied")
         engine = self._integration
-        saved = engine and (checkpoints.packed(engine.state(), None, 0, 0), list(engine.events))
+        saved = engine and (
+            bytes(checkpoints.packed(engine.state(), None, 0, 0)),
+            list(engine.events),
+        )
         return {**vars(self), "_integration": saved, "_earlier_events": list(self._earlier_events)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

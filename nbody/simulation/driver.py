@@ -21,6 +21,7 @@ from nbody.simulation.accuracy.shortfall import shortfalls
 from nbody.simulation.background import Abandoned
 from nbody.simulation.runner import Attended, Runner
 from nbody.simulation.verification import verify
+from nbody.storage.packing import Packed
 from nbody.storage.recorder import Progress, Recorder, Sink
 from nbody.storage.records import Frames, Outcome, Setup, is_to_be_verified
 from nbody.storage.run import RunData
@@ -62,7 +63,7 @@ def first_attempt(scenario: Resolved, schedule: Schedule, runner: Runner) -> Att
     return Attempt(scenario, schedule, runner.start(scenario, schedule), choice)
 
 
-def state_of(engine: Engine, frames: int) -> bytes:
+def state_of(engine: Engine, frames: int) -> Packed:
     physical = engine.physical_state()  # first, since it may search the step for events
     return checkpoints.packed(engine.state(), physical, frames, len(engine.events))
 
@@ -91,13 +92,15 @@ def record(
     def progress(stop: BaseException | None) -> Progress:
         is_at_rest = not isinstance(stop, Abandoned | IntegrationError)
         state = partial(state_of, engine, done) if is_at_rest else None
-        return Progress(engine.events, _outcome_of(engine, stop), state)
+        ending = Progress(engine.events, _outcome_of(engine, stop), state)
+        return ending if stop else ending._replace(release=engine.close)
 
     try:
         for frames in work:
             if frames:
                 sink.append(frames)
                 done += len(frames.time)
+            del frames  # or they would be in memory while the next are made
             # Should the process die, a checkpoint stands as an interrupted run.
             sink.pause(partial(progress, KeyboardInterrupt()))
     except (IntegrationError, ActionError, KeyboardInterrupt) as stop:

@@ -117,7 +117,7 @@ def _check_ahead(engine: Engine, saved: Saved, schedule: Schedule) -> None:
 
 def _restore(engine: Engine, saved: Saved, schedule: Schedule) -> int:
     """Returns the number of the next frame."""
-    frames, count, state, physical = checkpoints.unpacked(saved.state)
+    frames, count, state, physical = checkpoints.unpacked(b"".join(saved.state))
     events = saved.events[:count]
     if state:
         engine.restore(state, events)

@@ -17,6 +17,7 @@ from nbody.errors import RunFileError
 from nbody.machine import size_text
 from nbody.storage.destination import Destination, check_writable
 from nbody.storage.journal import Journal, journal_of
+from nbody.storage.packing import Packed
 from nbody.storage.reader import Opened, load, open_journal, open_run, read_unsealed
 from nbody.storage.recorder import MemoryRecorder, Progress
 from nbody.storage.records import Event, Frames, Outcome, Setup, bytes_for, is_to_be_verified
@@ -49,13 +50,13 @@ class FileRecorder:
         self._buffered = 0  # bytes
         # How many frames and events the journal has, and where the next of each go.
         self._frames = self._events = self._next_frame = self._next_event = 0
-        self._outcome, self._state = Outcome("interrupted"), b""
+        self._outcome = Outcome("interrupted")
         self._due = 0.0
         self._bodies = 0  # in the latest frame
         self._is_new = False
         self._replaces = False  # an older file, which stays until this run is complete
 
-    def begin(self, setup: Setup, frames: int, force: bool, state: bytes) -> None:
+    def begin(self, setup: Setup, frames: int, force: bool, state: Packed) -> None:
         check_writable(self._path, force)
         if not force and self._has_journal():
             cause = (
@@ -63,11 +64,11 @@ class FileRecorder:
                 "or replace it with --force (force=True in Python)"
             )
             raise FileExistsError(errno.EEXIST, cause, str(self._path))
-        self._setup, self._state = setup, state
+        self._setup = setup
         self._check_room(frames)
         self._is_new, self._is_worth_keeping = True, False
         self._run_id = uuid.uuid4().hex
-        self._start_journal(continues=False)
+        self._start_journal(state, continues=False)
 
     def _has_journal(self) -> bool:
         try:
@@ -93,11 +94,11 @@ class FileRecorder:
         frames: int,
         first: int,
         events: Sequence[Event],
-        state: bytes,
+        state: Packed,
     ) -> None:
         """From frame `first`, and after those events. Later ones stay until replaced."""
         saved = opened.saved
-        self._setup, self._state, self._run_id = setup, state, saved.run_id
+        self._setup, self._run_id = setup, saved.run_id
         self._frames, self._events = len(saved.arrays["time"]), len(saved.events)
         self._next_frame, self._next_event, self._outcome = (
             first,
@@ -111,9 +112,11 @@ class FileRecorder:
             origin = opened.unsealed.origin
             self._replaces = self._path.exists() and not origin.continues
             self._journal.reopen(opened.unsealed.contents)
+            with self._writing():
+                self._commit(replace(self._outcome, status="interrupted"), state)
             self._due = time.monotonic()
         else:
-            self._start_journal(continues=True, events=events)
+            self._start_journal(state, continues=True, events=events)
 
     def _check_room(self, frames: int) -> None:
         is_verified = is_to_be_verified(self._setup.settings)
@@ -125,17 +128,17 @@ class FileRecorder:
             )
             raise OSError(errno.ENOSPC, cause, str(self._path))
 
-    def _start_journal(self, continues: bool, events: Sequence[Event] = ()) -> None:
+    def _start_journal(self, state: Packed, continues: bool, events: Sequence[Event] = ()) -> None:
         found = fingerprint(OpenFile(self._path)) if self._path.exists() else None
         origin, self._replaces = (
             Origin(self._run_id, found, continues),
             bool(found) and not continues,
         )
         with self._writing():
-            self._journal.begin(packed_setup(self._setup, origin), len(self._state))
+            self._journal.begin(packed_setup(self._setup, origin), state.most_bytes)
             if len(events) > self._events:
                 self._add_events(events)
-            self._commit(replace(self._outcome, status="interrupted"), self._state)
+            self._commit(replace(self._outcome, status="interrupted"), state)
         self._due = time.monotonic() + _CHECKPOINT_SECONDS
 
     @contextmanager
@@ -169,7 +172,7 @@ class FileRecorder:
             except OSError:
                 # What the disk had room for counts, with the state of the last checkpoint.
                 with suppress(OSError):
-                    self._commit(replace(self._outcome, status="interrupted"), self._state)
+                    self._commit(replace(self._outcome, status="interrupted"), None)
                 raise
 
     def _flush(self) -> None:
@@ -202,14 +205,14 @@ class FileRecorder:
 
     def _checkpoint(self, progress: Progress) -> None:
         began = time.monotonic()
-        self._commit(progress.outcome, progress.state() if progress.state else self._state)
+        self._commit(progress.outcome, progress.state() if progress.state else None)
         cost = time.monotonic() - began
         self._due = began + max(_CHECKPOINT_SECONDS, cost / _CHECKPOINT_SHARE)
 
-    def _commit(self, outcome: Outcome, state: bytes) -> None:
+    def _commit(self, outcome: Outcome, state: Packed | None) -> None:
         facts = {"settings": self._setup.settings, "outcome": outcome.stored()}
         self._journal.commit({**facts, "frames": self._frames, "events": self._events}, state)
-        self._outcome, self._state = outcome, state
+        self._outcome = outcome
 
     def so_far(self, progress: Progress) -> RunData:
         # Should the process die now, the run is still to be finished.
@@ -221,11 +224,11 @@ class FileRecorder:
         with self._writing():
             self._journal.add_position_errors(first, errors)
 
-    def start_over(self, setup: Setup, state: bytes) -> None:
-        self._setup, self._state, self._outcome = setup, state, Outcome("interrupted")
+    def start_over(self, setup: Setup, state: Packed) -> None:
+        self._setup, self._outcome = setup, Outcome("interrupted")
         self._frames = self._events = self._next_frame = self._next_event = 0
         self._buffer, self._buffered, self._bodies = [], 0, 0
-        self._start_journal(continues=False)
+        self._start_journal(state, continues=False)
 
     def finish(self, progress: Progress) -> RunData:
         if not self._frames + self._buffered:
@@ -233,6 +236,7 @@ class FileRecorder:
             self._is_worth_keeping &= not self._is_new
             return MemoryRecorder(self._setup, 0).finish(progress)
         self._store(progress, with_checkpoint=True)
+        progress.release()
         size = bytes_for(self._frames, self._bodies or len(self._setup.bodies))
         if progress.outcome.status == "interrupted" and (
             size > _QUICK_SEAL_BYTES or self._replaces
@@ -242,7 +246,6 @@ class FileRecorder:
 
     def seal(self) -> RunData:
         """Make the HDF5 file of the journal, as its last checkpoint has it."""
-        self._state = b""  # makes room for the journal's copy
         unsealed = open_journal(self._path)
         assert unsealed
         origin = unsealed.origin

@@ -9,18 +9,19 @@ import json
 import os
 import struct
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nbody.arrays import Array
 from nbody.errors import RunFileError
 from nbody.storage.lock import Locked
+from nbody.storage.packing import Packed
 from nbody.storage.records import VARIABLES, Event, Frames
-from nbody.storage.stored import DOUBLE, OpenFile
+from nbody.storage.stored import DOUBLE, OpenFile, Span
 
 SUFFIX = ".journal"
 _NAME = b"nbody journal "
@@ -36,6 +37,7 @@ _CHECKED = struct.Struct("<QI")  # before checked bytes: their size and checksum
 # The first frame's number, how many there are, and each variable's checksum.
 FRAMES_HEAD = struct.Struct(f"<QQ{len(VARIABLES)}I")
 ERRORS_HEAD = struct.Struct("<QQI")  # likewise
+_COPIED_BYTES = 2**22
 
 
 def journal_of(path: Path) -> Path:
@@ -55,21 +57,30 @@ class Contents:
     records: list[Record] = field(default_factory=list)
     slot: Record | None = None  # None if the writer died before the first
     facts: dict[str, Any] = field(default_factory=lambda: {"number": 0, "end": 0})
-    state: bytes = b""
+    state: tuple[int, int] = 0, 0  # its offset and size
 
 
-def _checked(*parts: bytes) -> tuple[bytes, ...]:
-    """They are not joined, since a state may take hundreds of megabytes."""
-    checksum = 0
-    for part in parts:
-        checksum = zlib.crc32(part, checksum)
-    return _CHECKED.pack(sum(map(len, parts)), checksum), *parts
+def _checked(data: bytes) -> tuple[bytes, bytes]:
+    return _CHECKED.pack(len(data), zlib.crc32(data)), data
 
 
 def read_checked(file: OpenFile, record: Record) -> bytes | None:
     size, checksum = _CHECKED.unpack(file.read(record.offset, _CHECKED.size))
     data = file.read(record.offset + _CHECKED.size, min(size, record.size))
     return data if size and zlib.crc32(data) == checksum else None
+
+
+def _read_slot(file: OpenFile, slot: Record) -> tuple[dict[str, Any], tuple[int, int]] | None:
+    """Its facts, and where its state is, which may take hundreds of megabytes."""
+    size, wanted = _CHECKED.unpack(file.read(slot.offset, _CHECKED.size))
+    offset, line, checksum = slot.offset + _CHECKED.size, b"", 0
+    for part in Span(file, offset, min(size, slot.size)):
+        checksum = zlib.crc32(part, checksum)
+        if not line.endswith(b"\n"):
+            line += part[: part.find(b"\n") + 1 or None]
+    if not size or checksum != wanted:
+        return None
+    return json.loads(line), (offset + len(line), size - len(line))
 
 
 def _records(file: OpenFile) -> Iterator[Record]:
@@ -96,11 +107,8 @@ def scan(file: OpenFile) -> Contents:
         records, found = list[Record](), []
         for record in _records(file):
             records.append(record)
-            if record.kind == SLOT and (data := read_checked(file, record)):
-                facts = data[: data.index(b"\n")]
-                # A view, since a state may take hundreds of megabytes.
-                state = cast(bytes, memoryview(data)[len(facts) + 1 :])
-                found.append(Contents(records, record, json.loads(facts), state))
+            if record.kind == SLOT and (slot := _read_slot(file, record)):
+                found.append(Contents(records, record, *slot))
         end = records[-1].offset + records[-1].size if records else 0
         if whole := [contents for contents in found if contents.facts["end"] <= end]:
             latest = max(whole, key=lambda contents: contents.facts["number"])
@@ -129,6 +137,7 @@ class Journal:
         self._file = self._locked.file
         self._slots: list[Record] = []
         self._latest: Record | None = None
+        self._state = 0, 0  # its offset and size, in the latest
         self._number = self.size = 0
 
     def begin(self, setup: bytes, state_size: int) -> None:
@@ -143,6 +152,7 @@ class Journal:
     def reopen(self, contents: Contents) -> None:
         self._number, self.size = contents.facts["number"], contents.facts["end"]
         self._slots, self._latest = [r for r in contents.records if r.kind == SLOT], contents.slot
+        self._state = contents.state
         self._file.truncate(self.size)
 
     def _write_at(self, offset: int, *parts: Any) -> None:
@@ -166,7 +176,8 @@ class Journal:
 
     def _new_slot(self, size: int) -> Record:
         """Its room is taken now, so that a checkpoint can still be written on a full disk."""
-        return self._append(SLOT, bytes(size + size // 8 + 4096))
+        blocks, rest = divmod(size + size // 8 + 4096, _COPIED_BYTES)
+        return self._append(SLOT, bytes(rest), *[bytes(_COPIED_BYTES * bool(blocks))] * blocks)
 
     def add_frames(self, first: int, frames: Frames) -> None:
         arrays = [np.ascontiguousarray(array, DOUBLE).data for array in frames]
@@ -183,15 +194,36 @@ class Journal:
         rows = [event if event.changes else event[:-1] for event in events]
         self._append(EVENTS, *_checked(json.dumps([first, rows]).encode()))
 
-    def commit(self, facts: dict[str, Any], state: bytes) -> None:
-        needed = len(json.dumps(facts)) + len(state) + 100
+    def commit(self, facts: dict[str, Any], state: Packed | None) -> None:
+        """Without a state, the latest checkpoint's stands."""
+        needed = len(json.dumps(facts)) + (state.most_bytes if state else self._state[1]) + 100
         spare = (slot for slot in self._slots if slot != self._latest and slot.size >= needed)
         if (slot := next(spare, None)) is None:
             self._slots.append(slot := self._new_slot(needed))
         os.fsync(self._file.fileno())
         text = json.dumps({**facts, "number": self._number + 1, "end": self.size})
-        self._write_at(slot.offset, *_checked(text.encode() + b"\n", state))
+        offset, size, checksum = slot.offset + _CHECKED.size, 0, 0
+
+        def write(part: Any) -> None:
+            nonlocal size, checksum
+            assert _CHECKED.size + size + len(part) <= slot.size
+            self._write_at(offset + size, part)
+            size, checksum = size + len(part), zlib.crc32(part, checksum)
+
+        write(line := text.encode() + b"\n")
+        if state:
+            state.write(write)
+        else:
+            self._copy_state(write)
+        self._write_at(slot.offset, _CHECKED.pack(size, checksum))
         self._number, self._latest = self._number + 1, slot
+        self._state = offset + len(line), size - len(line)
+
+    def _copy_state(self, write: Callable[[bytes], None]) -> None:
+        offset, size = self._state
+        for start in range(0, size, _COPIED_BYTES):
+            self._file.seek(offset + start)
+            write(self._file.read(min(size - start, _COPIED_BYTES)))
 
     def close(self, delete: bool) -> None:
         self._locked.close(delete)

@@ -2,22 +2,73 @@
 
 import io
 import json
-from collections.abc import Mapping
+import zipfile
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
+
+from nbody.arrays import in_parts
+from nbody.bodies.names import CompactNames
 
 _PLAIN = "json"
+# The most that an array's headers take besides its name and type, and that the archive's end does.
+_HEADERS, _END = 360, 100
 
 
-def pack(values: Mapping[str, Any]) -> bytes:
-    """In NumPy's `.npz` format, which has checksums."""
-    arrays: dict[str, Any] = {k: v for k, v in values.items() if isinstance(v, np.ndarray)}
-    plain = json.dumps({key: value for key, value in values.items() if key not in arrays})
-    arrays[_PLAIN] = np.frombuffer(plain.encode(), np.uint8)
-    packed = io.BytesIO()
-    np.savez(packed, **arrays)
-    return packed.getvalue()
+class _Stream(io.RawIOBase):
+    def __init__(self, write: Callable[[Any], Any]) -> None:
+        self._write = write
+
+    def write(self, data: Any) -> int:
+        self._write(data)
+        return memoryview(data).nbytes
+
+
+class Packed:
+    """In NumPy's `.npz` format, which has checksums.
+
+    The arrays may take hundreds of megabytes, and are not copied. So write it before they change.
+    """
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        arrays: dict[str, Any] = {k: v for k, v in values.items() if isinstance(v, np.ndarray)}
+        text = io.BytesIO()
+        for part in _as_json({key: value for key, value in values.items() if key not in arrays}):
+            text.write(part.encode())
+        self._arrays = arrays | {_PLAIN: np.frombuffer(text.getbuffer(), np.uint8)}
+        self.most_bytes = _END + sum(
+            array.nbytes + len(f"{key}{key}{array.dtype.descr}".encode()) + _HEADERS
+            for key, array in self._arrays.items()
+        )
+
+    def write(self, write: Callable[[Any], Any]) -> None:
+        """Hands its bytes to that function, a part at a time."""
+        with zipfile.ZipFile(_Stream(write), "w") as archive:
+            for key, given in self._arrays.items():
+                array = np.require(given, requirements="C")
+                with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
+                    npy.write_array_header_1_0(member, npy.header_data_from_array_1_0(array))
+                    member.write(array.reshape(-1).view(np.uint8).data)
+
+    def __bytes__(self) -> bytes:
+        whole = io.BytesIO()
+        self.write(whole.write)
+        return whole.getvalue()
+
+
+def _as_json(values: Mapping[str, Any]) -> Iterator[str]:
+    yield "{"
+    for number, (key, value) in enumerate(values.items()):
+        yield f"{', ' * bool(number)}{json.dumps(key)}: "
+        if isinstance(value, CompactNames):
+            for part in in_parts(len(value)):
+                yield (", " if part.start else "[") + json.dumps(value[part])[1:-1]
+            yield "]"
+        else:
+            yield json.dumps(value)
+    yield "}"
 
 
 def unpack(packed: bytes) -> dict[str, Any]:

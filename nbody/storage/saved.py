@@ -2,12 +2,14 @@
 
 import json
 import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from nbody.bodies import Bodies
+from nbody.bodies.names import compacted
 from nbody.storage import journal
 from nbody.storage.journal import Contents, Record
-from nbody.storage.packing import pack, unpack
+from nbody.storage.packing import Packed, unpack
 from nbody.storage.records import (
     POSITION_ERROR,
     SKY,
@@ -18,7 +20,7 @@ from nbody.storage.records import (
     bytes_for,
     event_from,
 )
-from nbody.storage.stored import DOUBLE, OpenFile, Piece, StoredArray
+from nbody.storage.stored import DOUBLE, OpenFile, Piece, Span, StoredArray
 
 
 class Saved(NamedTuple):
@@ -27,7 +29,7 @@ class Saved(NamedTuple):
     events: list[Event]
     outcome: Outcome
     run_id: str  # the same however often it is resumed
-    state: bytes  # from which it can be
+    state: Iterable[bytes]  # from which it can be, in parts
 
 
 class Origin(NamedTuple):
@@ -45,7 +47,7 @@ def packed_setup(setup: Setup, origin: Origin) -> bytes:
     traits = {f"trait {key}": values for key, values in bodies.traits.items()}
     plain = {"names": bodies.names, "plans": bodies.plans, "units": setup.units, "origin": origin}
     plain |= {"choice": setup.choice} if setup.choice else {}
-    return pack({**arrays, **traits, **plain, **{key: getattr(setup, key) for key in SKY}})
+    return bytes(Packed({**arrays, **traits, **plain, **{key: getattr(setup, key) for key in SKY}}))
 
 
 def _checked(file: OpenFile, record: Record) -> bytes:
@@ -59,7 +61,7 @@ def read_setup(file: OpenFile, contents: Contents) -> tuple[Setup, Origin]:
     traits = {key[6:]: array for key, array in values.items() if key.startswith("trait ")}
     plans = {int(index): plan for index, plan in values["plans"].items()}
     states = values["mass"], values["position"], values["velocity"]
-    bodies = Bodies(tuple(values["names"]), *states, traits, plans)
+    bodies = Bodies(compacted(values["names"]), *states, traits, plans)
     date, frame = (values[key] for key in SKY)
     setup = Setup(
         contents.facts["settings"], bodies, values["units"], date, frame, values.get("choice")
@@ -97,4 +99,4 @@ def read_journal(file: OpenFile, contents: Contents, base: Saved | None) -> Save
         name: StoredArray(pieces[name], variable.shape(facts["frames"], len(setup.bodies)))
         for name, variable in outcome.variables.items()
     }
-    return Saved(setup, arrays, events, outcome, origin.run_id, contents.state)
+    return Saved(setup, arrays, events, outcome, origin.run_id, Span(file, *contents.state))

@@ -10,6 +10,7 @@ import h5py
 import numpy as np
 
 from nbody.bodies import Bodies
+from nbody.bodies.names import compacted
 from nbody.errors import RunFileError
 from nbody.storage.records import (
     EVENT_QUANTITIES,
@@ -59,7 +60,7 @@ def read_sealed(file: OpenFile, with_state: bool) -> Saved:
             if root[name].shape != variable.shape(len(root["time"]), len(setup.bodies)):
                 raise ValueError(f"`{name}` has the wrong shape")
             arrays[name] = _array(file, root[name], len(setup.bodies))
-        state = root["checkpoint/state"][()].tobytes() if with_state else b""
+        state = [root["checkpoint/state"][()].tobytes()] if with_state else []
         events = _read_events(root["events"])
         return Saved(setup, arrays, events, outcome, str(root.attrs["run_id"]), state)
 
@@ -84,7 +85,7 @@ def _read_setup(root: Any) -> Setup:
     mass, position, velocity = (scenario[name][()] for name in ("mass", "position", "velocity"))
     traits = {name: values[()] for name, values in scenario["traits"].items()}
     plans = {int(index): plan for index, plan in json.loads(scenario["plans"][()]).items()}
-    bodies = Bodies(tuple(root["body"].asstr()[()]), mass, position, velocity, traits, plans)
+    bodies = Bodies(compacted(root["body"].asstr()[()]), mass, position, velocity, traits, plans)
     units = {v.quantity: root[name].attrs["units"] for name, v in VARIABLES.items()}
     date, frame = (str(root.attrs[key]) for key in SKY)
     choice = json.loads(scenario["choice"][()]) if "choice" in scenario else None

@@ -3,7 +3,7 @@
 import io
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -60,18 +60,25 @@ def seal(saved: Saved, path: Path) -> None:
         _write_variables(root, saved)
         _write_scenario(root.create_group("scenario"), saved.setup)
         _write_events(root.create_group("events"), saved.events, saved.setup)
-        root.create_group("checkpoint")["state"] = np.frombuffer(saved.state, np.uint8)
-        root["checkpoint/state"].make_scale("state")  # netCDF wants a dimension for everything
+        _write_state(root.create_group("checkpoint"), saved.state)
         root.attrs.update(format=FORMAT, format_version=_version_for(saved), run_id=saved.run_id)
         root.attrs.update({key: getattr(saved.setup, key) for key in SKY})
         root.attrs.update(saved.outcome.stored(), warnings="\n".join(saved.outcome.warnings))
 
 
+def _write_state(group: Any, parts: Iterable[bytes]) -> None:
+    dataset, at = group.create_dataset("state", (sum(map(len, parts)),), np.uint8), 0
+    for part in parts:
+        dataset[at : at + len(part)] = np.frombuffer(part, np.uint8)
+        at += len(part)
+    dataset.make_scale("state")  # netCDF wants a dimension for everything
+
+
 def _version_for(saved: Saved) -> int:
     """The lowest whose readers get every radius right: those of format 1 know only of mergers."""
-    names = saved.setup.bodies.names
-    radii = dict(zip(names, saved.setup.bodies.radii.tolist(), strict=True))
     changes = [change for event in saved.events for change in event.changes]
+    bodies = saved.setup.bodies
+    radii = dict(zip(bodies.names, bodies.radii.tolist(), strict=True)) if changes else {}
     changed = {name for name, _, _ in changes}
     is_resized = any(radius != radii[name] for name, _, radius in changes)
     has_merged = any(e.action == "merge" and changed & set(e.bodies) for e in saved.events)
@@ -86,7 +93,7 @@ def _write_variables(root: Any, saved: Saved) -> None:
         for block in saved.arrays[name].blocks():
             dataset[at : at + len(block)] = block
             at += len(block)
-    root.create_dataset("body", data=saved.setup.bodies.names, dtype=_TEXT)
+    root.create_dataset("body", data=tuple(saved.setup.bodies.names), dtype=_TEXT)
     root.create_dataset("axis", data=["x", "y", "z"], dtype=_TEXT)
     for dimension in "time", "body", "axis":
         root[dimension].make_scale(dimension)

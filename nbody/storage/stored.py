@@ -7,6 +7,7 @@ import weakref
 import zlib
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,6 +47,19 @@ class OpenFile:
 
     def damaged(self, detail: object) -> RunFileError:
         return RunFileError(f"{self.path}: is damaged or incomplete ({detail})")
+
+
+@dataclass(frozen=True)
+class Span:
+    """Bytes of a file, which are read a part at a time."""
+
+    file: OpenFile
+    offset: int
+    size: int
+
+    def __iter__(self) -> Iterator[bytes]:
+        for start in range(0, self.size, _BLOCK_BYTES):
+            yield self.file.read(self.offset + start, min(self.size - start, _BLOCK_BYTES))
 
 
 class Piece(NamedTuple):

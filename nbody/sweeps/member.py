@@ -23,6 +23,7 @@ from nbody.simulation.runner import Runner, Work
 from nbody.simulation.scenario import checked
 from nbody.simulation.simulate import check_memory, new_run_file
 from nbody.storage.filesystem import remove
+from nbody.storage.packing import Packed
 from nbody.storage.recorder import MemoryRecorder, Progress, Recorder
 from nbody.storage.records import Frames, Setup, is_to_be_verified
 from nbody.storage.run import setup_of
@@ -86,7 +87,7 @@ def _row(job: Job, number: int, changes: Changes, cancelled: threading.Event | N
     runner = _Limited(job, cancelled)
     try:
         scenario = job.scenario(changes)
-        (events, outcome, _), monitor, verified = _run(job, number, scenario, runner)
+        (events, outcome, *_), monitor, verified = _run(job, number, scenario, runner)
     except ScenarioError as error:
         causes = (str(problem._replace(file=None)) for problem in error.problems[:3])
         return {"status": "invalid", "failure": "; ".join(causes)}
@@ -153,7 +154,7 @@ class _Monitor:
         if self._recorder:
             self._recorder.pause(progress)
 
-    def start_over(self, setup: Setup, state: bytes) -> None:
+    def start_over(self, setup: Setup, state: Packed) -> None:
         assert self._recorder
         self.last, self.energy_error = None, np.nan
         self._recorder.start_over(setup, state)

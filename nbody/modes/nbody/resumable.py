@@ -27,8 +27,10 @@ class Resumable(Integration):
                 f"first {k} {key}": a for k, c in enumerate(first) for key, a in c._asdict().items()
             },
             "firsts": len(first),
-            "bodies": _table_of(self.bodies),
-            "planned": None if self._plan.bodies is self._start else _table_of(self._plan.bodies),
+            **_arrays_of("bodies", self.bodies),
+            **(
+                {} if self._plan.bodies is self._start else _arrays_of("planned", self._plan.bodies)
+            ),
             "added": self.bodies.names[len(self._start) :],
             "times": (self._segment.began, self._reached, self.wall_time),
             "counters": asdict(self._counters),
@@ -47,9 +49,9 @@ class Resumable(Integration):
         self._ledger.drifts, self._ledger.energy_scales = state["drifts"], state["energy_scales"]
         self._event_log.events, self._event_log.pending = list(events), state["pending"]
         self._event_log.restore(state["event_log"])
-        if state["planned"] is not None:
-            self._plan_again(_bodies_of(names, state["planned"]))
-        self._begin_segment(_bodies_of(names, state["bodies"]), began)
+        if "planned 0" in state:
+            self._plan_again(_bodies_of("planned", names, state))
+        self._begin_segment(_bodies_of("bodies", names, state), began)
         self._reached = reached
         checkpoints.fill(self._segment.loop, state)
         self._conservation.first = [
@@ -66,10 +68,12 @@ class Resumable(Integration):
                 return None  # the next step will say why
             last = States(*(array[-1:] for array in states))
             with np.errstate(all="ignore"):
-                bodies, drifts = (
-                    self._bodies_in(last).bodies(),
-                    self._conservation.drifts_until(last),
-                )
+                drifts = self._conservation.drifts_until(last)
+                if segment.is_in_order:
+                    own = last.masses[0], last.positions[0], last.velocities[0]
+                    bodies = Bodies(bodies.names, *own, bodies.traits)
+                else:
+                    bodies = self._bodies_in(last).bodies()
         imminent, overlap = self._event_log.imminent(segment, self._reached)
         return PhysicalState(
             elapsed=segment.began + self._reached,
@@ -107,10 +111,11 @@ class Resumable(Integration):
         self._event_log.begin(self._segment)
 
 
-def _table_of(bodies: Bodies) -> Array:
-    return np.column_stack([bodies.masses, bodies.radii, bodies.positions, bodies.velocities])
+def _arrays_of(key: str, bodies: Bodies) -> dict[str, Array]:
+    arrays = bodies.masses, bodies.radii, bodies.positions, bodies.velocities
+    return {f"{key} {k}": array for k, array in enumerate(arrays)}
 
 
-def _bodies_of(names: tuple[str, ...], table: Array) -> Bodies:
-    masses, radii, x, v = (table[:, part].copy() for part in (0, 1, np.s_[2:5], np.s_[5:]))
+def _bodies_of(key: str, names: tuple[str, ...], state: dict[str, Any]) -> Bodies:
+    masses, radii, x, v = (state[f"{key} {k}"] for k in range(4))
     return Bodies(names, masses, x, v, {"radius": radii})
