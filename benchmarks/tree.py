@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
@@ -24,7 +25,7 @@ import numpy as np, nbody
 print(next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
 """
 FORCES = "nbody.accelerations(np.random.normal(size=(10**6, 3)), np.ones(10**6), solver='tree')"
-RUN = "nbody.simulate({!r})"
+RUN = "nbody.simulate({!r}, {!r})"
 
 
 def smooth(count: int) -> np.ndarray:
@@ -88,10 +89,19 @@ def growth() -> Iterator[Row]:
 
 
 def memory() -> Iterator[Row]:
-    run = RUN.format(plummer_run(MILLION, 1 / 32, 2))
-    for job, code in ("tree forces", FORCES), ("a tree run of two frames", run):
-        kilobytes = int(subprocess.check_output([sys.executable, "-c", PEAK.format(code)]))
-        yield Row(f"Peak memory of {job}, {MILLION:,} bodies", f"{kilobytes * 1024 / 1e6:.0f} MB")
+    nbody.simulate(plummer_run(2000, 1 / 32, 2))  # compiles
+    run = partial(RUN.format, plummer_run(MILLION, 1 / 32, 2))
+    with tempfile.TemporaryDirectory() as folder:
+        jobs = {
+            "tree forces": FORCES,
+            "a tree run of two frames": run(None),
+            "that run with a run file": run(f"{folder}/run.h5"),
+        }
+        for job, code in jobs.items():
+            kilobytes = int(subprocess.check_output([sys.executable, "-c", PEAK.format(code)]))
+            yield Row(
+                f"Peak memory of {job}, {MILLION:,} bodies", f"{kilobytes * 1024 / 1e6:.0f} MB"
+            )
 
 
 def measure() -> Iterator[Row]:
