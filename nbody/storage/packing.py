@@ -3,7 +3,7 @@
 import io
 import json
 import zipfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -33,12 +33,10 @@ class Packed:
     """
 
     def __init__(self, values: Mapping[str, Any]) -> None:
-        arrays: dict[str, Any] = {k: v for k, v in values.items() if isinstance(v, np.ndarray)}
-        text = io.BytesIO()
-        for part in _as_json({key: value for key, value in values.items() if key not in arrays}):
-            text.write(part.encode())
-        self._arrays = arrays | {_PLAIN: np.frombuffer(text.getbuffer(), np.uint8)}
-        self.most_bytes = _END + sum(
+        self._arrays = {k: v for k, v in values.items() if isinstance(v, np.ndarray)}
+        self._plain = {key: value for key, value in values.items() if key not in self._arrays}
+        self._text_bytes = sum(map(len, _as_json(self._plain)))
+        self.most_bytes = (self._text_bytes + _HEADERS + _END) + sum(
             array.nbytes + len(f"{key}{key}{array.dtype.descr}".encode()) + _HEADERS
             for key, array in self._arrays.items()
         )
@@ -46,11 +44,17 @@ class Packed:
     def write(self, write: Callable[[Any], Any]) -> None:
         """Hands its bytes to that function, a part at a time."""
         with zipfile.ZipFile(_Stream(write), "w") as archive:
+
+            def add(key: str, like: Any, parts: Iterable[Any]) -> None:
+                with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
+                    npy.write_array_header_1_0(member, npy.header_data_from_array_1_0(like))
+                    member.writelines(parts)
+
             for key, given in self._arrays.items():
                 array = np.require(given, requirements="C")
-                with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
-                    npy.write_array_header_1_0(member, npy.header_data_from_array_1_0(array))
-                    member.write(array.reshape(-1).view(np.uint8).data)
+                add(key, array, [array.reshape(-1).view(np.uint8).data])
+            text = np.broadcast_to(np.uint8(0), self._text_bytes)
+            add(_PLAIN, text, map(str.encode, _as_json(self._plain)))
 
     def __bytes__(self) -> bytes:
         whole = io.BytesIO()
@@ -59,6 +63,7 @@ class Packed:
 
 
 def _as_json(values: Mapping[str, Any]) -> Iterator[str]:
+    """In parts, of ASCII."""
     yield "{"
     for number, (key, value) in enumerate(values.items()):
         yield f"{', ' * bool(number)}{json.dumps(key)}: "
