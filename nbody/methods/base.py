@@ -44,6 +44,7 @@ class Method(ABC):
     # A fixed step of this share of the shortest timescale is a fair start.
     fair_step: float = 0.05
     can_measure_chaos: bool = False  # its error in a step is too small to pass for divergence
+    is_symplectic: bool = False  # on regular orbits its energy error does not grow
     is_usual: bool = True  # `compare` takes it without being asked
     cost: Cost = field(default_factory=Cost)
 
