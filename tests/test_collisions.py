@@ -1,6 +1,7 @@
 """Bodies with radii: when they touch, and what comes of it."""
 
 import itertools
+import json
 
 import numpy as np
 import pytest
@@ -282,6 +283,23 @@ def test_massless_bodies_that_overlap_stop_the_run_and_say_why(count):
     assert (run.status, run.times[-1]) == ("stopped", 0)
     assert len({name for event in run.events for name in event.bodies}) == count
     assert len(run.events) < 5 * count
+
+
+@pytest.mark.parametrize(
+    ("names", "advised"),
+    [
+        (["Apophis 1", "Apophis 2"], '"Apophis *"'),
+        (["Castor", "Pollux"], '["Castor", "Pollux"]'),
+        (["P1", "P2"], '["P1", "P2"]'),  # since P* would pick the planet too
+    ],
+)
+def test_the_advice_for_bodies_that_overlap_picks_just_them(names, advised):
+    bodies = clones(2)[0] | {"name": names}, clones(2)[1]
+    with pytest.warns(nbody.AccuracyWarning) as caught:
+        run_of(*bodies, **FREE)
+    assert f"{{ignore_among: {advised}}}" in str(caught[0].message)
+    run = run_of(*bodies, collisions={"ignore_among": json.loads(advised)}, **FREE)
+    assert "Planet" in run.events[0].bodies
 
 
 def test_a_heap_that_overlaps_merges_into_one():

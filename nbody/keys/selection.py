@@ -1,6 +1,8 @@
 """Bodies picked by name: one, a list, or patterns in which `*` stands for any text."""
 
+import json
 from collections.abc import Iterator, Sequence
+from os.path import commonprefix
 from typing import Annotated, Any
 
 import numpy as np
@@ -10,6 +12,8 @@ from nbody.arrays import Flags
 from nbody.keys.shapes import TEXT, Shape, either, list_of
 from nbody.keys.text import suggestion
 from nbody.keys.values import checked_name, is_list
+
+_MOST_LISTED = 6
 
 
 def _patterns(value: Any) -> list[str]:
@@ -50,6 +54,15 @@ def selected(patterns: Sequence[str] | None, names: Sequence[str]) -> Flags:
         if "*" in pattern and pattern not in names:
             chosen |= np.array([_matches(pattern, name) for name in names], bool)
     return chosen
+
+
+def selection_of(wanted: Sequence[str], names: Sequence[str]) -> str:
+    """How a scenario would pick those of the names: by a pattern, if one picks no others."""
+    pattern = f"{commonprefix(wanted)}*"  # noqa: RUF071, as these are no paths
+    if np.count_nonzero(selected([pattern], names)) == len(wanted):
+        return json.dumps(pattern, ensure_ascii=False)
+    listed = [json.dumps(name, ensure_ascii=False) for name in wanted[:_MOST_LISTED]]
+    return f"[{', '.join(listed + ['...'] * (len(wanted) > _MOST_LISTED))}]"
 
 
 def unmatched(patterns: Sequence[str] | None, names: Sequence[str]) -> Iterator[str]:

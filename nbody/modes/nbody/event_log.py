@@ -13,6 +13,7 @@ from nbody.bodies import Bodies
 from nbody.events.search.pair import TOUCHING
 from nbody.events.search.rules import ANY_PAIR
 from nbody.keys.functions import name_of
+from nbody.keys.selection import selection_of
 from nbody.modes.nbody import collisions
 from nbody.modes.nbody.collisions import MutableBodies, Pair
 from nbody.modes.nbody.detection import DETECTION
@@ -66,16 +67,21 @@ class EventLog:
         masses = dict(
             zip(self.plan.bodies.names, self.plan.bodies.masses, strict=True) if at_once else ()
         )
-        for event in at_once:
-            is_massless = not any(masses.get(name, 1) for name in event.bodies)
-            if (event.kind, event.action, is_massless) == ("collision", "stop", True):
-                return [
-                    f"the run stopped at its start, since the massless {event.bodies[0]!r} and "
-                    f"{event.bodies[1]!r} overlap, and bodies with a `radius` collide whatever "
-                    "their mass. To let such bodies pass through each other but still hit the "
-                    "rest, name them, as in `collisions: {ignore_among: clone*}`."
-                ]
-        return []
+        pairs = [
+            event.bodies
+            for event in at_once
+            if (event.kind, event.action) == ("collision", "stop")
+            and not any(masses.get(name, 1) for name in event.bodies)
+        ]
+        if not pairs:
+            return []
+        clones = selection_of([*dict.fromkeys(chain(*pairs))], self.plan.bodies.names)
+        return [
+            f"the run stopped at its start, since the massless {pairs[0][0]!r} and "
+            f"{pairs[0][1]!r} overlap, and bodies with a `radius` collide whatever their mass. To "
+            "let such bodies pass through each other but still hit the rest, name them, as in "
+            f"`collisions: {{ignore_among: {clones}}}`."
+        ]
 
     def escapers(self, found: NDArray[np.void]) -> NDArray[np.int64]:
         """A number for each rule and body, which stays the same when the plan is made again."""
