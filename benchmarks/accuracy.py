@@ -212,7 +212,7 @@ def measure(only: tuple[str, ...] = ()) -> Iterator[Row]:
             # Loading code from the disk would count too, in the first run that uses it.
             if compiled or (choosing > 0.1 and time.process_time() - began < 3):
                 run, choosing = job.chosen(accuracy)
-            is_warned = any("`accuracy." in warning for warning in run.summary["warnings"])
+            is_warned = any("holds only until" in warning for warning in run.summary["warnings"])
             chosen = job.result(run.summary["integrator"], "energy" if is_warned else key)
             assert chosen
             kept.append(is_warned or chosen.errors[key] <= asked)

@@ -65,11 +65,24 @@ def test_both_at_once_and_with_a_unit():
 
 
 def test_a_loose_energy_is_no_cause_for_a_warning_but_the_lost_phase_is():
-    scenario = kepler(0.5, 300, 0.1, accuracy={"energy": 3e-3}, integrator={"method": "hermite4"})
+    integrator = {"method": "hermite4", "eta": 0.25}
+    scenario = kepler(0.5, 300, 0.1, accuracy={"energy": 3e-3}, integrator=integrator)
     with pytest.warns(nbody.AccuracyWarning, match="'Planet'.*ask for an `accuracy.position`"):
         run = nbody.simulate(scenario)
     assert "energy error" not in run.summary["warnings"][0]
     assert 1e-4 < run.energy_error.max() <= 3e-3
+
+
+@pytest.mark.parametrize("given", [{}, {"method": "hermite4"}, {"method": "rk4"}])
+def test_a_loose_energy_does_not_choose_a_step_that_loses_the_phase(given):
+    run = nbody.simulate(kepler(0.5, 300, 0.1, accuracy={"energy": 3e-3}, integrator=given))
+    fine = nbody.simulate(kepler(0.5, 300, 0.1, accuracy={"position": 1e-7}))
+    assert np.abs(run.positions - fine.positions).max() < 0.02
+
+
+def test_a_moon_that_the_energy_hardly_sees_raises_no_alarm():
+    changes = {"integrator": {}, "accuracy.energy": 1e-9}
+    assert nbody.simulate(nbody.Scenario("solar_system", changes)).summary["warnings"] == []
 
 
 def test_a_body_that_the_energy_cannot_see_is_not_lost():
@@ -125,11 +138,16 @@ def test_a_short_run_needs_only_the_methods_in_the_wheel(tried, accuracy):
     assert set() < tried <= {"hermite4", "hermite8"}
 
 
-def test_planets_over_a_long_time_get_a_fixed_step():
-    changes = {"time.end": 1e7, "output.frames": 21, "accuracy.energy": 1e-7}
+@pytest.mark.parametrize(
+    ("end", "key", "asked"), [(1e7, "energy", 1e-7), (5e7, "energy", 1e-9), (5e7, "position", 0.01)]
+)
+def test_planets_over_a_long_time_get_a_fixed_step(end, key, asked):
+    """Its errors do not grow as those of an adaptive step do."""
+    changes = {"time.end": end, "output.frames": 21, f"accuracy.{key}": asked}
     run = nbody.simulate(nbody.Scenario("outer_solar_system", changes))
     assert run.summary["integrator"]["method"] == "wisdom_holman"
-    assert run.energy_error.max() <= 1e-7
+    assert run.summary[f"{key}_error"] <= asked
+    assert run.summary["runs"] == 1
 
 
 def test_a_method_is_chosen_by_its_description(monkeypatch):
@@ -214,9 +232,21 @@ def test_an_extended_run_keeps_its_frames_and_warns():
     before = nbody.simulate(scenario, "run.h5").positions.copy()
     with pytest.warns(nbody.AccuracyWarning) as caught:
         run = nbody.resume("run.h5", until=1000)
-    assert "is fixed at" in str(caught[-1].message)
+    assert "An extended run keeps the steps" in str(caught[-1].message)
     np.testing.assert_array_equal(run.positions[:11], before)
     assert 10 <= run.horizon < 1000
+
+
+@pytest.mark.parametrize("given", [{}, {"method": "leapfrog"}, {"eta": 0.2}])
+@pytest.mark.parametrize("accuracy", [{"position": 1e-2}, {"energy": 1e-4}])
+def test_the_warnings_of_an_extended_run_name_only_keys_that_were_given(given, accuracy):
+    scenario = kepler(0.5, 7, 0.1, accuracy=accuracy, integrator=given, output={"every": 7})
+    quietly(scenario, "run.h5")
+    with pytest.warns(nbody.AccuracyWarning):
+        nbody.resume("run.h5", until=3e4)
+    with pytest.warns(nbody.AccuracyWarning):
+        said = " ".join(nbody.resume("run.h5", until=6e4).summary["warnings"])
+    assert set(re.findall(r"`integrator\.(\w+)`", said)) <= set(given)
 
 
 def test_point_masses_that_collide_are_regularized():

@@ -60,6 +60,10 @@ class Engine(Protocol):
         """NaN unless the forces are approximate."""
 
     @property
+    def path_miss(self) -> float:
+        """The largest running estimate of a body's error, as a multiple of what is warned of."""
+
+    @property
     def events(self) -> Sequence[Event]:
         """So far. Later ones are only ever added to its end."""
 

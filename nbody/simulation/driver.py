@@ -145,7 +145,7 @@ def _checked(
         errors = errors_of(run, found, engine)
         if better := choice.after(engine, errors, bool(own)):
             return last, better
-        warnings += shortfalls(run, engine.settings, choice.options, errors)
+        warnings += shortfalls(run, engine.settings, choice, errors)
     outcome = replace(last.outcome, warnings=warnings, horizon=found.horizon if found else math.nan)
     return last._replace(outcome=outcome), None
 

@@ -66,8 +66,9 @@ def resume(
             first -= first == old.frames and old.every is not None
             first = min(first, schedule.frames - 1)
         runner = Attended(threads, interrupted, progress)
-        # A run that is extended keeps its frames, and so its integrator.
-        record = saved.setup.choice if schedule.end == old.end else None
+        record = saved.setup.choice
+        if record and schedule.end != old.end:  # it keeps its frames, and so its integrator
+            record = {**record, "is_extended": True}
         choice = Choice(scenario, schedule, runner, record) if has_accuracy(scenario) else None
         attempt, state = Attempt(scenario, schedule, engine, choice), state_of(engine, first)
         recorder.go_on(opened, attempt.setup, schedule.frames, first, engine.events, state)

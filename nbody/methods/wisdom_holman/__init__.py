@@ -58,5 +58,10 @@ class WisdomHolman(Method):
 
 
 WISDOM_HOLMAN = WisdomHolman(
-    "wisdom_holman", 2, coarsest_eta=0.5, fair_step=0.15, cost=Cost(pair=0.8, body=1.4, frame=45)
+    "wisdom_holman",
+    2,
+    coarsest_eta=0.5,
+    fair_step=0.15,
+    is_symplectic=True,
+    cost=Cost(pair=0.8, body=1.4, frame=45),
 )

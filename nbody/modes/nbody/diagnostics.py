@@ -114,6 +114,8 @@ def _shorter_steps(shrinking: float, settings: Settings, span: float) -> str:
             f"{method.name} is of first order, so ten times the steps only divide its error by "
             f"ten. Use {higher}"
         )
+    if settings.accuracy:  # which may have chosen the step, and says so if it could not
+        return f"It would take steps about {float(f'{1 / shrinking:.1g}'):,.0f} times shorter"
     key, value = ("dt", integrator.dt) if integrator.dt else ("eta", integrator.eta or 0)
     better = shrinking * (min(value, span) if integrator.dt else min(value, method.coarsest_eta))
     advice = f"Lower `integrator.{key}` from {value:g} to about {float(f'{better:.1g}'):g}"

@@ -107,6 +107,12 @@ class Integration:
         )
 
     @property
+    def path_miss(self) -> float:
+        errors = path_errors.estimates_of(self._segment, self.settings.gravity.G)
+        lost = [each.error for each in self._counters.lost_paths]
+        return float(np.fmax.reduce([0.0, *errors, *lost])) / path_errors.LARGE_PATH_ERROR
+
+    @property
     def shortest_step(self) -> float:
         """Of the present segment."""
         return float(self._segment.clock["shortest_step"])

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -26,8 +26,6 @@ _NEAR_THE_COARSEST, _MOST_FAIR_STEPS = 0.8, 8
 _BELOW_ROUND_OFF, _LEAST_SHARE = 1e-17, 1e-3
 # Below this share a fixed step has lost its lead, and its many steps add up their round-off.
 _LEAST_BESIDE_ADAPTIVE = 0.1
-# A body with this share of the second largest mass is expected to keep to this share of its orbit.
-_LIGHT, _KEPT = 1e-6, 1e-3
 
 
 @dataclass(frozen=True)
@@ -118,18 +116,6 @@ class Options:
         else:
             rate = 1 / self._shortest_time()
         self.turns = max(span * rate, 1.0)  # the run's length in local timescales, as it starts
-        masses = np.sort(bodies.masses)
-        if not settings.accuracy.position and masses[0] < _LIGHT * masses[-2:][0]:
-            self.all = list(map(self._keeping_orbits, self.all))
-
-    def _keeping_orbits(self, option: Option) -> Option:
-        """The energy cannot see a light body, but that is no reason to lose it."""
-        if option.key != "eta" or option.finest == option.coarsest:
-            return option
-        share = (_KEPT / (lag(self.turns) * option.error(option.usual))) ** (
-            1 / option.method.order
-        )
-        return replace(option, coarsest=min(option.coarsest, option.usual * max(share, 1)))
 
     def _shortest_time(self) -> float:
         if self._timescale is None:

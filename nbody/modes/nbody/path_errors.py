@@ -57,16 +57,23 @@ def cluster_members(bodies: Bodies, G: float) -> Flags:
     return are_members & bool(size * speed**2 < _UNBOUND**2 * G * masses.sum())
 
 
-def path_errors(segment: Segment, G: float) -> list[PathError]:
-    """Those that are large. The total energy speaks for the members of a cluster."""
-    table = segment.loop.estimate.table[:, : len(segment.columns)]
-    if not table[PHASE].max() > LARGE_PATH_ERROR:
-        return []
-    errors = np.where(cluster_members(segment.bodies, G), 0.0, table[PHASE])
+def estimates_of(segment: Segment, G: float) -> Array:
+    """Zero for the members of a cluster, for which the total energy speaks."""
+    own = segment.loop.estimate.table[PHASE, : len(segment.columns)]
+    errors = np.where(cluster_members(segment.bodies, G), 0.0, own)
     # Left to itself, the heaviest body only mirrors the others, and on a smaller scale.
     heaviest, acting = segment.bodies.masses.argmax(), segment.forces.acting
     if not any(each.acts_on[heaviest] for each in acting):
         errors[heaviest] = 0.0
+    return errors
+
+
+def path_errors(segment: Segment, G: float) -> list[PathError]:
+    """Those that are large."""
+    table = segment.loop.estimate.table[:, : len(segment.columns)]
+    if not table[PHASE].max() > LARGE_PATH_ERROR:
+        return []
+    errors = estimates_of(segment, G)
     found = np.flatnonzero(errors > LARGE_PATH_ERROR)
     own = errors[found], segment.columns[found], table[WIDEST, found], table[WIDEST_AT, found]
     return list(map(PathError, *(each.tolist() for each in own)))

@@ -25,6 +25,7 @@ class UniformRun:
         self.settings = scenario.settings
         self.threads = 1
         self.force_error = np.nan
+        self.path_miss = 0.0
         self.wall_time = 0.0
         self.is_stopped = False
         self.estimates: Mapping[str, Array] = {}

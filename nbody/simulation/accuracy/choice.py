@@ -14,7 +14,7 @@ from nbody.modes.nbody.options import Option, Options, drift, lag, with_integrat
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule
 from nbody.simulation.accuracy.misses import LARGEST, Errors
-from nbody.simulation.accuracy.trials import Trial, Trials, forecast, trial_of
+from nbody.simulation.accuracy.trials import Trial, Trials, forecast, path_miss, trial_of
 from nbody.simulation.runner import Runner
 
 # Work is in about a nanosecond each. Trials end once they take this much or this share of the run.
@@ -185,21 +185,23 @@ class Choice:
         """What to run next, if anything, given the errors of a run. They are None if it failed."""
         missed, used = self.record["missed"], engine.settings.integrator
         option = next((each for each in self.options if each.method.name == used.method), None)
-        if not option or len(missed) + 1 >= _MOST_RUNS:
+        if not option or len(missed) + 1 >= _MOST_RUNS or self.record.get("is_extended"):
             return None
         step, tried = getattr(used, option.key), {used.method, *(m["method"] for m in missed)}
         others = [each for each in self.options if each.method.name not in tried]
         # The bodies may not be what it is made for after all.
         is_in_doubt = bool(others) and self._is_special(option)
         has_warned = is_in_doubt and warns
-        if errors and all(map(_is_met, errors)) and not has_warned:
-            return None
         # Afresh, since a resumed run knows nothing of the earlier trials.
         self._trials = self._new_trials()
         better, miss = None, None
         if errors:
             work = self._trials.learn(option, step, engine, 1.0)
-            run = trial_of(option, step, errors, errors[0].elapsed[-1], work)
+            # No long run is made again for paths that were not asked for.
+            loses_paths = work < _LITTLE_WORK and path_miss(option, step, engine) > 1
+            if all(map(_is_met, errors)) and not (has_warned or loses_paths):
+                return None
+            run = trial_of(option, step, engine, errors, errors[0].elapsed[-1], work)
             better, miss = self._tightened(run, others, any(e.is_chaotic for e in errors)), run.miss
         elif not is_in_doubt and (resorts := self._last_resorts(others)):
             better = self._search(resorts)

@@ -7,6 +7,7 @@ import numpy as np
 
 from nbody.arrays import Array
 from nbody.modes.engine import Engine
+from nbody.modes.nbody.survey import is_cluster
 from nbody.simulation.verification import Verification
 from nbody.storage.run import RunData, read
 
@@ -18,6 +19,11 @@ _CHAOTIC_POWER = 3.5
 # How much worse than they look errors are taken to be, if all of them have levelled off.
 _UNSEEN = 1e3
 LARGEST = 1e100
+# The powers of the time between which errors grow in regular motion. A drift in the energy is one
+# in the period, and so adds up twice in the position.
+_DRIFTING = {"energy": (0.0, 1.0), "position": (1.0, 2.0)}
+# A symplectic method has no such drift. But a longer run comes upon rarer conjunctions.
+_STEADY = {"energy": (0.0, 0.1), "position": (1.0, 1.15)}
 
 
 class Errors(NamedTuple):
@@ -63,13 +69,20 @@ class Errors(NamedTuple):
         return max(math.exp(min(math.log(size) + e_folds, math.log(LARGEST))), least)
 
 
+def growth_of(engine: Engine) -> dict[str, tuple[float, float]]:
+    settings = engine.settings
+    is_hamiltonian = settings.solver.is_exact and all(force.energy for force in settings.forces)
+    is_steady = settings.method.is_symplectic and is_hamiltonian and not is_cluster(engine.bodies)
+    return _STEADY if is_steady else _DRIFTING
+
+
 def errors_of(run: RunData, found: Verification | None, engine: Engine) -> list[Errors]:
-    elapsed, errors = np.abs(run.times - run.times[0]), []
+    elapsed, errors, growth = np.abs(run.times - run.times[0]), [], growth_of(engine)
     accuracy, force_error = engine.settings.accuracy, float(np.nan_to_num(engine.force_error))
     if accuracy.energy:
         sizes = np.maximum.accumulate(run.energy_error) / accuracy.energy
         floor = max(4 * _EPSILON, _OF_FORCE_ERROR * force_error) / accuracy.energy
-        errors.append(Errors("energy", elapsed, sizes, len(sizes), floor, (0.0, 1.0)))
+        errors.append(Errors("energy", elapsed, sizes, len(sizes), floor, growth["energy"]))
     if accuracy.position and found:
         sound = len(found.losses)
         sizes = found.largest / accuracy.position
@@ -84,5 +97,5 @@ def errors_of(run: RunData, found: Verification | None, engine: Engine) -> list[
             / accuracy.position
         )
         sizes = np.maximum.accumulate(sizes)
-        errors.append(Errors("position", elapsed, sizes, max(sound, 1), floor, (1.0, 2.0)))
+        errors.append(Errors("position", elapsed, sizes, max(sound, 1), floor, growth["position"]))
     return errors

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from nbody.keys.units import after_number
-from nbody.modes.nbody.options import Option
+from nbody.simulation.accuracy.choice import Choice
 from nbody.simulation.accuracy.misses import Errors
 from nbody.storage.run import RunData
 
@@ -13,9 +13,9 @@ _NEAR_ROUND_OFF = 100
 
 
 def shortfalls(
-    run: RunData, settings: Any, options: Sequence[Option], errors: Sequence[Errors]
+    run: RunData, settings: Any, choice: Choice, errors: Sequence[Errors]
 ) -> Iterator[str]:
-    """`settings` are those of the run, and `options` what could have been chosen for it."""
+    """`settings` are those of the run, with what was chosen for it."""
     units, accuracy = settings.units, settings.accuracy
     for each in errors:
         if each.holding == len(run.times):
@@ -29,14 +29,15 @@ def shortfalls(
         )
         yield (
             f"`accuracy.{each.key}` of {text(asked)} holds only until t = {until}, and {fate}. "
-            f"{_cause(each, settings, options)}"
+            f"{_cause(each, settings, choice)}"
         )
 
 
-def _cause(errors: Errors, settings: Any, options: Sequence[Option]) -> str:
+def _cause(errors: Errors, settings: Any, choice: Choice) -> str:
     integrator, method = settings.integrator, settings.method
     key, step = ("dt", integrator.dt) if integrator.dt else ("eta", integrator.eta)
-    own = next((option for option in options if option.method is method), None)
+    given = choice.record["given"]
+    own = next((option for option in choice.options if option.method is method), None)
     miss = errors.at(errors.elapsed[-1])
     needed = step * (2 * miss) ** (-1 / method.order)
     causes = []
@@ -48,13 +49,19 @@ def _cause(errors: Errors, settings: Any, options: Sequence[Option]) -> str:
     is_at_floor = errors.sizes[errors.sound - 1] < _NEAR_ROUND_OFF * errors.floor > 1
     if is_at_floor and settings.solver.is_exact and not causes:
         return "That is round-off, which no step removes; ask for less."
-    if not own or own.finest == own.coarsest:
+    if key in given:
         lower = "" if causes else f", or lower it to about {needed:.1g}"
         causes.insert(0, f"`integrator.{key}` is fixed at {step:g}; leave it out{lower}.")
-    elif "method" in own.given and needed < own.finest and own.error(own.finest) > 1e-16:
+    elif choice.record.get("is_extended"):
+        causes.insert(
+            0,
+            "An extended run keeps the steps that were chosen for its first end. To have them "
+            "chosen for the whole, run the scenario again with the later `time.end`.",
+        )
+    elif own and "method" in given and needed < own.finest and own.error(own.finest) > 1e-16:
         causes.append(
-            f"`integrator.method` is {method.name}, which would need its `{key}` as small as "
-            f"{needed:.1g}; leave it out."
+            f"`integrator.method` is {method.name}, which would need steps "
+            f"{step / needed:.1g} times shorter; leave it out."
         )
     if not settings.solver.is_exact:
         causes.append(settings.solver.advice)

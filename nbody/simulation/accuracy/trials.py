@@ -11,7 +11,7 @@ from nbody.modes.engine import Engine
 from nbody.modes.nbody.options import Option, with_integrator
 from nbody.scenario.resolve import Resolved
 from nbody.scenario.schedule import Schedule
-from nbody.simulation.accuracy.misses import LARGEST, Errors, errors_of
+from nbody.simulation.accuracy.misses import LARGEST, Errors, errors_of, growth_of
 from nbody.simulation.runner import Runner
 from nbody.simulation.verification import verify
 from nbody.storage.recorder import MemoryRecorder, Progress
@@ -30,6 +30,10 @@ _FEWEST_FRAMES, _PARTS = 4, 8
 # A step is shorter than the trials call for by this factor, and by more if they were short.
 _CAUTION, _CAUTION_IF_SHORT = 1.1, 1.2
 _LEAST_MARGIN = 1.6  # in the error
+
+
+def _margin(order: int, is_short: bool) -> float:
+    return max((_CAUTION_IF_SHORT if is_short else _CAUTION) ** order, _LEAST_MARGIN)
 
 
 class Trial(NamedTuple):
@@ -55,8 +59,7 @@ class Trial(NamedTuple):
     def aimed(self, measured: float | None = None) -> "Trial":
         """At the step that it calls for, as far as the method's range allows."""
         order = self.option.method.order
-        margin = max((_CAUTION_IF_SHORT if self.is_short else _CAUTION) ** order, _LEAST_MARGIN)
-        excess = max(self.miss * margin / max(self.floor, 1), 1 / LARGEST)
+        excess = max(self.miss * _margin(order, self.is_short) / max(self.floor, 1), 1 / LARGEST)
         # Terms of higher order make an error rise faster than the order says, and fall no slower.
         slope = min(max(measured or order + 2 * (excess < 1), order), order + 4)
         return self.scaled(self.option.rounded(self.step * excess ** (-1 / slope)), slope)
@@ -76,14 +79,26 @@ def forecast(trials: Sequence[Trial]) -> Trial:
 
 
 def trial_of(
-    option: Option, step: float, errors: Sequence[Errors], span: float, work: float
+    option: Option, step: float, engine: Engine, errors: Sequence[Errors], span: float, work: float
 ) -> Trial:
     miss, worst = max(((each.at(span), each) for each in errors), key=lambda pair: pair[0])
     is_lost = worst.sound < len(worst.sizes) or not worst.floor
     clearance = math.inf if is_lost else float(worst.sizes[-1]) / worst.floor
     longer = span / worst.elapsed[-1] if worst.elapsed[-1] else 1.0
     floor = float(worst.floor * longer ** worst.powers[0])
+    if (of_paths := path_miss(option, step, engine, longer)) > miss:
+        miss, clearance = of_paths, math.inf
     return Trial(option, step, miss, work, clearance, bool(longer > 1), floor)
+
+
+def path_miss(option: Option, step: float, engine: Engine, longer: float = 1.0) -> float:
+    """An energy shows neither a light body nor a phase, but that is no reason to lose them. So the
+    running estimate of a run so many times longer counts too, down to the method's usual step."""
+    if engine.settings.accuracy.position:
+        return 0.0
+    order = option.method.order
+    most = (step / option.usual) ** order / _margin(order, longer > 1)
+    return float(min(engine.path_miss * longer ** growth_of(engine)["position"][1], most))
 
 
 class Trials:
@@ -158,7 +173,8 @@ class Trials:
         self.spent += self._with_finer(option, self._work(option, engine))
         errors = errors_of(run, found, engine)
         self._share = 1.0 if is_whole else errors[0].elapsed[-1] / span
-        return trial_of(option, step, errors, errors[0].elapsed[-1] if is_whole else span, work)
+        span = errors[0].elapsed[-1] if is_whole else span
+        return trial_of(option, step, engine, errors, span, work)
 
     @staticmethod
     def _work(option: Option, engine: Engine) -> float:
