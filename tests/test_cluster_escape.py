@@ -129,10 +129,12 @@ def test_escapers_are_removed_and_binaries_stay_grouped():
     left = run.positions[-1][run.masses[-1] > 0]
     assert 0 < len(run.events) == len(run.names) - len(left) < 40
     assert np.linalg.norm(left - density_center(left), axis=1).max() < 2.3
-    # One such pair alone would take 1e8.
-    single = nbody.simulate(in_a_galaxy(ESCAPE | {"action": "remove"}, end=20))
-    assert run.summary["body_steps"] < 3 * single.summary["body_steps"]
     assert nbody.simulate(run.scenario).events == run.events
+    # One such pair would take 1e7 steps by then. Later the count is that of chance encounters.
+    early = nbody.simulate(scenario | {"time": {"end": 3}})
+    single = nbody.simulate(in_a_galaxy(ESCAPE | {"action": "remove"}, end=3))
+    assert 0 < early.events[-1].time < 2.5
+    assert early.summary["body_steps"] < 3 * single.summary["body_steps"]
 
 
 @pytest.mark.parametrize("action", ["log", "remove"])

@@ -135,7 +135,8 @@ def test_bodies_already_outside_escape_once_and_the_last_removal_stops_the_run()
 
 
 def test_logging_leaves_the_trajectory_alone_and_finds_every_approach():
-    events = [{"kind": "approach", "distance": 0.15}, {"kind": "crossing"}, *APSIDES]
+    apsides = [each | {"around": "body14"} for each in APSIDES]
+    events = [{"kind": "approach", "distance": 0.15}, {"kind": "crossing"}, *apsides]
     keys = {"end": 1.5, "seed": 4, "massless": 5, "output": {"frames": 3001}}
     plain, watched = (nbody.simulate(cluster(30, **keys, events=e)) for e in ([], events))
     assert np.array_equal(plain.positions, watched.positions)
