@@ -142,6 +142,28 @@ def test_a_moon_is_named_before_its_planet():
     assert message.startswith("the path of 'Moon'")
 
 
+@pytest.mark.parametrize(
+    ("method", "eta", "seed"),
+    [("hermite4", 0.27, 1155), ("hermite6", 0.45, 1156), ("hermite8", 0.94, 333)],
+)
+def test_a_massless_moon_suffers_from_its_planets_long_block_steps(method, eta, seed):
+    system = planetary(seed)
+    integrator = {"method": method, "eta": eta, "steps": "block", "groups": False}
+    run, (message,) = run_and_warnings(system.scenario | {"integrator": integrator})
+    assert errors_in(system, run.positions).max() > 0.1
+    assert message.startswith("the path of 'Light'")
+
+
+@pytest.mark.parametrize("method", ["hermite4", "hermite8"])
+def test_a_massless_planet_of_a_grouped_binary_raises_no_alarm(method):
+    scenario = kepler(0.3, 3e4, 1, integrator={"method": method, "groups": True})
+    scenario["bodies"] += [
+        {"mass": 0, "orbit": {"around": ["Star", "Planet"], "a": 100}},
+        {"mass": 1, "orbit": {"around": ["Star", "Planet"], "a": 1e4}},
+    ]
+    assert nbody.simulate(scenario).summary["warnings"] == []
+
+
 @pytest.mark.parametrize(("mass", "warns"), [(1e-15, False), (1e-5, True)])
 @pytest.mark.parametrize("method", ["rk4", "hermite4", "wisdom_holman"])
 def test_a_fly_by_between_two_steps_counts_by_its_mass(method, mass, warns):

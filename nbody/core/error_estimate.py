@@ -79,6 +79,7 @@ class Motion(NamedTuple):
     speed: float  # u
     change: float  # h |Δa|, of the acceleration that the method approximates: on an orbit, u θ²
     share: float  # of the usual error that is left, in a step that is short enough
+    jolt: float  # δE, from the errors of other bodies
 
 
 class Estimate(Part):
@@ -164,14 +165,14 @@ def whole_motion(
     theta = min(angle, 1.0)
     # The change leaves out any steady field. But a steady push may be all that there is.
     speed = change / theta**2 if change > _STEADY * theta * h * norm(a) else h * norm(a) / theta
-    return Motion(angle, min(speed, fastest), change, 1.0)
+    return Motion(angle, min(speed, fastest), change, 1.0, 0.0)
 
 
 @inline
 def _add(rule: Any, estimate: Estimate, system: System, slot: int, steps: int) -> None:
     table, terms, clock, i = estimate.table, rule.terms, system.clock[0], system.order[slot]
     h = clock.trial if system.is_in_step else clock.time - system.bodies[STEP_BEGAN, i]
-    angle, speed, change, share = motion_of(rule, estimate, system, slot, h)
+    angle, speed, change, share, jolt = motion_of(rule, estimate, system, slot, h)
     if not (angle > 0 and speed > 0):
         return
     share = share if change else 0.0
@@ -191,7 +192,7 @@ def _add(rule: Any, estimate: Estimate, system: System, slot: int, steps: int) -
     # A slight deflection, or the slow turn of a body that escapes, is no part of an orbit.
     turn = theta * min(2 * speed / mean, 1.0) ** 2
     table[PHASE, i] += steps * (slip + 1.5 * turn * table[ENERGY, i] / mean**2)
-    table[ENERGY, i] += kick * (speed + mean)
+    table[ENERGY, i] += kick * (speed + mean) + steps * jolt
     if slip > _MATTERS and angle > table[WIDEST, i]:
         table[WIDEST, i], table[WIDEST_AT, i] = angle, estimate.began + clock.time
 

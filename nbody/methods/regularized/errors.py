@@ -30,4 +30,4 @@ def _motion(rule: ToleranceErrors, estimate: Estimate, system: System, i: int, h
         if j != i and bodies[GM, j] > tide * norm(x) ** 3:
             tide, v = bodies[GM, j] / norm(x) ** 3, norm(between(bodies, VELOCITY, i, j))
             speed, rate = min(v, tide * dot(x, x) / v), max(math.sqrt(tide), v / norm(x))
-    return Motion(min(h * rate, 1.0), speed, speed, rule.error)
+    return Motion(min(h * rate, 1.0), speed, speed, rule.error, 0.0)

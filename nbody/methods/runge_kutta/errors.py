@@ -54,8 +54,8 @@ def _motion(rule: TableauErrors, estimate: Estimate, system: System, i: int, h: 
     a, kick = vector(rule.accelerations, 0, i), vector(system.bodies, KICK, i)
     added = (1.0 if rule.is_first_order else 2.0) * (system.clock[0].direction * h * a - kick)
     stated = wanted_angle(estimate, system, i, h)
-    angle, speed, change, share = whole_motion(estimate, system, i, h, stated, a, norm(added))
+    angle, speed, change, share, _ = whole_motion(estimate, system, i, h, stated, a, norm(added))
     if rule.is_first_order and system.clock[0].steps == 1:
         # Its offset in energy has a term h v·a/2, which is zero where |a| is at a turn.
         share += abs(dot(added, a)) / (norm(added) * norm(a) * 2 * angle * rule.terms.offset)
-    return Motion(angle, speed, change, share)
+    return Motion(angle, speed, change, share, 0.0)

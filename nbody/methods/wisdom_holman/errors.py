@@ -47,7 +47,7 @@ def _is_in_a_hill_sphere(system: System, i: int, center: int, tide: float) -> bo
 @implements(motion_of, MapErrors)
 def _motion(rule: MapErrors, estimate: Estimate, system: System, i: int, h: float) -> Motion:
     if i == rule.center:
-        return Motion(0.0, 0.0, 0.0, 0.0)
+        return Motion(0.0, 0.0, 0.0, 0.0, 0.0)
     x, v, a = vector(rule.jacobi, 0, i), vector(rule.jacobi, 3, i), vector(rule.jacobi, 6, i)
     r2, gm = dot(x, x), rule.inner_gm[i]
     tide = gm / (r2 * math.sqrt(r2))
@@ -55,7 +55,7 @@ def _motion(rule: MapErrors, estimate: Estimate, system: System, i: int, h: floa
     theta = min(angle, 1.0)
     change = weighed(estimate, system, i, h, angle, 0.7 * h * norm(a) * theta, rule.center)
     if norm(a) * r2 > _FAINT * gm and _is_in_a_hill_sphere(system, i, rule.center, tide):
-        return Motion(angle, change / theta**2, change, 1.0)
+        return Motion(angle, change / theta**2, change, 1.0, 0.0)
     spin2 = dot(cross(x, v), cross(x, v))
     e = math.sqrt(max(1 + (dot(v, v) - 2 * gm / norm(x)) * spin2 / gm**2, 0.0))
     if h * h * dot(v, v) > r2:  # the step may hold a whole pericentre, which is far quicker
@@ -67,4 +67,4 @@ def _motion(rule: MapErrors, estimate: Estimate, system: System, i: int, h: floa
     # An encounter's own timescale says how strong it is.
     strength = max(norm(a) * r2 / gm, change * h / (norm(x) * theta**3))
     speed = min(norm(v), gm / (norm(x) * norm(v)))
-    return Motion(angle, speed, change, min(1.0, rule.corrected * strength))
+    return Motion(angle, speed, change, min(1.0, rule.corrected * strength), 0.0)
