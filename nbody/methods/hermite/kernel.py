@@ -84,7 +84,11 @@ def stepper(setup: Setup, method: Hermite) -> tuple[Stepper, list[Call]]:
     """Also returns the calls that must follow `renew_series`."""
     calls, system = (_start, _try_step, _accept_step, _trace), setup.system
     terms = error_terms(
-        len(method.series.terms), method.passes, method.is_symmetric, system.is_in_step
+        len(method.series.terms),
+        method.passes,
+        method.is_symmetric,
+        system.is_in_step,
+        bool(setup.settings.integrator.dt),
     )
     errors = SeriesErrors(terms, method.series.derivatives, method.forces.sums)
     plain = setup.stepper(method, *calls, foresees=True, errors=errors)
