@@ -202,6 +202,14 @@ def test_a_resumed_run_gives_the_warning_of_an_unbroken_one():
     assert run.summary["warnings"] == run_and_warnings(scenario | {"time": {"end": 1000}})[1]
 
 
+def test_a_fixed_step_at_which_hermite8_is_unstable_is_warned_of():
+    system = planetary(2141)  # the innermost orbit is a circle, and is lost in twelve steps
+    integrator = {"method": "hermite8", "dt": 1.255}
+    run, (message,) = run_and_warnings(system.scenario | {"integrator": integrator})
+    assert errors_in(system, run.positions).max() > 0.1
+    assert message.startswith("the path of 'Planet 0'")
+
+
 def test_a_step_longer_than_the_run_is_judged_too():
     scenario = kepler(0, 3, integrator={"method": "leapfrog", "dt": 50})
     scenario["bodies"].append({"mass": 1e-6, "orbit": {"around": "Star", "a": 99}})
