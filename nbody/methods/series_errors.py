@@ -36,7 +36,8 @@ def _jolt(rule: SeriesErrors, estimate: Estimate, system: System, i: int, h: flo
         r2, gm = dot(x, x) + estimate.softening_squared, bodies[GM, j]
         if gm * gm > tide2 * r2**3:
             host, tide2, pull = j, gm * gm / r2**3, gm / r2
-    step = bodies[STEP, max(host, 0)]
+    # A first step may outlast the run, so it counts only as far as it has got.
+    step = min(bodies[STEP, max(host, 0)], 2 * system.clock[0].time)
     if host < 0 or step <= h:
         return 0.0
     # The first term that its series lacks. A first step has fewer.
