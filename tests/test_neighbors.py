@@ -129,6 +129,18 @@ def test_hard_binaries_are_still_groups():
     assert run(scenario).summary["body_steps"] < 1.2 * run(scenario, False).summary["body_steps"]
 
 
+def test_a_group_that_breaks_up_sees_its_own_members():
+    """Two of them may be grouped again at once, while no list yet has the others."""
+    scenario, rng = cluster(100, 0.05), np.random.default_rng(1)
+    stars = scenario["bodies"][0]
+    for k in range(12):
+        x = stars["position"][k] + 0.1 + rng.normal(0, 1e-3, (4, 3))
+        v = stars["velocity"][k] + rng.normal(0, 1, (4, 3))
+        scenario["bodies"].append({"mass": 0.01, "position": x, "velocity": v})
+    ours, plain = (run(scenario, neighbors).energy_error.max() for neighbors in (True, False))
+    assert ours < 10 * plain
+
+
 def test_binaries_that_are_not_groups_keep_their_energy():
     scenario = with_binaries(cluster(200), 3, 1e-3)
     ours, plain = (run(scenario, n, groups=False).energy_error.max() for n in (True, False))
@@ -226,6 +238,21 @@ def test_neither_threads_nor_the_width_of_registers_change_its_bits(eta, monkeyp
     assert_same(run(scenario, threads=2, eta=eta), expected)
     monkeypatch.setattr(width, "REGISTER_BYTES", 96 - width.REGISTER_BYTES)
     assert_same(run(scenario, threads=2, eta=eta), expected)
+
+
+@pytest.mark.parametrize(
+    ("stars", "given", "is_picked"),
+    [
+        (1500, {}, True),
+        (100, {}, False),
+        (1500, {"neighbors": False}, False),
+        (600, {"steps": "shared"}, False),
+    ],
+)
+def test_accuracy_picks_it_where_it_pays(stars, given, is_picked):
+    found = nbody.simulate(plummer(stars, end=0.125, accuracy={"energy": 1e-7}, integrator=given))
+    assert bool(found.summary["integrator"].get("neighbors")) == is_picked
+    assert found.energy_error.max() < 1e-7
 
 
 @pytest.mark.parametrize(

@@ -135,6 +135,7 @@ def _method(integrator: dict[str, Any]) -> str:
         return f"{name}, fixed step {integrator['dt']:g}"
     if "steps" not in integrator:
         return str(integrator["method"])
+    name += " with neighbours" * bool(integrator.get("neighbors"))
     return f"{name}, {integrator['steps']} steps, eta {integrator['eta']:g}"
 
 

@@ -23,3 +23,10 @@ NO_LISTS = NeighborLists(np.zeros((0, 2), np.int32), np.zeros(0, np.int64), np.z
 @inline
 def clearance_of(lists: NeighborLists, i: int) -> float:
     return float(lists.clearance[i] if len(lists.clearance) else 0.0)
+
+
+@inline
+def distrust(lists: NeighborLists, i: int) -> None:
+    """Until its list is made again."""
+    if len(lists.clearance):
+        lists.clearance[i] = 0.0

@@ -97,6 +97,14 @@ class Method(ABC):
         """Whether its adaptive steps must read the same backward in time."""
         return False
 
+    def economies(self, settings: Any, bodies: Bodies) -> dict[str, Any]:
+        """Keys of `integrator` that save those bodies work at the same accuracy."""
+        return {}
+
+    def pairs_per_body(self, integrator: Any, pairs: float) -> float:
+        """What a step costs, if the solver would sum that many."""
+        return pairs
+
     def predicts_all(self, integrator: Any) -> bool:
         """Whether each trial has every source, and not only those that other forces read."""
         return True

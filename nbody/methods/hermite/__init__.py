@@ -4,11 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
+
 from nbody.arrays import Array
 from nbody.bodies import Bodies
 from nbody.keys.section import Fault
 from nbody.keys.values import Switch
 from nbody.methods.base import Cost, Method
+from nbody.methods.hermite.neighbors import pairs_per_step
 from nbody.methods.hermite.weights import two_point_rule
 
 if TYPE_CHECKING:
@@ -16,6 +19,7 @@ if TYPE_CHECKING:
 
 # Above this a step corrects twice, and so needs its neighbours' corrected places.
 _HIGHEST_WITH_NEIGHBORS = 6
+_WORTH_NEIGHBORS = 0.5  # of the work of summing all pairs
 
 
 class Hermite(Method):
@@ -74,6 +78,15 @@ class Hermite(Method):
 
     def is_symmetric(self, integrator: Any) -> bool:
         return bool(integrator.symmetric)
+
+    def economies(self, settings: Any, bodies: Bodies) -> dict[str, Any]:
+        sources = np.count_nonzero(settings.gravity.G * bodies.masses)
+        is_block = self.choices(settings, len(bodies))["steps"] == "block"
+        pays = is_block and pairs_per_step(int(sources), self.order) < _WORTH_NEIGHBORS * sources
+        return {"neighbors": True} if pays else {}
+
+    def pairs_per_body(self, integrator: Any, pairs: float) -> float:
+        return pairs_per_step(int(pairs), self.order) if integrator.neighbors else pairs
 
     def predicts_all(self, integrator: Any) -> bool:
         return not integrator.neighbors

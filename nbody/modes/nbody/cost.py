@@ -35,7 +35,8 @@ def prices_of(settings: Settings, bodies: Bodies) -> Prices:
     forces = 100 * count * len(settings.forces) * max(cost.pair**0.5, 1)
     is_block = settings.method.choices(settings, count)["steps"] == "block"
     per_body, per_pair = (130, 2.4) if is_block else (20, 2)
-    evaluation = cost.body * (80 + per_body * count) + per_pair * cost.pair * pairs + forces
+    summed = count * settings.method.pairs_per_body(settings.integrator, pairs / count)
+    evaluation = cost.body * (80 + per_body * count) + per_pair * cost.pair * summed + forces
     searches = 200 * len(settings.events) + 40 * settings.collisions.can_touch(bodies)
     search = cost.search * count * (searches + 100 * count * settings.megno)
     frame_evaluations = 1 if settings.method.is_exact(settings, bodies) else cost.frame
@@ -58,11 +59,15 @@ def slow_solver(scenario: Resolved, threads: int) -> Iterator[Problem]:
         eta = integrator.eta or settings.method.default_eta or settings.method.fair_step
         # Hard binaries would swamp a mean, and as groups they cost little.
         steps = span * np.median(encounter_rates(bodies, gravity.G, gravity.softening)) / eta
-    hours = (steps + 1) * len(bodies) * sources * _SECONDS_PER_PAIR / threads / 3600
+    pairs = settings.method.pairs_per_body(integrator, int(sources))
+    hours = (steps + 1) * len(bodies) * pairs * _SECONDS_PER_PAIR / threads / 3600
     if hours > _HOURS_WORTH_A_WORD:
         cause = (
             f"summing every pair of {len(bodies):,} bodies will take roughly "
             f"{float(f'{hours:.1g}'):,.0f} hours. Unless close encounters matter, "
             "`gravity: {solver: tree}` with a `softening` and an `integrator.dt` is far faster"
         )
+        for key, value in settings.method.economies(settings, bodies).items():
+            if getattr(integrator, key) is None and not settings.accuracy:
+                cause += f". If they do, `integrator.{key}: {str(value).lower()}` helps"
         yield scenario.document.problem(("gravity", "solver"), cause)

@@ -125,7 +125,8 @@ class Options:
 
     def _option(self, method: Method, key: str, least: float = _LEAST_SHARE) -> Iterator[Option]:
         """One, unless the method refuses the scenario."""
-        given, scenario, span = self._given, self._scenario, self._schedule.span
+        scenario, span = self._scenario, self._schedule.span
+        given = {**method.economies(scenario.settings, scenario.bodies), **self._given}
         if key == "eta":
             usual, coarsest = method.default_eta or 1, _NEAR_THE_COARSEST * method.coarsest_eta
         else:

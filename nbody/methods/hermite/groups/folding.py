@@ -3,6 +3,7 @@
 from typing import Any
 
 from nbody.core.jit import inline
+from nbody.core.neighbor_lists import distrust
 from nbody.core.simd import Table, fma, store, vector, xyz
 from nbody.core.system import (
     GM,
@@ -106,6 +107,7 @@ def unfold(subsystems: Subsystems, number: int) -> None:
         subsystems.bodies[GM, i], table[REACH, i] = table[OWN_GM, i], table[RADIUS, i]
         subsystems.group_of[i], table[RELEASED, i] = SINGLE, subsystems.clock[0].time
         subsystems.hosts[i] = i
+        distrust(subsystems.lists, i)  # a leader's lacks the other members
     counts.groups -= 1
     if number < counts.groups:
         subsystems.groups[number] = subsystems.groups[counts.groups]

@@ -18,6 +18,7 @@ def wanted_neighbors(sources: int) -> int:
     return round(min(max(0.6 * math.sqrt(sources), 8), MOST_NEIGHBORS))
 
 
-def pairs_per_step(sources: int) -> float:
+def pairs_per_step(sources: int, order: int) -> float:
     """That would take as long to sum directly as one body's step does, with its regular ones."""
-    return 130 + 2.5 * wanted_neighbors(sources) + sources / 11
+    # Above order 4 most steps are regular ones, and those are in double precision.
+    return 110 + 2.5 * wanted_neighbors(sources) + sources * (0.12 if order == 4 else 0.6)

@@ -70,7 +70,7 @@ class NeighborScheme(Gravity):
             accept_step=stepper.accept_step + accept,
             settle=[settle, *stepper.settle],
             neighbors=scheme.lists,
-            work_per_body=math.ceil(pairs_per_step(system.sources)),
+            work_per_body=math.ceil(pairs_per_step(system.sources, len(scheme.terms))),
         )
         return whole, [term(_publish, published, system)]
 
