@@ -37,10 +37,14 @@ def centered(bodies: dict[str, Any]) -> Bodies:
     return {"mass": m, "position": x - m @ x / m.sum(), "velocity": v - m @ v / m.sum()}
 
 
-def ours(bodies: Bodies, end: float, method: str, setting: float, threads: int = 1) -> States:
-    """The setting is `dt` for `wisdom_holman`, and otherwise `eta`."""
+def ours(
+    bodies: Bodies, end: float, method: str, setting: float, threads: int = 1, frames: int = FRAMES
+) -> States:
+    """The method's name may be followed by switches. The setting is its `dt` or else its `eta`."""
+    method, *switches = method.split(" with ")
     integrator = {"method": method, "dt" if method == "wisdom_holman" else "eta": setting}
-    keys = {"time": {"end": end}, "output": {"frames": FRAMES}, "integrator": integrator}
+    integrator |= dict.fromkeys(switches, True)
+    keys = {"time": {"end": end}, "output": {"frames": frames}, "integrator": integrator}
     with warnings.catch_warnings(action="ignore", category=nbody.AccuracyWarning):
         run = nbody.simulate({"bodies": [bodies], **keys}, threads=threads)
     return np.array([run.positions, run.velocities])

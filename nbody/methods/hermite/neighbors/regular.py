@@ -38,6 +38,7 @@ from nbody.methods.hermite.neighbors.state import (
     MORE_SHIFT,
     MOST_LISTED,
     OWN_GM,
+    STEP,
     Scheme,
     field,
     missed_row,
@@ -75,11 +76,11 @@ def correction(scheme: Scheme, derivatives: Table) -> Call:
 
 
 def _try_steps(regular: _Regular, system: System, active: int) -> None:
-    """For a frame, every body takes as much of one as has passed."""
+    """A frame takes as much of one as has passed, unless that is too little to need correcting."""
     scheme, clock, bodies, count = regular.scheme, system.clock[0], system.bodies, 0
     for i in system.order[:active]:
         if clock.is_for_frame:
-            is_due = since(scheme, scheme.regular[BEGAN, i]) != 0
+            is_due = abs(since(scheme, scheme.regular[BEGAN, i])) > 0.5 * scheme.regular[STEP, i]
         else:
             is_due = clock.time + clock.trial >= scheme.sources[DUE, i]
         scheme.due[count], count = i, count + (is_due and scheme.hosts[i] == i)
