@@ -42,12 +42,12 @@ X, V, A = 0, 4, 8
 GM, WEIGHT = 3, 7  # of a source
 RADIUS2, NOTICE2 = 3, 7  # of a target
 
-_PASS = 32  # sources, each with a flag in every lane
+_PASS, _FLAGGED = 64, 32  # sources; and those that have a flag each in one number
 _PAIRS_IN_A_PIECE = 20_000
 # Rows of the scratch table.
-_V, _INVERSE_R2, _FIRST_PRODUCT, _A, _SECOND_PRODUCT = 0, 3, 4, 5, 8
-_scratch = table_on_stack(9, MOST_LANES * (_PASS + 1))
-_flags = table_on_stack(1, MOST_LANES)
+_R, _V, _INVERSE_R2, _FIRST_PRODUCT, _A, _SECOND_PRODUCT = 0, 3, 6, 7, 8, 11
+_scratch = table_on_stack(12, MOST_LANES * (_PASS + 1))
+_flags = table_on_stack(TILE // _FLAGGED, MOST_LANES)
 
 
 class Pairs(Part):
@@ -108,13 +108,13 @@ def _separate(pairs: Pairs, scratch: Any, k: int, first: int, stop: int) -> Pack
     radius2 = scalars(pairs.targets, RADIUS2, k, lanes)
     notice2 = scalars(pairs.targets, NOTICE2, k, lanes)
     for j in range(first, stop):
-        source, column = pairs.sources[np.uintp(j)], (j - first) * len(lanes)
+        source, column = pairs.sources[np.uintp(j)], (j & (_PASS - 1)) * len(lanes)
         r, v = _relative(pairs, X, k, source), _relative(pairs, V, k, source)
         a = _relative(pairs, A, k, source) if len(pairs.terms) > 2 else v
         r2, products = dot(r, r), products_of(r, v, a, a)
         reach2 = fma(notice2, products[0], radius2 * source[WEIGHT])
         inverse_r2 = if_less(r2, reach2, 0.0, 1.0 / (r2 + soft))
-        store(scratch, _V, column, join(v, join(inverse_r2, products[1])))
+        store(scratch, _R, column, join(join(r, v), join(inverse_r2, products[1])))
         if len(pairs.terms) > 2:
             store(scratch, _A, column, join(a, products[2]))
         flags = shift_in(flags, r2, reach2)
@@ -128,10 +128,12 @@ def _sum_tile(pairs: Pairs, k: int, first: int, stop: int) -> None:
     total_a, total_jerk, total_snap = 0.0, 0.0, 0.0
     for begin in range(first, stop, _PASS):
         end = min(begin + _PASS, stop)
-        store(flags, 0, 0, _separate(pairs, scratch, k, begin, end))
+        for j in range(begin, end, _FLAGGED):
+            own = _separate(pairs, scratch, k, j, min(j + _FLAGGED, end))
+            store(flags, (j - first) // _FLAGGED, 0, own)
         for j in range(begin, end):
             source, column = pairs.sources[np.uintp(j)], (j - begin) * len(lanes)
-            r, v = _relative(pairs, X, k, source), vectors(scratch, _V, column, lanes)
+            r, v = vectors(scratch, _R, column, lanes), vectors(scratch, _V, column, lanes)
             a, gm = vectors(scratch, _A, column, lanes), source[GM]
             inverse_r2 = scalars(scratch, _INVERSE_R2, column, lanes)
             rv = scalars(scratch, _FIRST_PRODUCT, column, lanes)
@@ -140,8 +142,10 @@ def _sum_tile(pairs: Pairs, k: int, first: int, stop: int) -> None:
             weight, jerk, snap, _ = pair_derivatives(pair)
             total_a, total_jerk = fma(weight, r, total_a), fma(weight, jerk, total_jerk)
             total_snap = fma(weight, snap, total_snap)
+    for j in range(first, stop, _FLAGGED):
         for lane in range(len(lanes)):
-            _list(pairs, k + lane, np.int64(flags[0, lane]), end)
+            near = np.int64(flags[(j - first) // _FLAGGED, lane])
+            _list(pairs, k + lane, near, min(j + _FLAGGED, stop))
     _add_to(pairs.sums, 0, k, join(total_a, total_jerk))
     if len(pairs.terms) > 2:
         _add_to(pairs.sums, 6, k, total_snap)
