@@ -23,14 +23,14 @@ class Job(NamedTuple):
 
 
 JOBS = [
-    Job("4,096 stars, error 1e-7", {"n": 4096}, 0.18, {"eta": 0.21}),
+    Job("4,096 stars, error 1e-7", {"n": 4096}, 0.19, {"eta": 0.2}),
     Job(
         "4,096 stars with Kroupa masses and 5% binaries, error 1e-6",
         {"n": 4096, **BINARIES},
-        0.2,
-        {"eta": 0.22},
+        0.23,
+        {"eta": 0.24},
     ),
-    Job("16,384 stars, error 1e-7", {"n": 16_384}, 0.19, {"eta": 0.24}),
+    Job("16,384 stars, error 1e-7", {"n": 16_384}, 0.18, {"eta": 0.205}),
 ]
 
 

@@ -96,9 +96,11 @@ def test_stars_escape_at_the_distance_from_the_density_centre(keys, end):
     gone = {run.names[i] for i in np.flatnonzero(distances.max(0) > 2.04)}
     assert gone <= {event.bodies[0] for event in run.events}
 
-    few, plain = (nbody.simulate(in_a_galaxy(*e, end=end, **keys)) for e in ([ESCAPE], []))
-    assert few.events == run.events
-    assert np.array_equal(plain.positions[-1], run.positions[-1])
+    assert nbody.simulate(in_a_galaxy(ESCAPE, end=end, **keys)).events == run.events
+    # The search does not steer the run. But the event does keep very wide groups from forming.
+    keys = {"integrator": {"groups": False}, **keys}
+    watched, plain = (nbody.simulate(in_a_galaxy(*e, end=end, **keys)) for e in ([ESCAPE], []))
+    assert np.array_equal(plain.positions, watched.positions)
 
 
 @pytest.mark.parametrize("integrator", [{}, {"steps": "block"}, {"method": "regularized"}], ids=str)
