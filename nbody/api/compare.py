@@ -46,7 +46,8 @@ def compare(
     """Run each method at ever finer steps or etas, and measure its errors, cost and order.
 
     `methods` defaults to all that suit the scenario. An adaptive one may be followed by `:fixed`,
-    `:shared`, `:block` or `:symmetric`. The scenario's `integrator` and `output` are not used.
+    `:shared`, `:block`, `:symmetric` or `:neighbors`. The scenario's `integrator` and `output` are
+    not used.
     """
     resolved = unpack(scenario)
     resolved = mode_of(resolved).comparable(resolved)

@@ -95,7 +95,8 @@ class Hermite(Method):
         return two_point_rule(self.order // 2)
 
     def variants(self) -> dict[str, dict[str, Any]]:
-        return super().variants() | {"symmetric": {"eta": None, "symmetric": True}}
+        switches = ("symmetric", "neighbors")[: 1 + (self.order <= _HIGHEST_WITH_NEIGHBORS)]
+        return super().variants() | {key: {"eta": None, key: True} for key in switches}
 
 
 HERMITE4 = Hermite("hermite4", 4, default_eta=0.02, coarsest_eta=0.5)

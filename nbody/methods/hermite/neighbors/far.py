@@ -81,10 +81,10 @@ def far_sum(scheme: Scheme) -> Call:
         return [Call(_sum_in_precision, _Precision(tables, *calls))]
 
     # Above order 4, extrapolation magnifies the noise too much.
-    reach = scheme.tolerance / _SINGLE_NOISE if order == 4 else 0.0
-    single = in_precision(np.float32) if reach > _LEAST_SINGLE_REACH else []
+    single, reach = in_precision(np.float32) if order == 4 else [], scheme.tolerance / _SINGLE_NOISE
+    reach = reach if single and reach > _LEAST_SINGLE_REACH else 0.0
     numbers = np.zeros(count, np.int64), targets, bodies, found
-    far = _Far(scheme, frame, *numbers, single, in_precision(np.float64), reach * len(single))
+    far = _Far(scheme, frame, *numbers, single, in_precision(np.float64), reach)
     return Call(_sum, far)
 
 
