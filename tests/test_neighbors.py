@@ -258,6 +258,7 @@ def test_accuracy_picks_it_where_it_pays(stars, given, is_picked):
 def test_compare_takes_it_as_a_variant():
     result = nbody.compare(cluster(40, gravity={"softening": 0.05}), ["hermite4:neighbors"])
     assert result.orders["hermite4:neighbors"] == pytest.approx(4, abs=0.6)
+    assert result.rows[-1].position_error < 1e-3 * result.rows[0].position_error
 
 
 @pytest.mark.parametrize(

@@ -38,10 +38,12 @@ class ConvergenceTest:
 
     def measure(self, integrator: dict[str, Any], most_evaluations: float) -> float | None:
         """None if the errors are at round-off, or never get small."""
-        if METHODS[integrator["method"]].has_own_steps:
+        method = METHODS[integrator["method"]]
+        if method.has_own_steps:
             return None
         least, most = _ABOVE_REFERENCE * self._reference.error, _BELOW_SIZE * self._reference.size
-        fixed = {key: value for key, value in integrator.items() if key not in ("eta", "steps")}
+        adaptive = "eta", "steps", *method.block_keys
+        fixed = {key: value for key, value in integrator.items() if key not in adaptive}
         order, coarser = None, math.inf
         for steps in _STEPS:
             trial = self._start.run({**fixed, "dt": self._start.schedule.span / steps})

@@ -50,6 +50,7 @@ class Method(ABC):
 
     keys: ClassVar[dict[str, Any]] = {}  # that it adds to `integrator`: each one's annotation
     off: ClassVar[dict[str, Any]] = {}  # the values of those that any other method allows too
+    block_keys: ClassVar[tuple[str, ...]] = ()  # those that need block steps
     family: ClassVar = ""  # what messages call the methods of its class, if not by name
     has_own_steps: ClassVar = False  # so takes neither a fixed step nor block steps
     needs_exact_solver: ClassVar = ""  # why, if so

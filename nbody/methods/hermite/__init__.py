@@ -25,6 +25,7 @@ _WORTH_NEIGHBORS = 0.5  # of the work of summing all pairs
 class Hermite(Method):
     keys: ClassVar = {"symmetric": Switch, "groups": Switch, "neighbors": Switch}
     off: ClassVar = {"symmetric": False, "groups": False, "neighbors": False}
+    block_keys = "groups", "neighbors"
     family = "the Hermite methods"
     needs_exact_solver = "needs the jerk, which the {solver} does not give"
 
@@ -48,7 +49,7 @@ class Hermite(Method):
         if integrator.symmetric and integrator.steps == "block":
             yield "symmetric", "needs a shared or a fixed step, not block steps"
         is_shared = integrator.dt or integrator.symmetric or integrator.steps == "shared"
-        for key in "groups", "neighbors":
+        for key in self.block_keys:
             if getattr(integrator, key) and is_shared:
                 yield key, "needs block steps, not a shared, symmetric or fixed step"
         if integrator.neighbors and self.order > _HIGHEST_WITH_NEIGHBORS:
