@@ -11,7 +11,7 @@ from nbody.arrays import Flags
 from nbody.bodies import Bodies
 from nbody.core.dense_output import Paths
 from nbody.core.error_estimate import Estimate, sample_step
-from nbody.core.evaluation import Sum, Summation, evaluate
+from nbody.core.evaluation import Sum, evaluate
 from nbody.core.jit import inline
 from nbody.core.neighbor_lists import NO_LISTS, NeighborLists
 from nbody.core.parts import Call, Part, run
@@ -62,7 +62,7 @@ class Setup:
     bodies: Bodies  # in the order of the system's columns
     eta: float  # with a fixed step, the one at which to want steps, for the estimate of errors
     system: System
-    gravity: Summation
+    threads: int
     term: Callable[[Quantity, System], Call]  # gravity's, unless the method has a way of its own
     forces: Callable[[Quantity, int], tuple[list[Call], list[Call]]]  # a Sum's terms and `refine`
     paths: Paths | None  # if anything needs the dense output

@@ -5,24 +5,19 @@ They are indexed `[row, body]` like any other, but only one body at a time is lo
 
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
 from nbody.core.simd.pack import Shape, packed, shape_of, unpacked
-from nbody.core.simd.tables import Table
+from nbody.core.simd.tables import CACHE_LINE, Table, aligned_zeros
 
-_CACHE_LINE = 8  # in doubles
 _INDEX = ir.IntType(32)
 
 
 def new_records(rows: int, bodies: int) -> Table:
     """Of zeros. Each body's record starts on a cache line."""
-    rows, bodies = -(-rows // _CACHE_LINE) * _CACHE_LINE, max(bodies, 2)
-    memory = np.zeros(rows * bodies + _CACHE_LINE)
-    start = -(memory.ctypes.data // memory.itemsize) % _CACHE_LINE
-    return memory[start : start + rows * bodies].reshape(bodies, rows).T
+    return aligned_zeros(max(bodies, 2), -(-rows // CACHE_LINE) * CACHE_LINE).T
 
 
 def _shuffle(builder: Any, a: Any, b: Any, picks: list[int]) -> Any:

@@ -21,20 +21,24 @@ ONE_LANE: Lanes = (0,)
 FEW_LANES: Lanes = tuple(range(4))
 MANY_LANES: Lanes = tuple(range(8))
 
-_CACHE_LINE = 8  # in doubles
+CACHE_LINE = 8  # in doubles
 FEW_BODIES, NARROW = 16, 24  # the width of every table of up to that many, and of no other
 SCRATCH_ROWS, SCRATCH_COLUMNS = 17, 128
+
+
+def aligned_zeros(rows: int, columns: int) -> Array:
+    """That start on a cache line."""
+    memory = np.zeros(rows * columns + CACHE_LINE)
+    start = -(memory.ctypes.data // memory.itemsize) % CACHE_LINE
+    return memory[start : start + rows * columns].reshape(rows, columns)
 
 
 def new_table(rows: int, bodies: int) -> Table:
     """A table of zeros, with spare columns so that a load of many lanes stays inside its row."""
     # Rows start on a cache line, and are an odd number of lines long so that the same column of
     # different rows does not compete for one set of the cache.
-    lines = 0 if bodies <= FEW_BODIES else max(-(-bodies // _CACHE_LINE), 4)
-    columns = (lines | 1) * _CACHE_LINE if lines else NARROW
-    memory = np.zeros(rows * columns + _CACHE_LINE)
-    start = -(memory.ctypes.data // memory.itemsize) % _CACHE_LINE
-    return memory[start : start + rows * columns].reshape(rows, columns)
+    lines = 0 if bodies <= FEW_BODIES else max(-(-bodies // CACHE_LINE), 4)
+    return aligned_zeros(rows, (lines | 1) * CACHE_LINE if lines else NARROW)
 
 
 def table_on_stack(rows: int, columns: int) -> Any:
@@ -45,7 +49,7 @@ def table_on_stack(rows: int, columns: int) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data = cgutils.alloca_once(builder, values[0].type, size=rows * columns)
-        data.align = 8 * _CACHE_LINE
+        data.align = 8 * CACHE_LINE
         size = context.get_abi_sizeof(values[0].type)
         table = context.make_array(signature.return_type)(context, builder)
         lengths, strides = (
@@ -59,7 +63,7 @@ def table_on_stack(rows: int, columns: int) -> Any:
     return intrinsic(lambda typing, like: (types.Array(like, 2, "C")(like), generate))
 
 
-scratch_table = table_on_stack(SCRATCH_ROWS, SCRATCH_COLUMNS + _CACHE_LINE)
+scratch_table = table_on_stack(SCRATCH_ROWS, SCRATCH_COLUMNS + CACHE_LINE)
 
 
 def _pointers(context: Any, builder: Any, table_type: Any, values: Any, pack: Shape) -> list[Any]:

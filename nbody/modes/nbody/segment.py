@@ -115,7 +115,7 @@ class Segment:
         rates = self.forces.added[RATES, : len(gm)] if self.forces.acting else np.zeros(len(gm))
         estimate = new_estimate(rates, eta, self.began, settings.gravity.softening, *kinds)
         stages = work.stages_of(self.work, system)
-        parts = plan.gravity, plan.gravity.term, forces, paths, estimate, stages
+        parts = plan.gravity.threads, plan.gravity.term, forces, paths, estimate, stages
         setup = Setup(settings, self.bodies, eta, system, *parts)
         stepper = self.forces.watching(method.build(setup), system)
         cost = stepper.work_per_body or plan.gravity.work_per_body
